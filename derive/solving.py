@@ -19,11 +19,11 @@ from derive.errors import InputError
 from derive.lowering import solver_source
 from derive.lowering.inputs import free_sizes, used_data, used_sizes
 from derive.problem import Problem
-from numeric.assembly import KERNEL_OPTIONS, argument
+from derive_numeric.assembly import KERNEL_OPTIONS, argument
 
 if TYPE_CHECKING:
-    from numeric.data import Data, Wanted
-    from numeric.methods.driver import Result
+    from derive_numeric.data import Data, Wanted
+    from derive_numeric.methods.driver import Result
 
 Values = dict[str, Any]
 
@@ -40,7 +40,7 @@ class Loaded:
 def load_data(
     problem: Problem, path: Path, settings: Mapping[str, float], target: str | None = None
 ) -> Loaded:
-    from numeric.data import DataError, read_data
+    from derive_numeric.data import DataError, read_data
 
     settings = checked_settings(problem, settings)
     for name in sorted(settings.keys() & set(used_sizes(problem)) - set(free_sizes(problem))):
@@ -74,7 +74,7 @@ def checked_settings(problem: Problem, settings: Mapping[str, float]) -> dict[st
 
 def load_rows(problem: Problem, path: Path, data: Loaded) -> Any:
     """New rows for the data matrix, with the columns that it has in `data`."""
-    from numeric.data import DataError, read_rows
+    from derive_numeric.data import DataError, read_rows
 
     try:
         return read_rows(path, _wanted(problem), data.file)
@@ -83,7 +83,7 @@ def load_rows(problem: Problem, path: Path, data: Loaded) -> Any:
 
 
 def _wanted(problem: Problem) -> Wanted:
-    from numeric.data import Wanted
+    from derive_numeric.data import Wanted
 
     data = used_data(problem)
     matrices = [quantity for quantity in data if len(quantity.axes) == 2]

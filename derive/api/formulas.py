@@ -18,8 +18,8 @@ from derive.algebra import (
 )
 from derive.duality import results
 from derive.narration.displays import companions
-from reports import latex, markdown, text
-from reports.document import Display, Document
+from derive_reports import latex, markdown, text
+from derive_reports.document import Display, Document
 
 
 class Formula:

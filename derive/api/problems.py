@@ -25,8 +25,8 @@ from derive.narration import displays
 from derive.narration.declarations import problem_file
 from derive.narration.printer import Printer
 from derive.narration.report import narrate
-from reports import latex
-from reports.document import Conditions, Equation
+from derive_reports import latex
+from derive_reports.document import Conditions, Equation
 
 
 @dataclass(frozen=True)

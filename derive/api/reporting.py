@@ -14,8 +14,8 @@ from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.narration.declarations import FORMAT_LINE, problem_file
 from derive.narration.report import full_report
-from reports import latex
-from reports.document import Document
+from derive_reports import latex
+from derive_reports.document import Document
 
 if TYPE_CHECKING:
     from derive.crosscheck import CrossCheck
@@ -98,7 +98,7 @@ def _report(check: CrossCheck, folder: Path, written: Iterable[str]) -> Report:
 
 def typeset(document: Document, name: str, engine: str) -> dict[str, bytes]:
     """The PDF, its LaTeX source and the figures that this needs, by file name."""
-    from reports import pdf
+    from derive_reports import pdf
 
     try:
         made = pdf.render(document, engine)

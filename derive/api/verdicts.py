@@ -12,7 +12,7 @@ from derive.api.notices import warn
 from derive.api.reporting import typeset
 from derive.choices import ENGINES, require_choice
 from derive.errors import InputError, Notice, Source
-from reports import markdown
+from derive_reports import markdown
 
 if TYPE_CHECKING:
     from derive.checking import Finding

@@ -31,8 +31,8 @@ from derive.lowering.closure import closed
 from derive.lowering.inputs import used_data, used_sizes
 from derive.problem import Problem
 from derive.solving import load_solver, run_solver
-from numeric.cvxpy_model import Solution, value_if_feasible
-from numeric.methods.driver import Result
+from derive_numeric.cvxpy_model import Solution, value_if_feasible
+from derive_numeric.methods.driver import Result
 
 AGREEMENT = 1e-6
 RANDOM, GIVEN = "a seeded random instance", "the problem as given"

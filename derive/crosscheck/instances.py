@@ -21,8 +21,8 @@ from derive.lowering.inputs import (
     used_sizes,
 )
 from derive.problem import Problem, Quantity
-from numeric.cvxpy_model import compute
-from numeric.methods.inputs import read_size
+from derive_numeric.cvxpy_model import compute
+from derive_numeric.methods.inputs import read_size
 
 ATTEMPTS = 60
 

@@ -15,9 +15,9 @@ from derive.lowering.arrays import lower
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.inputs import as_input, assumptions, undeclared_labels, used_data, used_sizes
 from derive.problem import Problem
-from numeric import cvxpy_model
-from numeric.cvxpy_model import Program, Solution
-from numeric.methods import inputs
+from derive_numeric import cvxpy_model
+from derive_numeric.cvxpy_model import Program, Solution
+from derive_numeric.methods import inputs
 
 Values = dict[str, Any]
 MODERATE = 1e4  # the largest entry of a trustworthy point, on data of size one

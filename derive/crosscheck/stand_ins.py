@@ -26,8 +26,8 @@ from derive.algebra import (
 from derive.crosscheck.reference import Values
 from derive.lowering.arrays import lower
 from derive.problem import Problem
-from numeric.cvxpy_model import compute
-from numeric.methods.inputs import dense
+from derive_numeric.cvxpy_model import compute
+from derive_numeric.methods.inputs import dense
 
 
 def _replaced(expr: Basic, kind: type, by: Callable[[Any], Expr]) -> Basic:

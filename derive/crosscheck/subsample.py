@@ -11,7 +11,7 @@ from derive.crosscheck.reference import Values
 from derive.lowering.arrays import lower
 from derive.lowering.inputs import used_data, used_sizes
 from derive.problem import Problem, Quantity
-from numeric.cvxpy_model import compute
+from derive_numeric.cvxpy_model import compute
 
 ENTRIES = 100_000  # of one array
 LENGTH = 2_000  # of one axis

@@ -16,7 +16,7 @@ from derive.figures.path import coefficient_path
 from derive.figures.polynomial import polynomial_fit
 from derive.figures.studio import NoFigure, Studio
 from derive.solving import load_solver
-from reports.document import Figure
+from derive_reports.document import Figure
 
 __all__ = ["figures"]
 

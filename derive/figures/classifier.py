@@ -15,9 +15,9 @@ from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, say, sentences
 from derive.problem import Quantity
 from derive.solving import Values
-from numeric.methods.driver import Result
-from reports import plots, text
-from reports.document import Figure
+from derive_numeric.methods.driver import Result
+from derive_reports import plots, text
+from derive_reports.document import Figure
 
 _POINTS = 30
 _MOST_POINTS = 150  # of the user's; more would hide each other

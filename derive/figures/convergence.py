@@ -7,8 +7,8 @@ import numpy as np
 from derive.figures.studio import NoFigure, Studio
 from derive.narration.prose import say
 from derive.solving import gap_history
-from reports import plots
-from reports.document import Figure
+from derive_reports import plots
+from derive_reports.document import Figure
 
 _ROUNDING = 1e-16
 

@@ -14,8 +14,8 @@ from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
 from derive.narration.prose import say, sentences
 from derive.solving import Values
-from reports import plots
-from reports.document import Figure
+from derive_reports import plots
+from derive_reports.document import Figure
 
 _ROWS, _COLUMNS = 20, 10  # of a seeded training set
 _MOST_ROWS, _MOST_COLUMNS = 400, 30  # of the user's data

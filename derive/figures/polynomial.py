@@ -10,8 +10,8 @@ from derive.atoms import Square
 from derive.figures.penalised import Penalised
 from derive.figures.studio import NoFigure, Studio
 from derive.narration.prose import say, sentences
-from reports import plots, text
-from reports.document import Figure
+from derive_reports import plots, text
+from derive_reports.document import Figure
 
 _POINTS, _DEGREE = 20, 15
 _WEIGHTS = (0.01, 0.1, 1.0, 10.0)

@@ -19,11 +19,11 @@ from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, listed, say
 from derive.problem import Problem, Quantity
 from derive.solving import Values, run_solver
-from numeric.cvxpy_model import compute
-from numeric.methods.driver import Result
-from numeric.methods.inputs import dense
-from reports import text
-from reports.formula import Formula, Number, row, script
+from derive_numeric.cvxpy_model import compute
+from derive_numeric.methods.driver import Result
+from derive_numeric.methods.inputs import dense
+from derive_reports import text
+from derive_reports.formula import Formula, Number, row, script
 
 
 class NoFigure(Exception):

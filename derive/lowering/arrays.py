@@ -22,8 +22,8 @@ from derive.lowering.tensors import (
     reduced,
     sum_of,
 )
-from numeric import program
-from numeric.program import Array
+from derive_numeric import program
+from derive_numeric.program import Array
 
 
 def lower(expr: Expr, indices: Sequence[Index] = (), full: bool = True) -> Array:

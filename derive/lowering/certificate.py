@@ -27,9 +27,9 @@ from derive.atoms import Scope
 from derive.lowering.arrays import lower
 from derive.lowering.forms import domains, lower_convex, scope_of
 from derive.problem import Problem
-from numeric import program
-from numeric.program import Array
-from numeric.specification import Formula, Step
+from derive_numeric import program
+from derive_numeric.program import Array
+from derive_numeric.specification import Formula, Step
 
 _NO_FLOOR = program.negate(program.INFINITY)
 

@@ -12,9 +12,9 @@ from derive.atoms import Cone, Form, QuadraticForm, Term
 from derive.atoms.atom import rotated
 from derive.duality.results import Derivation
 from derive.lowering.arrays import lower, shape_of
-from numeric import program
-from numeric.program import Array
-from numeric.specification import Formula, Step
+from derive_numeric import program
+from derive_numeric.program import Array
+from derive_numeric.specification import Formula, Step
 
 RANK = "feature_rank"  # the number of columns of the Gram matrix's factor
 _CONES = {"second-order": "SecondOrder", "exponential": "Exponential"}

@@ -11,9 +11,9 @@ from derive.duality.results import Derivation, Descent
 from derive.lowering.arrays import lower, shape_of
 from derive.lowering.citing import cite
 from derive.lowering.forms import lower_convex, scope_of
-from numeric import program
-from numeric.assembly import render
-from numeric.specification import Formula, Method, Step
+from derive_numeric import program
+from derive_numeric.assembly import render
+from derive_numeric.specification import Formula, Method, Step
 
 
 def gradient_method(derivation: Derivation, descent: Descent, search: bool) -> Method:

@@ -21,8 +21,8 @@ from derive.lowering.arrays import (
 )
 from derive.lowering.tensors import Tensor, entrywise, product, sum_of
 from derive.problem import Problem
-from numeric import program
-from numeric.program import Array
+from derive_numeric import program
+from derive_numeric.program import Array
 
 
 def scope_of(problem: Problem) -> Scope:

@@ -12,10 +12,10 @@ from derive.errors import InputError
 from derive.lowering.arrays import lower
 from derive.lowering.forms import atoms_in, scope_of
 from derive.problem import Problem, Quantity
-from numeric import program
-from numeric.printing import python
-from numeric.program import Array
-from numeric.specification import Input
+from derive_numeric import program
+from derive_numeric.printing import python
+from derive_numeric.program import Array
+from derive_numeric.specification import Input
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
 

@@ -11,8 +11,8 @@ from derive.lowering.arrays import lower
 from derive.lowering.citing import cite
 from derive.lowering.descent import origin
 from derive.lowering.forms import lower_convex, scope_of
-from numeric.assembly import render
-from numeric.specification import Formula, Method
+from derive_numeric.assembly import render
+from derive_numeric.specification import Formula, Method
 
 REASON = (
     "The loss is known only by its value and gradient, so the method of multipliers takes "

@@ -18,8 +18,8 @@ from derive.lowering.descent import gradient_method
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.multipliers import multiplier_method
 from derive.problem import Problem
-from numeric.assembly import render, solver_file
-from numeric.specification import Formula, Method, Solver
+from derive_numeric.assembly import render, solver_file
+from derive_numeric.specification import Formula, Method, Solver
 
 
 def solver_source(derivation: Derivation, method: str = "auto") -> str:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from derive.algebra import Index
-from numeric import program
-from numeric.printing import python
-from numeric.program import Array
+from derive_numeric import program
+from derive_numeric.printing import python
+from derive_numeric.program import Array
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from derive.narration.pieces import Level
 from derive.narration.printer import Printer, index_range
 from derive.narration.writer import Writer
 from derive.problem import Problem, Quantity
-from reports import latex
-from reports.document import Paragraph, Table, paragraph
-from reports.formula import Formula, Letter, fenced, joined, row, script
+from derive_reports import latex
+from derive_reports.document import Paragraph, Table, paragraph
+from derive_reports.formula import Formula, Letter, fenced, joined, row, script
 
 FORMAT_LINE = "% derive problem, format 1"
 _STRUCTURES = {"definite": "succ", "semidefinite": "succeq"}

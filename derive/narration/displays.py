@@ -12,9 +12,9 @@ from derive.duality.results import Block, Derivation, Descent, Update
 from derive.narration.printer import Gradient, Printer, compacted
 from derive.narration.prose import Voice
 from derive.problem import Problem
-from reports import layout
-from reports.document import Conditions, Display, Equation, Statement
-from reports.formula import Formula, Operator, Words, fenced, joined, row, script
+from derive_reports import layout
+from derive_reports.document import Conditions, Display, Equation, Statement
+from derive_reports.formula import Formula, Operator, Words, fenced, joined, row, script
 
 
 def problem(derivation: Derivation) -> Display:

@@ -12,7 +12,7 @@ from derive.narration import reductions
 from derive.narration.ordering import is_negative
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
 from derive.narration.spelling import quantity_of, spelled, subscript
-from reports.formula import (
+from derive_reports.formula import (
     Cases,
     Formula,
     Letter,

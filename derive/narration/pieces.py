@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from sympy import Expr
 
-from reports.formula import (
+from derive_reports.formula import (
     Bracket,
     Formula,
     Letter,

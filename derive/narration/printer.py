@@ -32,8 +32,8 @@ from derive.narration.pieces import NoArrayForm, added
 from derive.narration.spelling import indexed, quantity_of
 from derive.narration.writer import Hidden, Writer
 from derive.problem import Problem
-from reports.document import Equation, Optimisation, Statement
-from reports.formula import Formula, Part, call, items, joined, row, script
+from derive_reports.document import Equation, Optimisation, Statement
+from derive_reports.formula import Formula, Part, call, items, joined, row, script
 
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
 

@@ -11,7 +11,7 @@ from derive.algebra import Entry, Index, Sum, free_indices
 from derive.narration.ordering import comes_first
 from derive.narration.pieces import ONES, Level, NoArrayForm, Piece, multiplied
 from derive.narration.spelling import indexed, quantity_of, spelled
-from reports.formula import Formula, call, fenced, joined, row
+from derive_reports.formula import Formula, call, fenced, joined, row
 
 if TYPE_CHECKING:
     from derive.narration.writer import Hidden, Writer

@@ -15,8 +15,8 @@ from derive.duality.results import Derivation
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
 from derive.problem import Problem
-from reports.document import Equation, Inline, Paragraph, Ref, paragraph
-from reports.formula import Formula, Letter
+from derive_reports.document import Equation, Inline, Paragraph, Ref, paragraph
+from derive_reports.formula import Formula, Letter
 
 Phrase = Inline | Paragraph
 

@@ -33,7 +33,7 @@ from derive.narration import products
 from derive.narration.ordering import as_in_entries
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
 from derive.narration.spelling import is_lettered
-from reports.formula import (
+from derive_reports.formula import (
     Formula,
     Fraction,
     Operator,

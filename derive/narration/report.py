@@ -11,7 +11,7 @@ from derive.duality.results import Derivation
 from derive.errors import Notice
 from derive.narration.prose import Voice
 from derive.narration.sections import descent, duality, evidence, kernel, optimality, statement
-from reports.document import Block, Document, Figure, Heading, Note, paragraph
+from derive_reports.document import Block, Document, Figure, Heading, Note, paragraph
 
 if TYPE_CHECKING:
     from derive.crosscheck import CrossCheck

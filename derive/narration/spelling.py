@@ -7,8 +7,8 @@ from sympy import Basic
 
 from derive.algebra import Apply, Entry, Index, MatrixPower, Over, Range, at, free_indices
 from derive.problem import Problem, Quantity, Spelling
-from reports.formula import Accent, Formula, Letter, Number, fenced, joined, row, script
-from reports.glyphs import ACCENTS
+from derive_reports.formula import Accent, Formula, Letter, Number, fenced, joined, row, script
+from derive_reports.glyphs import ACCENTS
 
 _ARRAY_FONTS = ("boldsymbol", "mathbf", "vec")
 _SPARE = "ijklrstpquv"

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from derive.errors import Notice
 from derive.verdict import Finding, Verdict
-from reports.document import Block, Code, Document, Heading, Listing, Note, Strong, paragraph
+from derive_reports.document import Block, Code, Document, Heading, Listing, Note, Strong, paragraph
 
 WIDTH = 100
 LISTING = 84  # characters that fit on a line of the report

@@ -38,7 +38,7 @@ from derive.narration.pieces import (
 )
 from derive.narration.spelling import indexed, is_hidden, letter_for, quantity_of, subscript
 from derive.problem import Problem
-from reports.formula import Formula, Letter, Operator, call, fenced, items, joined, script
+from derive_reports.formula import Formula, Letter, Operator, call, fenced, items, joined, script
 
 Hidden = tuple[Index, ...]
 

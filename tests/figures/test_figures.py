@@ -10,8 +10,8 @@ from derive.errors import Source
 from derive.figures import figures
 from derive.lowering import solver_source
 from derive.reading import load, read_problem
-from reports import plots, text
-from reports.document import Document
+from derive_reports import plots, text
+from derive_reports.document import Document
 
 SHIFTED = r"""\[ \min_{w, b} \sum_{i=1}^m \max(0, 3 - y_i (w^T x_i + b)) + \lambda \|w\|^2 \]
     $x_i \in \mathbb{R}^n$, $y_i \in \{-1, 1\}$, $\lambda > 0$"""

@@ -26,9 +26,9 @@ from derive.algebra import (
     upto,
 )
 from derive.lowering.arrays import lower
-from numeric.methods import functions
-from numeric.printing import python
-from numeric.program import used_as_dense
+from derive_numeric.methods import functions
+from derive_numeric.printing import python
+from derive_numeric.program import used_as_dense
 
 m, n, b = Symbol("m"), Symbol("n"), Symbol("b")
 i, p = Index("i", upto("m")), Index("p", upto("m"))

@@ -21,7 +21,7 @@ from derive.algebra import (
 )
 from derive.narration.printer import Gradient, Printer
 from derive.problem import Notation, Problem, Quantity, Spelling
-from reports import latex
+from derive_reports import latex
 
 M, N, P = upto("m"), upto("n"), upto("p")
 i, i2, j, j2, k = Index("i", M), Index("", M), Index("", N), Index("", N, 1), Index("", P)

@@ -12,8 +12,8 @@ from derive.duality import derive
 from derive.errors import Source
 from derive.narration.report import full_report, narrate
 from derive.reading import load, read_problem
-from reports import latex, pdf, text
-from reports.document import Document
+from derive_reports import latex, pdf, text
+from derive_reports.document import Document
 
 TYPED = {
     "tagged": r"""\begin{align}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from numeric.data import DataError, Wanted, read_data, read_rows
+from derive_numeric.data import DataError, Wanted, read_data, read_rows
 
 WANTED = Wanted(("x", "y", "C", "lambda"), "x", "y", (-1.0, 1.0))
 REAL = Wanted(("x", "y"), "x", "y")

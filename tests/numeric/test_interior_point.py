@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from numeric.methods.central_path import CentralPath
-from numeric.methods.exponential import Exponential
-from numeric.methods.model import Model
-from numeric.methods.second_order import SecondOrder
+from derive_numeric.methods.central_path import CentralPath
+from derive_numeric.methods.exponential import Exponential
+from derive_numeric.methods.model import Model
+from derive_numeric.methods.second_order import SecondOrder
 
 SEEDS = range(3)
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from reports import latex, layout, markdown, metrics, pdf, text
-from reports.document import (
+from derive_reports import latex, layout, markdown, metrics, pdf, text
+from derive_reports.document import (
     Bullets,
     Code,
     Conditions,
@@ -23,7 +23,7 @@ from reports.document import (
     Table,
     paragraph,
 )
-from reports.formula import (
+from derive_reports.formula import (
     Accent,
     Cases,
     Letter,
@@ -188,7 +188,8 @@ def test_markdown_escapes_text_and_tags_displays():
 
 
 def test_text_printers_import_no_engine():
-    code = "import sys, reports.text, reports.markdown, reports.pdf; print(*sys.modules)"
+    printers = "derive_reports.text, derive_reports.markdown, derive_reports.pdf"
+    code = f"import sys, {printers}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "reports.text" in loaded
+    assert "derive_reports.text" in loaded
     assert not {"jinja2", "typst", "matplotlib", "numpy"} & set(loaded.split())

@@ -20,9 +20,9 @@ from derive.errors import InputError
 from derive.lowering import methods, solver_source
 from derive.narration.method import method_section
 from derive.solving import load_solver
-from reports import latex
-from reports import text as plain
-from reports.document import Document
+from derive_reports import latex
+from derive_reports import text as plain
+from derive_reports.document import Document
 
 SQUARES = rf"{SUM} ({RESIDUAL})^2"
 

@@ -6,7 +6,7 @@ from derive.duality.results import Derivation
 from derive.lowering.structure.choice import choose
 from derive.lowering.structure.filling import filled
 from derive.lowering.structure.layout import Misfit
-from numeric.specification import Method
+from derive_numeric.specification import Method
 
 
 def structured_methods(derivation: Derivation, method: str = "auto") -> list[Method]:

@@ -20,7 +20,7 @@ Found = TypeVar("Found", BoxDual, SmoothLoss)
 
 @dataclass(frozen=True)
 class Algorithm:
-    """A generator of `numeric.methods`, and the `--method` that it counts as."""
+    """A generator of `derive_numeric.methods`, and the `--method` that it counts as."""
 
     function: str
     kind: str

@@ -30,11 +30,11 @@ from derive.lowering.structure.choice import PROXIMAL_NEWTON, Choice
 from derive.lowering.structure.layout import Layout, at_zero
 from derive.lowering.structure.linear import factors_in
 from derive.lowering.structure.smooth import SmoothLoss
-from numeric import program
-from numeric.assembly import render
-from numeric.printing import identifier, python
-from numeric.program import Array
-from numeric.specification import Formula, Method, Step
+from derive_numeric import program
+from derive_numeric.assembly import render
+from derive_numeric.printing import identifier, python
+from derive_numeric.program import Array
+from derive_numeric.specification import Formula, Method, Step
 
 
 def filled(derivation: Derivation, choice: Choice) -> Method:

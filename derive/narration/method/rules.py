@@ -12,8 +12,8 @@ from derive.lowering.structure.linear import factors_in
 from derive.narration.method.words import Rows, Words
 from derive.narration.printer import Link
 from derive.narration.prose import say, sentences
-from reports.document import Block, Equation, paragraph
-from reports.formula import Letter, fraction, joined, row, script
+from derive_reports.document import Block, Equation, paragraph
+from derive_reports.formula import Letter, fraction, joined, row, script
 
 
 def _block_rows(words: Words, bends: Sequence[Expr]) -> Rows:

@@ -8,7 +8,7 @@ from derive.lowering.structure import choice, misfit
 from derive.narration.method.rules import RULES
 from derive.narration.method.words import Words
 from derive.narration.prose import Voice, say, sentences
-from reports.document import Block, Heading, paragraph
+from derive_reports.document import Block, Heading, paragraph
 
 
 def method_section(derivation: Derivation, method: str) -> list[Block]:

@@ -28,8 +28,8 @@ from derive.lowering.structure.smooth import SmoothLoss, score_of
 from derive.narration.printer import Link, Printer
 from derive.narration.prose import Voice, say, unused
 from derive.problem import Quantity, Spelling
-from reports.document import Block, Conditions, Equation, Statement
-from reports.formula import Formula, Operator, call, fenced, joined, row, script
+from derive_reports.document import Block, Conditions, Equation, Statement
+from derive_reports.formula import Formula, Operator, call, fenced, joined, row, script
 
 # For each term of a row's loss: its slope against the score, its curvature, the score's factors.
 Rows = Sequence[tuple[Expr, Expr, Sequence[Expr]]]

@@ -13,8 +13,8 @@ from derive.narration import displays
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, say, sentences, unused
 from derive.problem import Quantity, Spelling
-from reports.document import Block, Conditions, Equation, Heading
-from reports.formula import fenced, joined, row
+from derive_reports.document import Block, Conditions, Equation, Heading
+from derive_reports.formula import fenced, joined, row
 
 
 @dataclass(frozen=True)

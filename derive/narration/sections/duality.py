@@ -8,9 +8,9 @@ from derive.duality.results import ConjugateStep
 from derive.narration import displays
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, listed, say, sentences
-from reports import metrics
-from reports.document import Block, Heading, Paragraph
-from reports.formula import Operator, fenced, row, script
+from derive_reports import metrics
+from derive_reports.document import Block, Heading, Paragraph
+from derive_reports.formula import Operator, fenced, row, script
 
 _STEPS = {
     "linear": "{L} is linear in {v}, so it has no {extremum} unless the coefficient vanishes:",

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from derive.narration.prose import Phrase, Voice, say, sentences
-from reports.document import Block, Heading, Note, Table, paragraph
-from reports.formula import Operator, Words, call, fenced, script
+from derive_reports.document import Block, Heading, Note, Table, paragraph
+from derive_reports.formula import Operator, Words, call, fenced, script
 
 if TYPE_CHECKING:
     from derive.crosscheck import CrossCheck

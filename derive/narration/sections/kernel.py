@@ -9,8 +9,8 @@ from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, say, unused
 from derive.narration.spelling import spelled
 from derive.problem import Problem, Spelling
-from reports.document import Block, Equation, Heading
-from reports.formula import call, row
+from derive_reports.document import Block, Equation, Heading
+from derive_reports.formula import call, row
 
 
 def kernel_form(voice: Voice) -> list[Block]:

@@ -11,8 +11,8 @@ from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, say, sentences
 from derive.problem import Problem
-from reports.document import Block, Conditions, Heading, Statement
-from reports.formula import row
+from derive_reports.document import Block, Conditions, Heading, Statement
+from derive_reports.formula import row
 
 
 def conditions(voice: Voice) -> list[Block]:

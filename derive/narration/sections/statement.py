@@ -10,8 +10,8 @@ from derive.narration.declarations import symbol_table
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, listed, say, sentences
-from reports.document import Block, Heading, Paragraph
-from reports.formula import Letter
+from derive_reports.document import Block, Heading, Paragraph
+from derive_reports.formula import Letter
 
 _PROVISOS = {
     "always": "",

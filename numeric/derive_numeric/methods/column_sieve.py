@@ -1,0 +1,48 @@
+"""Newton's method on a growing set of columns, where a kink holds most weights at zero."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from derive_numeric.methods.box_dual import BoxLoss
+from derive_numeric.methods.driver import Settings
+from derive_numeric.methods.linear_model import Design, Iterate, Penalty
+from derive_numeric.methods.newton_system import SMALL_ORDER
+from derive_numeric.methods.proximal_newton import NEWTON_BUDGET, proximal_newton
+
+SIEVE_ROUNDS = 40
+ROUGH_TOLERANCE = 1e-2
+
+
+def sieved_newton(
+    design: Design, loss: BoxLoss, penalty: Penalty, settings: Settings
+) -> Iterator[Iterate]:
+    """Solve on a few columns, add those that are pulled past their kink, and repeat."""
+    if design.size <= SMALL_ORDER // 2:
+        yield from proximal_newton(design, loss, penalty, settings)
+        return
+    used = penalty.lower == penalty.upper
+    used[0] = used[design.width :] = True
+    tol, steps = max(settings.tol, ROUGH_TOLERANCE), 0
+    for _ in range(SIEVE_ROUNDS):
+        which, theta = np.flatnonzero(used), np.zeros(design.size)
+        part = design.columns(which), loss, penalty[which]
+        found = next(proximal_newton(*part, replace(settings, tol=tol)))
+        theta[which], steps = found.theta, steps + found.iterations
+        pull = design.pull(found.rows)
+        urge = np.maximum(pull - penalty.upper, penalty.lower - pull)
+        waiting = int(np.count_nonzero(urge[~used] > 0))
+        spent = (
+            steps >= settings.max_iter if settings.max_iter else found.iterations >= NEWTON_BUDGET
+        )
+        if spent or (not waiting and tol == settings.tol):
+            break
+        support = int(np.count_nonzero(theta))
+        tol = tol if waiting > 0.1 * support else settings.tol
+        # Columns that are close to moving come along, which saves rounds near the end.
+        count = min(waiting, 100 + support) + support // 4
+        used[np.argsort(np.where(used, np.inf, -urge))[:count]] = True
+    yield Iterate(theta, found.rows, steps)

@@ -1,0 +1,180 @@
+"""Gradient method: apply the derived update rule again and again."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from derive_numeric.methods.driver import ITERATION, VERDICT, Settings
+from derive_numeric.methods.inputs import Shapes, as_array, sizes_of
+from derive_numeric.methods.values import Values, evaluate
+
+GRADIENT_STEPS = 100_000
+
+
+class Steppable(Protocol):
+    """What is minimised, and its update rule. A point maps each variable to its value."""
+
+    @property
+    def convex_penalty(self) -> bool: ...
+    def value(self, point: Values) -> float: ...
+    def slope(self, point: Values) -> Any: ...
+    def moved(self, point: Values, step: float) -> Values: ...
+
+
+@dataclass(frozen=True)
+class Descent:
+    """A problem as the update rule sees it."""
+
+    data: Values
+    objective: Callable[..., Any]
+    gradient: Callable[..., Values]  # of the smooth part of what is minimised
+    update: Callable[..., Values]  # takes the step size first
+    sign: int  # the objective times this is minimised
+    convex_penalty: bool = True
+    latest: Values = field(default_factory=dict)  # a point and its slope
+
+    def value(self, point: Values) -> float:
+        return self.sign * float(evaluate(self.objective, self.data | point))
+
+    def slope(self, point: Values) -> Any:
+        if self.latest.get("point") is not point:
+            slope = flattened(evaluate(self.gradient, self.data | point))
+            self.latest.update(point=point, slope=slope)
+        return self.latest["slope"]
+
+    def moved(self, point: Values, step: float) -> Values:
+        size = self.update.__code__.co_varnames[0].removesuffix("_")
+        return evaluate(self.update, self.data | point | {size: step})
+
+
+def flattened(point: Values) -> Any:
+    return np.concatenate([np.ravel(value) for value in point.values()])
+
+
+def read_start(start: Values | None, shapes: Shapes, data: Values) -> tuple[Values, Values]:
+    """The given starting values, and the sizes that follow from them."""
+    if unknown := set(start or ()) - {name + end for name in shapes for end in ("", "_")}:
+        raise ValueError(f"start names {sorted(unknown)}, but the variables are {list(shapes)}")
+    given = {name.removesuffix("_"): value for name, value in (start or {}).items()}
+    point = {name: as_array(name, value, len(shapes[name])) for name, value in given.items()}
+    known = {name: size for name, size in data.items() if isinstance(size, int)}
+    return point, sizes_of(point, {name: shapes[name] for name in point}, known)
+
+
+def first_point(problem: Steppable, zeros: Values, start: Values) -> Values:
+    """`start`, with zeros for the rest, or another constant if zero is outside the domain."""
+    for constant in (0.0, 1.0, 0.5, 1e-3, -1.0):
+        point = {name: start.get(name, zero + constant) for name, zero in zeros.items()}
+        if np.isfinite(problem.value(point)) and np.isfinite(problem.slope(point)).all():
+            return point
+    raise ValueError(
+        "the objective or its gradient is not finite at the starting point: "
+        "give a `start` inside the objective's domain"
+    )
+
+
+def gradient_descent(
+    problem: Steppable, zeros: Values, settings: Settings, done: int = 0
+) -> Iterator[Values]:
+    """Yield now and then, and at the end. Without `step`, each step size is searched for.
+
+    `done` iterations have been spent already.
+    """
+    point = first_point(problem, zeros, settings.start or {})
+    slope = problem.slope(point)
+    # Long steps make for fast progress, so a convex problem need only improve on its recent past.
+    recent = deque([np.inf], maxlen=10 if problem.convex_penalty else 1)
+    step = settings.step or 1.0 / max(1.0, float(np.linalg.norm(slope)))
+    limit, watch = settings.max_iter or GRADIENT_STEPS, Stagnation()
+    for iteration in range(done + 1, limit + 1):
+        if settings.step:
+            new = problem.moved(point, step)
+        else:
+            ceiling = problem.value(point) if iteration == done + 1 else max(recent)
+            new, step, value = line_search(problem, point, step, ceiling)
+            recent = deque([value], recent.maxlen) if iteration == done + 1 else recent
+            recent.append(value)
+        move, new_slope = flattened(new) - flattened(point), problem.slope(new)
+        change, slope, point = new_slope - slope, new_slope, new
+        # move / step - change is, up to sign, a subgradient of the objective at the new point.
+        residual = np.max(abs(move / step - change), initial=0.0)
+        stuck = not move.any() or not np.isfinite(residual)
+        stuck = stuck or (not settings.step and watch.is_stuck(value, residual))
+        settled = residual <= settings.tol and (move.any() or step * settings.tol > 1e-18)
+        if settled or stuck or iteration % 20 == 0 or iteration == limit:
+            yield point | {ITERATION: iteration} | ({VERDICT: "local"} if settled else {})
+        if stuck:
+            return
+        settings.progress(iteration, residual)
+        if not settings.step:  # Barzilai and Borwein's estimate of one over the curvature
+            curvature = move @ change
+            step = min(move @ move / curvature if curvature > 0 else 2 * step, 1e12)
+
+
+@dataclass
+class Stagnation:
+    """Notices that neither the value nor the gradient falls, as with a wrong gradient."""
+
+    value: float = np.inf
+    residual: float = np.inf
+    idle: int = 0
+
+    def is_stuck(self, value: float, residual: float) -> bool:
+        self.idle += 1
+        if value < self.value - 1e-14 * abs(value) or residual < 0.9 * self.residual:
+            self.value, self.residual = min(value, self.value), min(residual, self.residual)
+            self.idle = 0
+        return self.idle > 200
+
+
+def line_search(
+    problem: Steppable, point: Values, step: float, ceiling: float
+) -> tuple[Values, float, float]:
+    """Halve the step until the rule gives a value enough below `ceiling`."""
+    for _ in range(200):
+        new = problem.moved(point, step)
+        value, move = problem.value(new), flattened(new) - flattened(point)
+        enough = value <= ceiling - 1e-4 * (move @ move) / step + 1e-14 * abs(ceiling)
+        if enough and np.isfinite(problem.slope(new)).all():
+            return new, step, value
+        step /= 2
+    return point, step, ceiling
+
+
+class Callback:
+    """An abstract function: the caller's callable from its arguments to (value, gradient)."""
+
+    def __init__(self, name: str, function: Any) -> None:
+        if not callable(function):
+            raise ValueError(f"{name} must be a function that returns (value, gradient)")
+        self.name, self.function = name, function
+        self.arguments: tuple[Any, ...] = ()
+        self.answer: Any = None
+
+    def answer_at(self, arguments: tuple[Any, ...]) -> Any:
+        if self.answer is None or not all(map(np.array_equal, arguments, self.arguments)):
+            answer = self.function(*(np.array(each)[()] for each in arguments))
+            if not isinstance(answer, tuple | list) or len(answer) != 2:
+                raise ValueError(f"{self.name} must return the pair (value, gradient)")
+            self.arguments, self.answer = arguments, answer
+        return self.answer
+
+    def value(self, *arguments: Any) -> Any:
+        return np.array(self.answer_at(arguments)[0], dtype=float)[()]
+
+    def gradient(self, *arguments: Any, part: int | None = None) -> Any:
+        """With several arguments, the callable's gradient is a tuple with one part for each."""
+        given = self.answer_at(arguments)[1]
+        if part is not None and (
+            not isinstance(given, tuple | list) or len(given) != len(arguments)
+        ):
+            raise ValueError(f"the gradient of {self.name} must have one part for each argument")
+        gradient = np.array(given if part is None else given[part], dtype=float)
+        if gradient.shape != (shape := np.shape(arguments[part or 0])):
+            raise ValueError(f"the gradient of {self.name} has shape {gradient.shape}, not {shape}")
+        return gradient[()]

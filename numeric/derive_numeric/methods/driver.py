@@ -1,0 +1,135 @@
+"""Run the methods in turn until the certificate accepts a point."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from derive_numeric.methods.certificate import Certificate, Derived, certify
+from derive_numeric.methods.values import Values
+
+# Keys of a point that no symbol can have.
+ITERATION = "#iteration"
+# What a method knows and the certificate cannot see: infeasible, unbounded, local or unsettled.
+VERDICT = "#verdict"
+QUIET_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Result:
+    """`status` is optimal, local, infeasible, unbounded or not_converged."""
+
+    status: str
+    objective: float
+    gap: float | None
+    variables: Values
+    multipliers: Values
+    _scores: Callable[[Any], Any] | None = field(default=None, repr=False, compare=False)
+
+    def decision_function(self, rows: Any) -> Any:
+        """The score of each new row."""
+        if self._scores is None:
+            reason = "the data do not enter through one score per row"
+            solved = self.status not in ("infeasible", "unbounded")
+            raise ValueError(f"no scores: {reason if solved else 'the problem is ' + self.status}")
+        return self._scores(rows)
+
+
+class Progress:
+    """One line on a terminal's standard error, once a solve has taken a while."""
+
+    def __init__(self) -> None:
+        self.due = time.monotonic() + QUIET_SECONDS
+        self.width = 0
+
+    def __call__(self, iteration: int, gap: float) -> None:
+        if time.monotonic() >= self.due and sys.stderr and sys.stderr.isatty():
+            self.due = time.monotonic() + 0.2
+            line = f"iteration {iteration}, gap {gap:.1e}".ljust(self.width)
+            self.width = len(line)
+            print("\r" + line, end="", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self.width:
+            print("\r" + " " * self.width, end="\r", file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float
+    max_iter: int | None = None  # for each method; None leaves it to the method
+    step: float | None = None
+    start: Values | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    def __post_init__(self) -> None:
+        for name, value in (("tol", self.tol), ("step", 1 if self.step is None else self.step)):
+            if not (isinstance(value, Real) and 0 < float(value) < np.inf):
+                raise ValueError(f"{name} must be a positive number, not {value!r}")
+        limit: Any = 1 if self.max_iter is None else self.max_iter
+        if not isinstance(limit, Integral) or int(limit) < 1:
+            raise ValueError(f"max_iter must be a whole number, 1 or more, not {limit!r}")
+
+
+def run_methods(
+    derived: Derived,
+    methods: Sequence[Callable[[Values, Settings], Iterator[Values]]],
+    data: Values,
+    settings: Settings,
+    scores: Callable[[Values, Values, Any], Any] | None = None,
+) -> Result:
+    ends: list[Certificate] = []
+    status = "not_converged"
+    try:
+        with np.errstate(all="ignore"):  # the certificate rejects whatever is not finite
+            for method in methods:
+                status, end = follow(derived, method(data, settings), data, settings)
+                ends += [end] if end else []
+                if status != "not_converged":
+                    break
+    finally:
+        settings.progress.clear()
+    if status in ("infeasible", "unbounded"):
+        falls = (status == "unbounded") != derived.maximise
+        return Result(status, -np.inf if falls else np.inf, None, {}, {})
+    if not ends:
+        raise ValueError(
+            "no method of this solver can take these data: they are too large, or a square that "
+            "the method needs has the weight zero"
+        )
+    best = min(reversed(ends), key=lambda end: end.error)
+    variables, multipliers = (
+        {name: as_result(best.values[name]) for name in names if name in best.values}
+        for names in (derived.variables, derived.multipliers)
+    )
+    decide = partial(scores, data, best.values) if scores else None
+    return Result(status, best.objective, best.gap, variables, multipliers, decide)
+
+
+def follow(
+    derived: Derived, points: Iterator[Values], data: Values, settings: Settings
+) -> tuple[str, Certificate | None]:
+    """Certify one method's points until one is good enough or the method gives up."""
+    last = None
+    for point in points:
+        if point.get(VERDICT) in ("infeasible", "unbounded"):
+            return point[VERDICT], None
+        last = certify(derived, data | point)
+        if ITERATION in point and last.gap is not None:
+            settings.progress(point[ITERATION], last.gap)
+        if last.error <= settings.tol and point.get(VERDICT) != "unsettled":
+            return "optimal", last
+        if point.get(VERDICT) == "local" and last.gap is None and last.residual <= settings.tol:
+            return "local", last
+    return "not_converged", last
+
+
+def as_result(value: Any) -> Any:
+    return np.array(value, dtype=float) if np.ndim(value) else float(value)

@@ -1,0 +1,101 @@
+"""The functions that the formulas use, closed at the ends of their domains."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse, special
+from scipy.sparse.linalg import splu
+
+from derive_numeric.methods.inputs import dense
+
+# An argument may leave its domain by rounding. These functions then take the nearest point of the
+# domain, and the certificate counts the distance among the violations.
+
+
+def squared_norm(u: Any) -> Any:
+    return np.maximum(u @ u, 0.0)
+
+
+def norm(u: Any, axis: Any = None) -> Any:
+    return np.sqrt(squared_norm(u) if u.ndim == 1 else (u**2).sum(axis=axis))
+
+
+def nonzero(u: Any) -> Any:
+    return np.not_equal(u, 0).astype(float)
+
+
+def sigmoid(u: Any) -> Any:
+    return special.expit(u)
+
+
+def logistic(u: Any) -> Any:
+    """log(1 + exp(u)), without overflow."""
+    return np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
+
+
+def logsumexp(u: Any, axis: Any = None) -> Any:
+    return special.logsumexp(u, axis=axis)
+
+
+def huber(u: Any, threshold: Any) -> Any:
+    return special.huber(threshold, u)
+
+
+def xlogx(u: Any) -> Any:
+    u = np.maximum(u, 0)
+    return u * np.log(np.maximum(u, 1e-300))
+
+
+def relative_entropy(u: Any, t: Any) -> Any:
+    """u log(u / t)."""
+    return special.rel_entr(np.maximum(u, 0), np.maximum(t, 0))
+
+
+def quad_over_lin(u: Any, t: Any) -> Any:
+    """u^2 / t."""
+    return np.where(u == 0, 0.0, np.square(u) / np.maximum(t, 0.0))
+
+
+def exp_perspective(u: Any, t: Any) -> Any:
+    """t exp(u / t)."""
+    return np.where(t > 0, t * np.exp(np.divide(u, t)), np.where(u <= 0, 0.0, np.inf))
+
+
+def geometric_mean(u: Any, t: Any) -> Any:
+    return np.sqrt(np.maximum(u, 0) * np.maximum(t, 0))
+
+
+def spread(value: Any, *shape: int) -> Any:
+    """The value, repeated to fill a shape."""
+    return value * np.ones(shape)
+
+
+def shift(rows: int, columns: int, offset: int) -> Any:
+    """The matrix with ones where column - row = offset."""
+    if not -rows < offset < columns:
+        return sparse.csr_array((rows, columns))
+    return sparse.eye_array(rows, columns, k=offset, format="csr")
+
+
+def diagonal(array: Any, first: int, second: int) -> Any:
+    """The entries whose two indices agree, along a last axis."""
+    return dense(array).diagonal(0, first, second)
+
+
+def matrix_power(matrix: Any, power: float) -> Any:
+    """The inverse of a matrix, or any power of a positive semidefinite one."""
+    if power == -1:
+        return linalg.inv(dense(matrix))
+    eigenvalues, vectors = linalg.eigh(dense(matrix))
+    return (vectors * np.maximum(eigenvalues, 0) ** power) @ vectors.T
+
+
+def apply_power(matrix: Any, power: float, v: Any) -> Any:
+    """matrix^power @ v, without forming an inverse."""
+    if power != -1:
+        return matrix_power(matrix, power) @ v
+    if sparse.issparse(matrix):
+        return splu(sparse.csc_array(matrix)).solve(v)
+    return np.linalg.solve(matrix, v)

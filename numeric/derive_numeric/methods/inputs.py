@@ -1,0 +1,190 @@
+"""Check the data: types, shapes, finite entries and the problem's assumptions."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import splu
+
+from derive_numeric.methods.values import Values, evaluate
+
+Shapes = Mapping[str, tuple[str | int, ...]]
+
+
+def read_inputs(given: Values, shapes: Shapes, stay_sparse: Collection[str] = ()) -> Values:
+    """The data as float64, and every size that their shapes give."""
+    if missing := [name for name in shapes if given[name] is None]:
+        raise ValueError(f"the data lack {', '.join(missing)}")
+    data = {
+        name: as_array(name, given[name], len(axes), name in stay_sparse)
+        for name, axes in shapes.items()
+    }
+    return data | sizes_of(data, shapes)
+
+
+def as_array(name: str, value: Any, ndim: int, stay_sparse: bool = False) -> Any:
+    if sparse.issparse(value) and value.dtype.kind != "c" and stay_sparse and value.ndim == 2:
+        array = (sparse.csc_array if value.format == "csc" else sparse.csr_array)(
+            value, dtype=float
+        )
+        if not array.has_canonical_format:
+            array = array.copy()
+            array.sum_duplicates()
+    else:
+        array = as_numbers(name, dense(value))
+        # A table's column, or a list of one number, comes with axes of length 1 to spare.
+        if ndim < min(2, array.ndim) and sum(length != 1 for length in array.shape) <= ndim:
+            array = array.reshape((-1,) * ndim)
+    if array.ndim != ndim and not (ndim > 1 and array.shape == (0,)):
+        wanted = ("a number", "a vector", "a matrix", f"an array with {ndim} axes")[min(ndim, 3)]
+        found = f"has shape {array.shape}" if array.ndim else "is one number"
+        raise ValueError(f"{name} must be {wanted}, but {found}")
+    require_finite(name, array)
+    return array if ndim else np.float64(array)
+
+
+def dense(value: Any) -> Any:
+    return value.toarray() if sparse.issparse(value) else value
+
+
+def as_numbers(name: str, value: Any) -> Any:
+    try:
+        if np.ma.is_masked(value):
+            value = value.astype(float).filled(np.nan)
+        array = np.asarray(value)
+        if array.dtype.kind in "biufO":
+            return array.astype(float, copy=False)
+        cause = f"it holds {'text' if array.dtype.kind in 'US' else array.dtype.name}"
+    except (TypeError, ValueError, OverflowError) as error:
+        cause = "its rows differ in length" if "inhomogeneous" in str(error) else str(error)
+    raise ValueError(f"{name} must hold real numbers only: {cause}")
+
+
+def require_finite(name: str, array: Any) -> None:
+    with np.errstate(all="ignore"):  # one pass through BLAS: a NaN or an infinity spoils its sum
+        if np.isfinite(array @ np.ones(array.shape[-1]) if array.ndim == 2 else array).all():
+            return
+    if sparse.issparse(array):
+        entries = array.tocoo()
+        places = np.transpose(entries.coords)[~np.isfinite(entries.data)]
+    else:
+        places = np.argwhere(~np.isfinite(array))
+    if len(places):
+        what = "NaN" if np.isnan(array[tuple(places[0])]) else "infinite"
+        raise ValueError(f"{name} is {what}{position_text(places[0])}; the data must be finite")
+
+
+def position_text(place: Any) -> str:
+    counted = [str(k + 1) for k in place]
+    if len(counted) == 2:
+        return f" in row {counted[0]}, column {counted[1]} (counting from 1)"
+    return f" at entry {', '.join(counted)} (counting from 1)" if counted else ""
+
+
+def sizes_of(data: Values, shapes: Shapes, known: Values | None = None) -> Values:
+    """The sizes, on which all shapes must agree. An axis is a number, "n", or such as "n - 1"."""
+    sizes = dict(known or {})
+    witness = dict.fromkeys(sizes, "the data")
+    for name in sorted(shapes, key=lambda name: data[name].ndim != len(shapes[name])):
+        axes = shapes[name]
+        if data[name].ndim != len(axes):  # an empty list is a matrix without rows
+            data[name] = np.zeros([0, *(sizes.get(str(axis), 0) for axis in axes[1:])])
+        for axis, length in zip(axes, data[name].shape, strict=True):
+            size, _, rest = axis.partition(" ") if isinstance(axis, str) else ("", "", str(axis))
+            offset = int(rest.replace(" ", "") or 0)
+            if size and size not in sizes:
+                sizes[size], witness[size] = length - offset, name
+            if length != sizes.get(size, 0) + offset:
+                shape, pattern = (" x ".join(map(str, each)) for each in (data[name].shape, axes))
+                reason = f", where {size} = {sizes[size]} from {witness[size]}" if size else ""
+                raise ValueError(f"{name} has shape {shape}, but must be {pattern}{reason}")
+    return sizes
+
+
+def read_size(name: str, given: Any, data: Values) -> int:
+    """A size that no shape of the data gives."""
+    given = data.get(name) if given is None else given
+    if given is None:
+        raise ValueError(f"the size {name} does not follow from the data: give {name} a value")
+    size = as_array(name, given, 0)
+    if size < 1 or size != int(size):
+        raise ValueError(f"the size {name} must be a whole number, 1 or more, not {size:g}")
+    return int(size)
+
+
+def require_assumptions(faults: Callable[..., Values], data: Values) -> None:
+    """`faults` maps each assumption to where the data break it."""
+    # Python's own integers raise where a size makes a divisor zero, which is for `faults` to say.
+    sizes = {name: np.int64(size) for name, size in data.items() if isinstance(size, int)}
+    with warnings.catch_warnings(action="ignore"):
+        found = evaluate(faults, data | sizes)
+    for assumption, fault in found.items():
+        if np.any(fault.data if sparse.issparse(fault) else fault):
+            where = position_text(np.argwhere(dense(fault))[0])
+            words = assumption.replace(",", " ").split()
+            numbers = [name for name in data if name in words and np.ndim(data[name]) == 0]
+            shown = "".join(f", {name} = {data[name]:g}" for name in numbers).replace(",", ":", 1)
+            raise ValueError(f"the data break the assumption {assumption}{where}{shown}")
+
+
+def outside(array: Any, *members: float) -> Any:
+    return ~np.isin(dense(array), members)
+
+
+def differ(left: Any, right: Any) -> Any:
+    return ~np.isclose(dense(left), dense(right), rtol=1e-9, atol=1e-9)
+
+
+def asymmetric(matrix: Any) -> bool:
+    return bool(matrix.shape[0] and abs(matrix - matrix.T).max() > 1e-8 * abs(matrix).max())
+
+
+def indefinite(matrix: Any, strictly: bool = False) -> bool:
+    """Whether a matrix fails to be positive semidefinite up to rounding, or strictly definite."""
+    size = matrix.shape[0]
+    if asymmetric(matrix):
+        return True
+    if size == 0 or abs(matrix).max() == 0:
+        return strictly and size > 0
+    diagonal = matrix.diagonal()
+    shift = -1e-15 * diagonal if strictly else np.full(size, 1e-8 * abs(matrix).sum(axis=0).max())
+    try:
+        if not sparse.issparse(matrix):
+            linalg.cholesky(matrix + np.diag(shift), overwrite_a=True)
+            return False
+        # With pivots on the diagonal, LU is Cholesky's method up to scaling.
+        shifted = sparse.csc_array(matrix + sparse.diags_array(shift))
+        lu = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return bool((lu.perm_r != lu.perm_c).any() or (lu.U.diagonal() <= 0).any())
+    except (linalg.LinAlgError, RuntimeError):
+        return True
+
+
+def warn_of_binary_labels(name: str, labels: Any) -> None:
+    if np.any(labels == 0) and np.all((labels == 0) | (labels == 1)):
+        warnings.warn(
+            f"{name} holds only 0 and 1, and is used as it is: a sample with {name} = 0 has no "
+            f"influence. If these are class labels, pass 2 * {name} - 1.",
+            stacklevel=4,
+        )
+
+
+def warn_of_unused_options(unused: Collection[str]) -> None:
+    """Data that the problem does not use are ignored, but not an option in silence."""
+    for name in unused:
+        if name in ("step", "start") or name.startswith("kernel_"):
+            warnings.warn(f"this solver has no option {name}; it is ignored", stacklevel=4)
+
+
+def read_rows(rows: Any, columns: int, stay_sparse: bool) -> Any:
+    """New rows for the data matrix. One row may come as a vector."""
+    if not sparse.issparse(rows):
+        rows = np.atleast_2d(as_numbers("rows", rows))
+    rows = as_array("rows", rows, 2, stay_sparse)
+    if rows.shape[1] != columns:
+        raise ValueError(f"the new rows have {rows.shape[1]} columns, but need {columns}")
+    return rows

@@ -1,0 +1,113 @@
+"""Working-set coordinate descent, for a smooth loss with a kinked, separable penalty.
+
+Each round minimises the loss's quadratic model plus the penalty, over the weights that are
+nonzero or are pulled hardest away from zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from derive_numeric.methods.driver import Settings
+from derive_numeric.methods.linear_model import Design, Floats, Indices, Iterate, Penalty
+from derive_numeric.methods.quadratic_models import SMALL_DENSE, DenseModel, SparseModel
+from derive_numeric.methods.smooth_loss import LossAt, SmoothLoss, backtrack
+
+WORKING_ROUNDS = 100
+# Single precision is enough for the Gram block, unless this many rounds have not sufficed.
+SINGLE_ROUNDS = 20
+
+
+def working_set(theta: Floats, pull: Floats, penalty: Penalty) -> tuple[Indices, bool]:
+    """The weights to work on, and whether the support seems to be still changing."""
+    used = (theta != 0) | (penalty.lower == penalty.upper)
+    urge = np.where(used, -np.inf, np.maximum(pull - penalty.upper, penalty.lower - pull))
+    support, waiting = int(used.sum()), int(np.count_nonzero(urge > 0))
+    # A few weights that are only close to moving come along, which saves rounds near the end.
+    count = min(waiting + support // 6, 200 + support // 10)
+    used[np.argsort(-urge)[:count]] = True
+    return np.flatnonzero(used), waiting > 0.1 * support
+
+
+def shrunk_gap(here: LossAt, penalty: Penalty, theta: Floats, pull: Floats) -> float:
+    """About the relative gap, once the multipliers are scaled into the penalty's bounds."""
+    flat, excess = penalty.ridge == 0, penalty.excess(pull)
+    scalable = flat & (penalty.lower < 0) & (penalty.upper > 0) & (excess != 0)
+    shrink = np.max(excess[scalable] / pull[scalable], initial=0.0)
+    spread = np.sum(here.slope**2) / (here.bend.mean() or 1.0)
+    gap = penalty.gap(theta, (1 - shrink) * pull) + 0.5 * shrink**2 * spread
+    breach = np.abs(excess[flat & ~scalable]).max(initial=0.0) / max(1.0, np.abs(pull).max())
+    return float(max(gap / max(1.0, abs(here.value + penalty.value(theta))), breach))
+
+
+def searched(
+    design: Design,
+    loss: SmoothLoss,
+    penalty: Penalty,
+    here: LossAt,
+    theta: Floats,
+    pull: Floats,
+    move: Floats,
+) -> tuple[Floats, LossAt] | None:
+    """The point that the line search finds along `move`, with its loss."""
+    moved = np.flatnonzero(move)
+    # A few columns that lie together in memory are read faster than the whole matrix.
+    few = 4 * len(moved) < design.size and (not design.dense or design.x.flags.f_contiguous)
+    du = design.columns(moved).times(move[moved]) if few else design.times(move)
+    step = backtrack(
+        lambda t: loss.at(here.u + t * du).value, penalty, theta, pull, move, here.value
+    )
+    return (theta + step * move, loss.at(here.u + step * du)) if step and len(moved) else None
+
+
+def working_set_descent(
+    design: Design, loss: SmoothLoss, penalty: Penalty, settings: Settings
+) -> Iterator[Iterate]:
+    """Yield each point whose gap seems within tol, and then the last one.
+
+    Needs one block, and scalars whose only penalty is linear.
+    """
+    n, small = design.width, design.x.shape[0] * design.width <= SMALL_DENSE
+    if not design.dense:
+        design = Design(
+            design.x.toarray() if small else design.x.tocsc(), design.factor, design.extra
+        )
+    theta, here, rounds = np.zeros(design.size), loss.at(np.zeros_like(design.factor)), 0
+    tol = settings.tol
+    model: DenseModel | SparseModel | None = None
+    while rounds < (settings.max_iter or WORKING_ROUNDS) and np.isfinite(here.value):
+        # The first round fits the scalars alone.
+        first = rounds == 0 and design.size > n
+        pull = (
+            -np.concatenate([np.zeros(n), design.couple(here.slope)])
+            if first
+            else -design.pull(here.slope)
+        )
+        gap = np.inf if first else shrunk_gap(here, penalty, theta, pull)
+        if not first:
+            settings.progress(rounds, gap)
+        if gap <= tol:
+            yield Iterate(theta, here.u, rounds)
+        # Where the loss is straight, a little curvature keeps the model bounded.
+        weights = np.maximum(here.bend, 1e-6 * (here.bend.mean() or 1.0))
+        if (
+            model is None
+            or rounds == SINGLE_ROUNDS
+            or not np.allclose(weights, model.weights, 0.05, 0)
+        ):
+            dtype = np.float64 if small or rounds >= SINGLE_ROUNDS else np.float32
+            model = (
+                DenseModel(design, weights, dtype) if design.dense else SparseModel(design, weights)
+            )
+        which, unsettled = working_set(theta[:n], pull[:n], penalty[:n])
+        reduction = 2e-2 if unsettled else np.clip((0.3 * tol / (gap or tol)) ** 2, 1e-8, 3e-3)
+        move = model.step(which, theta, pull, penalty, reduction)
+        found = searched(design, loss, penalty, here, theta, pull, move)
+        if found is not None:
+            theta, here = found
+        elif not first:
+            break
+        rounds += 1
+    yield Iterate(theta, here.u, rounds)

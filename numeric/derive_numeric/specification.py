@@ -1,0 +1,116 @@
+"""What a generated solver consists of: formulas, methods, and the data it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from derive_numeric.program import Array
+
+Returned = Array | tuple[Array, ...] | list[Array] | Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Step:
+    """`target = value`, or with no target a call, under an optional comment."""
+
+    target: str
+    value: Array
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of the solver file. Its parameters are `leading`, then its other names, sorted."""
+
+    name: str
+    doc: str
+    result: Returned
+    leading: tuple[str, ...] = ()
+    decorator: str = ""
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        result = [self.result] if isinstance(self.result, Array) else self.result
+        returned = result.values() if isinstance(result, Mapping) else result
+        return (*(step.value for step in self.steps), *returned)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        free: set[str] = set()
+        known = set(self.leading)
+        for array, step in zip_longest(self.arrays, self.steps):
+            free |= array.names - known
+            known |= {step.target} if step else set()
+        return self.leading + tuple(sorted(free, key=lambda text: (text.lower(), text)))
+
+
+@dataclass(frozen=True)
+class Method:
+    """An algorithm filled with formulas.
+
+    `source` defines `function(data, settings)`, a generator of candidate points. It may use the
+    formulas and any top-level name of `derive_numeric.methods`.
+    """
+
+    name: str
+    reason: str
+    function: str
+    source: str
+    formulas: tuple[Formula, ...] = ()
+
+
+@dataclass(frozen=True)
+class Input:
+    """A keyword argument of `solve`. An axis is the name of a size, or a length."""
+
+    name: str
+    axes: tuple[str | int, ...]
+    description: str
+
+
+@dataclass(frozen=True)
+class Solver:
+    """Everything that goes into solver.py."""
+
+    statement: tuple[str, ...]  # the problem in plain text, for the file's docstring
+    maximise: bool
+    inputs: tuple[Input, ...]
+    functions: tuple[str, ...]  # abstract functions, which the caller supplies
+    free_sizes: tuple[str, ...]  # sizes that no input's shape gives
+    variables: tuple[Input, ...]
+    hidden: tuple[str, ...]  # the variables that a kernel leaves in feature space
+    multipliers: tuple[str, ...]
+    roles: Mapping[str, Formula]  # by the field of `certificate.Derived` that they fill
+    completions: tuple[tuple[str, Formula], ...]
+    repairs: tuple[Formula, ...]
+    methods: tuple[Method, ...]
+    assumptions: Formula | None = None
+    labels: tuple[str, ...] = ()  # vectors used as labels of ±1, though not declared so
+    score: Formula | None = None
+    matrix: str = ""  # whose rows are scored, and replaced by their features under a kernel
+    kernel: str = ""
+
+    @property
+    def scores_distance(self) -> bool:
+        """Whether the score squares the entries of a row."""
+        nodes = (
+            node for array in (self.score.arrays if self.score else ()) for node in array.walk()
+        )
+        return any(
+            node.op == "power" and node.ndim > 1 and self.matrix in node.names for node in nodes
+        )
+
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        """Every formula once, in the order of the file."""
+        listed = [
+            *self.roles.values(),
+            *(formula for _, formula in self.completions),
+            *self.repairs,
+            *(formula for formula in (self.score, self.assumptions) if formula),
+            *(formula for method in self.methods for formula in method.formulas),
+        ]
+        return tuple({formula.name: formula for formula in listed}.values())

@@ -1,0 +1,187 @@
+"""Drawings from numbers, as vector PDF. Importing this module imports Matplotlib.
+
+Labels are plain Unicode: Matplotlib's own parser of formulas is slow to start.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullLocator
+from numpy.typing import NDArray
+
+from derive_reports import text
+from derive_reports.formula import script
+
+Numbers = NDArray[Any]
+
+BOUNDARY_ASPECT = 0.8  # the height of a classifier's panel, over its width
+_WIDTH = 6.3  # inches: the width of the text
+# Okabe and Ito's colours, which readers with any colour vision can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+_STYLE = {
+    "font.family": "DejaVu Serif",
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "text.parse_math": False,
+}
+_MARKERS: dict[str, dict[str, Any]] = {
+    "line": {},
+    "dashed": {"linestyle": "--"},
+    "steps": {"marker": "o", "markersize": 3},
+    "dots": {"marker": "o", "markersize": 3, "linestyle": "", "color": "black"},
+}
+_CLASSES = (
+    {"marker": "o", "color": _COLOURS[0], "markersize": 3.5},
+    {"marker": "^", "color": _COLOURS[1], "markersize": 3.5},
+)
+_SUPPORT = (
+    {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgecolor": "black"},
+    {"marker": "s", "markersize": 8, "markerfacecolor": "none", "markeredgecolor": "black"},
+)
+
+
+@dataclass(frozen=True)
+class Curve:
+    x: Numbers
+    y: Numbers
+    label: str = ""
+    style: Literal["line", "dashed", "steps", "dots"] = "line"
+
+
+@dataclass(frozen=True)
+class Chart:
+    curves: Sequence[Curve]
+    x_label: str
+    y_label: str
+    title: str = ""
+    logarithmic: Literal["", "x", "y"] = ""
+    y_limits: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Margins:
+    """The lines where the score is ±`level`, and the support vectors on and inside them.
+
+    `feet` has a row for each point inside: where its slack ends, on its own margin.
+    """
+
+    level: float
+    on: Numbers
+    inside: Numbers
+    feet: Numbers
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A classifier of points in the plane, by its `scores` on the grid `xs` by `ys`."""
+
+    title: str
+    points: Numbers
+    labels: Numbers
+    xs: Numbers
+    ys: Numbers
+    scores: Numbers
+    margins: Margins | None = None
+
+
+def charts(panels: Sequence[Chart]) -> bytes:
+    side, height = (0.1, 2.3) if len(panels) > 1 else (0.25, 1.7)
+    margins = {"left": side, "right": 1.08 - side, "bottom": 0.44 / height, "top": 0.9}
+    with _figure(height, wspace=0.28, **margins) as figure:
+        for axes, chart in zip(
+            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+        ):
+            _draw_chart(axes, chart)
+        return _pdf(figure)
+
+
+def boundaries(panels: Sequence[Boundary]) -> bytes:
+    with _figure(3.0, left=0.01, right=0.99, bottom=0.12, top=0.91, wspace=0.04) as figure:
+        for axes, panel in zip(
+            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+        ):
+            _draw_boundary(axes, panel)
+        keys = _keys(panels)
+        figure.legend(handles=keys, loc="lower center", ncols=len(keys), columnspacing=1.2)
+        return _pdf(figure)
+
+
+@contextmanager
+def _figure(height: float, **margins: float) -> Iterator[Figure]:
+    """In Matplotlib's default style with ours on top, whatever the user has configured."""
+    defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
+    with matplotlib.rc_context(defaults | _STYLE):
+        figure = Figure(figsize=(_WIDTH, height))
+        figure.subplots_adjust(**margins)
+        yield figure
+
+
+def _pdf(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
+    return buffer.getvalue()
+
+
+def _power_of_ten(value: float, _position: int) -> str:
+    return text.formula(script(10, sup=round(np.log10(value))))
+
+
+def _draw_chart(axes: Any, chart: Chart) -> None:
+    axes.set_prop_cycle(color=_COLOURS)
+    for curve in chart.curves:
+        axes.plot(curve.x, curve.y, label=curve.label, **_MARKERS[curve.style])
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, title=chart.title)
+    if chart.y_limits:
+        axes.set_ylim(chart.y_limits)
+    if chart.logarithmic:
+        axes.set(**{f"{chart.logarithmic}scale": "log"})
+        axis = axes.xaxis if chart.logarithmic == "x" else axes.yaxis
+        axis.set_major_formatter(FuncFormatter(_power_of_ten))
+        axis.set_minor_locator(NullLocator())
+    if any(curve.style == "steps" for curve in chart.curves):
+        axes.locator_params(axis="x", integer=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    if any(curve.label for curve in chart.curves):
+        axes.legend()
+
+
+def _draw_boundary(axes: Any, panel: Boundary) -> None:
+    grid = panel.xs, panel.ys, panel.scores
+    axes.contourf(*grid, levels=[-np.inf, 0, np.inf], colors=["#FBEFE5", "#E5F1F7"])
+    axes.contour(*grid, levels=[0], colors="black", linewidths=1.2)
+    if margins := panel.margins:
+        levels = [-margins.level, margins.level]
+        axes.contour(*grid, levels=levels, colors="0.3", linewidths=0.8, linestyles="dashed")
+        for start, end in zip(panel.points[margins.inside], margins.feet, strict=False):
+            axes.plot(*np.transpose([start, end]), color="0.5", linewidth=0.6)
+        for chosen, style in zip((margins.on, margins.inside), _SUPPORT, strict=True):
+            axes.plot(*panel.points[chosen].T, linestyle="", markeredgewidth=0.6, **style)
+    for chosen, style in zip((panel.labels > 0, panel.labels <= 0), _CLASSES, strict=True):
+        axes.plot(*panel.points[chosen].T, linestyle="", **style)
+    limits = {"xlim": panel.xs[[0, -1]], "ylim": panel.ys[[0, -1]]}
+    axes.set(title=panel.title, xticks=[], yticks=[], box_aspect=BOUNDARY_ASPECT, **limits)
+
+
+def _keys(panels: Sequence[Boundary]) -> list[Line2D]:
+    margins = [panel.margins for panel in panels if panel.margins]
+    high, low = (f"{x:g}".replace("-", "−") for x in (max(panels[0].labels), min(panels[0].labels)))
+    entries: list[tuple[str, dict[str, Any], bool]] = [
+        (f"label {high}", _CLASSES[0], True),
+        (f"label {low}", _CLASSES[1], True),
+        ("boundary", {"linestyle": "-", "color": "black"}, True),
+        ("margin", {"linestyle": "--", "color": "0.3", "linewidth": 0.8}, bool(margins)),
+        ("on the margin", _SUPPORT[0], any(m.on.any() for m in margins)),
+        ("with slack", _SUPPORT[1], any(m.inside.any() for m in margins)),
+    ]
+    plain: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0.6}
+    return [Line2D([], [], label=name, **plain | style) for name, style, shown in entries if shown]

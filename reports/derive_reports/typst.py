@@ -1,0 +1,156 @@
+"""The Typst printer. All text is printed as string literals, in which Typst sees no markup."""
+
+import re
+import unicodedata
+
+from derive_reports import document as model
+from derive_reports import formula as tree
+from derive_reports import layout
+from derive_reports.glyphs import NAMED_LETTERS
+from derive_reports.metrics import INLINE_WIDTH, WITH_LIMITS, width
+from derive_reports.templating import fill
+
+_FONTS = {
+    "boldsymbol": "bold({})",
+    "mathbf": "bold(upright({}))",
+    "mathbb": "bb({})",
+    "mathcal": "cal({})",
+    "mathrm": "upright({})",
+    "mathsf": "sans(upright({}))",
+}
+_ACCENTS = {"hat": "hat", "tilde": "tilde", "bar": "macron", "dot": "dot", "vec": "arrow"}
+_SIZES = ("", "1.2em", "1.8em")
+
+
+def document(source: model.Document) -> str:
+    blocks = source.blocks
+    texts = []
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        # The sentence that leads to a display or a table stays on its page.
+        leads = isinstance(block, model.Paragraph) and isinstance(
+            following, model.Display | model.Table
+        )
+        texts.append(f"#block(sticky: true, par[{_block(block)}])" if leads else _block(block))
+    subtitle = source.subtitle and string(source.subtitle)
+    body = "\n\n".join(texts)
+    return fill("report.typ.j2", title=string(source.title), subtitle=subtitle, body=body)
+
+
+def string(text: str) -> str:
+    """A string literal. Long words get zero-width spaces, at which a line may end."""
+    return _literal("\u200b".join(layout.breakable(text)))
+
+
+def _prose(text: str) -> str:
+    return string(re.sub(r"(?<=\w)'", "’", text))
+
+
+def _literal(text: str) -> str:
+    plain = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
+    return '"' + plain.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def formula(node: tree.Formula, small: bool = False) -> str:
+    match node:
+        case tree.Letter(name, font):
+            letter = NAMED_LETTERS.get(name, name)
+            # A string would get spaces around it, so a word is spelled letter by letter.
+            word = f"upright({' '.join(map(_symbol, letter))})" if letter[1:] else letter
+            return _FONTS.get(font, "{}").format(word)
+        case tree.Number(digits):
+            return digits
+        case tree.Sign(name):
+            return name if node.glyph.kind == "space" else _symbol(node.glyph.unicode)
+        case tree.Words(text):
+            return _literal(text)
+        case tree.Operator(name):
+            limits = str(name in WITH_LIMITS).lower()
+            return name if name == "sum" else f"op({_literal(name)}, limits: #{limits})"
+        case tree.Bracket(_, opens, size):
+            glyph = _symbol(node.glyph.unicode)
+            grown = f"stretch({glyph}, size: #{_SIZES[size]})" if size and not small else glyph
+            return f'class("{"opening" if opens else "closing"}", {grown})'
+        case tree.Accent(base, name):
+            return f"accent({formula(base, small)}, {_ACCENTS[name]})"
+        case tree.Script(base, sub, sup):
+            scripts = [f"{at}: {formula(s, True)}" for at, s in (("b", sub), ("t", sup)) if s]
+            return f"attach({formula(base, small)}, {', '.join(scripts)})"
+        case tree.Fraction(numerator, denominator):
+            return f"frac({formula(numerator, small)}, {formula(denominator, small)})"
+        case tree.Root(body):
+            return f"sqrt({formula(body, small)})"
+        case tree.Cases(rows):
+            cases = (f"{formula(v, True)} & quad {formula(c, True)}" for v, c in rows)
+            return f"cases(gap: #0.4em, {', '.join(cases)})"
+        case tree.Row(parts):
+            return " ".join(_item(parts, k, small) for k in range(len(parts)))
+
+
+def _item(parts: tuple[tree.Formula, ...], k: int, small: bool) -> str:
+    """Typst would take a sign that begins a continued line for a unary one."""
+    text = formula(parts[k], small)
+    binary = tree.is_kind(parts[k], "additive") and tree.is_infix(parts, k)
+    return f'class("binary", {text})' if binary else text
+
+
+def _symbol(character: str) -> str:
+    """Escaped, so that Typst neither pairs it, nor divides by it, nor ends an argument at it."""
+    return f"\\u{{{ord(character):x}}}"
+
+
+def _display(block: model.Display) -> str:
+    rows = (f"{formula(line.left)} & {formula(line.right)}" for line in layout.lines(block))
+    math = "$ " + " \\\n  ".join(rows) + " $"
+    return math if block.number is None else f"#numbered({_literal(f'({block.number})')}, {math})"
+
+
+def _inline(part: model.Inline) -> str:
+    match part:
+        case str():
+            return f"#{_prose(part)};"
+        case model.Ref(number):
+            return f"#{_literal(f'({number})')};"
+        case model.Emphasis(text):
+            return f"#emph({string(text)});"
+        case model.Strong(text):
+            return f"#strong({string(text)});"
+        case model.Code(text):
+            return f"#raw({string(text)});"
+    math = f"${formula(part, small=True)}$"
+    return f"#box({math});" if width(part) < INLINE_WIDTH else math
+
+
+def _paragraph(block: model.Paragraph) -> str:
+    return "".join(map(_inline, block.parts))
+
+
+def _block(block: model.Block) -> str:
+    match block:
+        case model.Heading(text, level):
+            return f"#heading(level: {level}, {_prose(text)})"
+        case model.Paragraph():
+            return _paragraph(block)
+        case model.Bullets(entries):
+            return f"#list(tight: false, {', '.join(f'[{_paragraph(e)}]' for e in entries)})"
+        case model.Table():
+            return _table(block)
+        case model.Listing(text):
+            lines = "".join(f"{_literal(line)}, " for line in layout.listing_lines(text))
+            return f'#raw(block: true, ({lines}).join("\\n", default: ""))'
+        case model.Note(label, body):
+            return f"#note[#strong({string(label + '.')}) {_paragraph(body)}]"
+        case model.Figure(caption=caption):
+            image = f"image({_literal(block.file_name)}, width: 100%)"
+            return f"#figure({image}, caption: [{_paragraph(caption)}])"
+    return _display(block)
+
+
+def _table(table: model.Table) -> str:
+    widths = layout.column_widths(table)
+    columns = "".join("auto, " if width is None else f"{width + 1.2:.1f}em, " for width in widths)
+    rule = "table.hline(stroke: {}pt)".format
+    header = ", ".join([rule(0.8), *map(string, table.header), rule(0.5)])
+    cells = [f"[{_paragraph(cell)}]" for entries in table.rows for cell in entries]
+    arguments = ", ".join([f"columns: ({columns})", f"table.header({header})", *cells, rule(0.8)])
+    breakable = str(len(table.rows) > 12).lower()
+    return f"#align(center, block(breakable: {breakable}, table({arguments})))"
