@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from derive import examples, limits, reading
+from derive.api.provenance import is_generated
 from derive.errors import InputError, Source
 
 File = str | os.PathLike[str]
@@ -55,7 +56,10 @@ def reading_options(
 def write_together(
     folder: Path, contents: Mapping[str, bytes], inputs: Iterable[File], stale: Sequence[str] = ()
 ) -> None:
-    """Write all the files or none: each is drafted beside its place, and only then moved there."""
+    """Write all the files or none, over nothing but Derive's own, and remove the `stale` ones.
+
+    Each is drafted beside its place, and only then moved there.
+    """
     kept = [each for each in inputs if os.path.isfile(each)]
     try:
         for path in (folder / name for name in (*contents, *stale)):
@@ -64,6 +68,12 @@ def write_together(
             if path.exists() and any(map(path.samefile, kept)):
                 message = f"the output would overwrite the input {path}"
                 raise InputError(message, hint="Choose another place with -o.")
+        if foreign := [str(folder / name) for name in contents if _is_in_the_way(folder / name)]:
+            raise InputError(
+                f"the output would overwrite {', '.join(foreign)}, which Derive did not write, "
+                "or which changed since",
+                hint="Move what is in the way, or choose another place with -o.",
+            )
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".derive-", dir=folder) as drafts:
             for name, content in contents.items():
@@ -75,3 +85,9 @@ def write_together(
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot write into {folder}: {cause}") from None
+
+
+def _is_in_the_way(path: Path) -> bool:
+    """An empty file, such as a new temporary one, holds nothing to lose."""
+    is_empty = path.is_file() and not path.stat().st_size
+    return os.path.lexists(path) and not (is_empty or is_generated(path))

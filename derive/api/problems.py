@@ -15,6 +15,7 @@ from derive.api import formulas, solutions
 from derive.api.files import STANDARD_INPUT, File, problem_source, reading_options, write_together
 from derive.api.formulas import Derivation, Formula
 from derive.api.notices import warn
+from derive.api.provenance import sealed
 from derive.api.reporting import Report, write_report
 from derive.api.solutions import Data, Solution
 from derive.api.verdicts import Verdict, check_one
@@ -160,7 +161,7 @@ class Problem:
         from derive.lowering import solver_source
 
         path, source = Path(path), solver_source(self._derived, method)
-        write_together(path.parent, {path.name: source.encode()}, self._origin.files)
+        write_together(path.parent, {path.name: sealed(source.encode(), b"#")}, self._origin.files)
         return path
 
     def write_report(

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from derive.api.files import File, write_together
 from derive.api.notices import warn
+from derive.api.provenance import is_generated, sealed
 from derive.choices import ENGINES, require_choice
 from derive.duality.results import Derivation
 from derive.errors import InputError
-from derive.narration.declarations import FORMAT_LINE, problem_file
+from derive.narration.declarations import problem_file
 from derive.narration.report import full_report
 from derive_reports import latex
 from derive_reports.document import Document
@@ -76,19 +77,13 @@ def write_report(
     if check.passed is None:
         warn([f"not cross-checked: {check.reason}"])
     document = full_report(derivation, method, check, figures(derivation, solver, check, data))
-    contents = {**typeset(document, FILES["pdf"], engine), FILES["solver"]: solver.encode()}
+    contents = typeset(document, FILES["pdf"], engine)
+    contents[FILES["solver"]] = sealed(solver.encode(), b"#")
     if derivation.dual:
         contents[FILES["dual"]] = problem_file(derivation.dual).encode()
-    stale = [] if derivation.dual or not _is_ours(folder / FILES["dual"]) else [FILES["dual"]]
+    stale = [] if derivation.dual or not is_generated(folder / FILES["dual"]) else [FILES["dual"]]
     write_together(folder, contents, inputs, stale)
     return _report(check, folder, contents)
-
-
-def _is_ours(dual: Path) -> bool:
-    try:
-        return dual.read_bytes().startswith(FORMAT_LINE.encode())
-    except OSError:
-        return False
 
 
 def _report(check: CrossCheck, folder: Path, written: Iterable[str]) -> Report:
@@ -105,5 +100,5 @@ def typeset(document: Document, name: str, engine: str) -> dict[str, bytes]:
     except pdf.PdfError as error:
         raise InputError(str(error)) from None
     warn(made.warnings)
-    source = latex.document(document).encode(errors="replace")
+    source = sealed(latex.document(document).encode(errors="replace"), b"%")
     return {**document.figure_files(), f"{Path(name).stem}.tex": source, name: made.data}
