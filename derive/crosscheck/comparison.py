@@ -36,6 +36,7 @@ from derive_numeric.methods.driver import Result
 
 AGREEMENT = 1e-6
 RANDOM, GIVEN = "a seeded random instance", "the problem as given"
+TRIVIAL = 1e-4  # next to this, the tolerance of the comparison is no longer small
 INSTANCES = 2  # random ones, of different sizes
 LOOP_ENTRIES = 3_000  # beyond this many entries of data, plain loops over a dual take too long
 
@@ -57,6 +58,7 @@ class CrossCheck:
     status: str = ""
     instance: Values = field(default_factory=dict, repr=False)
     result: Result | None = field(default=None, repr=False)
+    trivial: bool = False  # whether a wrong dual might have passed on this instance too
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,20 @@ class _Reference:
 
     def own_fault(self) -> str:
         return loop_fault(self.problem, self.data, self.solution.variables, self.solution.value)
+
+    def is_trivial(self) -> bool:
+        """Whether the optimum is zero, or lies at zero, or equalities leave only one point."""
+        problem, point = self.problem, list(self.solution.variables.values())
+        equalities = sum(
+            math.prod(len(members(i.range, self.data)) for i in c.indices)
+            for c in problem.constraints
+            if c.op == "="
+        )
+        # An offset beside weights that are all zero shows little.
+        arrays = [each for each in point if np.ndim(each)] or point
+        at_zero = all(np.all(np.abs(each) < TRIVIAL) for each in arrays)
+        is_fixed = equalities >= sum(map(np.size, point))
+        return at_zero or is_fixed or abs(self.solution.value) < TRIVIAL
 
     def is_unreliable(self, result: Result) -> bool:
         """Whether CVXPY admits to missing the optimum, or a feasible point of `result` beats it."""
@@ -99,7 +115,8 @@ def crosscheck(
     matrix = derivation.kernel.data if derivation.kernel and derivation.problem.kernel else ""
     dual = closed(derivation.dual, derivation.problem) if derivation.dual else None
     checker = _Checker(derivation.problem, dual, load_solver(source), matrix)
-    return checker.on_random(dict(settings or {})) if data is None else checker.on_data(data)
+    check = checker.on_random(dict(settings or {})) if data is None else checker.on_data(data)
+    return checker.confirmed(check) if data is not None or settings else check
 
 
 @dataclass(frozen=True)
@@ -108,6 +125,18 @@ class _Checker:
     dual: Problem | None
     solver: ModuleType
     matrix: str  # whose rows a kernel takes
+
+    def confirmed(self, check: CrossCheck) -> CrossCheck:
+        """Where the user's numbers give a trivial optimum, a telling instance must pass too."""
+        if not (check.passed and check.trivial):
+            return check
+        other = self.on_random({})
+        if other.passed is False:
+            return other
+        if other.passed is None or other.trivial:
+            return check
+        also = f"and, since the optimum there is trivial, also on {other.description}"
+        return replace(check, description=f"{check.description}, {also}")
 
     def on_data(self, given: Mapping[str, Any]) -> CrossCheck:
         # The variables of an abstract function have no data to give their sizes.
@@ -142,26 +171,16 @@ class _Checker:
                 return check
             passed += [check] if check.passed else []
             doubts += [check.reason] * bool(check.reason and not check.instance)
-            passed.sort(key=self.is_trivial)
+            passed.sort(key=lambda each: each.trivial)
             since_first += bool(passed)
-            telling = bool(passed) and not self.is_trivial(passed[0])
-            if (telling and (len(passed) >= INSTANCES or since_first > 4)) or since_first > 12:
+            telling = bool(passed) and not passed[0].trivial
+            if telling and (len(passed) >= INSTANCES or since_first > 4):
                 break
         if not passed and len(doubts) > ATTEMPTS / 2:  # too often for a lapse of CVXPY's
             return CrossCheck(False, description=RANDOM, reason=f"at CVXPY's point, {doubts[0]}")
         lacking = "has an optimum that CVXPY confirms" if tried else "meets the assumptions"
         reason = reason or f"none of {tried or ATTEMPTS} seeded random instances {lacking}"
         return passed[0] if passed else CrossCheck(None, reason=reason)
-
-    def is_trivial(self, check: CrossCheck) -> bool:
-        """A wrong dual might pass where the optimum is zero, or equalities leave one point."""
-        problem, data = self.problem, check.instance
-        fixing = (c.indices for c in problem.constraints if c.op == "=")
-        equalities, unknowns = (
-            sum(math.prod(len(members(i.range, data)) for i in indices) for indices in each)
-            for each in (fixing, map(problem.indices, problem.variables))
-        )
-        return abs(check.primal or 0) < 1e-4 or equalities >= unknowns
 
     def instances(self, settings: Values) -> Iterator[Values]:
         for data in random_instances(self.problem, settings):
@@ -184,7 +203,10 @@ class _Checker:
             )
         dual = self.reference(self.dual, data) if self.dual else None
         check = _judge(primal, dual, self.run(data), weights_hidden=bool(self.matrix))
-        return replace(check, description=self.described(what, data), instance=data)
+        trivial = bool(check.passed) and primal.is_trivial()
+        return replace(
+            check, description=self.described(what, data), instance=data, trivial=trivial
+        )
 
     def reference(self, problem: Problem, data: Values) -> _Reference:
         if stand_ins.counts_nonzeros(problem):

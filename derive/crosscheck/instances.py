@@ -25,6 +25,7 @@ from derive_numeric.cvxpy_model import compute
 from derive_numeric.methods.inputs import read_size
 
 ATTEMPTS = 60
+PLAIN_ATTEMPTS = 12  # after these, some instances have large entries
 
 
 def random_instances(
@@ -66,6 +67,8 @@ class _Draw:
             data[quantity.name] = self.entries(quantity, shape)[()]
         if self.attempt % 2 == 0:
             self.separate(data)
+        if self.attempt >= PLAIN_ATTEMPTS and self.attempt % 4 == 0:
+            self.amplify(data)
         for relation in checked_assumptions(self.problem) * 2:
             self.enforce(relation, data)
         return data
@@ -116,6 +119,14 @@ class _Draw:
                 directions /= np.linalg.norm(directions, axis=1, keepdims=True)
                 # The first instance keeps some overlap, which gives slacks something to do.
                 data[matrix.name] = rows + (3.0 if self.attempt else 0.8) * y @ directions
+
+    def amplify(self, data: Values) -> None:
+        """Enlarge the arrays of free sign, so that a loss outweighs even a heavy penalty."""
+        factor = 3.0 ** ((self.attempt - PLAIN_ATTEMPTS) // 4 % 6 + 1)
+        for q in self.quantities:
+            free = self.problem.facts.interval(self.problem.entry(q.name)) == Interval()
+            if q.axes and free and not (q.members or q.structure or q.name in self.labels):
+                data[q.name] = factor * data[q.name]
 
     def enforce(self, relation: Relation, data: Values) -> None:
         """Meet an assumption that ties entries together, such as l <= u or sum p = 1."""

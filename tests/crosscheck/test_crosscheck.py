@@ -166,3 +166,25 @@ def test_a_lapse_of_cvxpy_on_the_users_data_is_no_failure(monkeypatch):
     check = checked(SVM, DATA)
     assert check.passed is True
     assert check.description.endswith("since on your data CVXPY reaches no accurate answer")
+
+
+HEAVY = r"""\[ \min_w \frac{1}{2m} \sum_{i=1}^m (y_i - w^\top x_i)^2 + 20 \lambda \|w\|_1 \]
+where $x_i \in \mathbb{R}^n$ and $\lambda > 0$."""
+
+
+def test_an_instance_is_found_at_which_the_weights_are_not_zero():
+    check = checked(HEAVY)
+    assert check.passed is True
+    assert abs(check.result.variables["w"]).max() > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("data", "settings"),
+    [(None, None), (None, {"lambda": 1e9}), ({"x": X, "y": RESPONSE, "lambda": 1}, None)],
+)
+def test_a_dual_that_is_right_only_at_zero_is_caught(data, settings):
+    right = derivation_of(HEAVY)
+    source = solver_source(right)
+    assert crosscheck(right, source, data, settings).passed is True
+    loose = replace(right, dual=replace(right.dual, constraints=()))
+    assert crosscheck(loose, source, data, settings).passed is False
