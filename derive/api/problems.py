@@ -178,11 +178,11 @@ class Problem:
         from derive.solving import checked_settings
 
         derived = self._derived
-        given, _ = solutions.gather(derived.problem, data, values, target)
+        given, file = solutions.gather(derived.problem, data, values, target)
         random = data is None and all(isinstance(value, Real) for value in given.values())
         settings = checked_settings(derived.problem, given) if random else {}
         place = Path("out", self.name) if folder is None else Path(folder)
-        own = None if random else given
+        own = None if random else solutions.for_report(derived, given, file)
         return write_report(derived, place, own, settings, method, engine, self._origin.files)
 
     def check(self, formula: str) -> Verdict:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,10 +15,11 @@ from derive.errors import InputError
 from derive.problem import Problem
 
 if TYPE_CHECKING:
-    from derive.solving import Loaded
+    from derive.solving import Loaded, Scorer
 
 Data = File | Mapping[str, Any] | None
 SHOWN = 8  # entries of an array in a summary
+WIDE = 100_000  # columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +27,7 @@ class Solution:
     """What the generated solver found.
 
     `status` is optimal, local, infeasible, unbounded or not_converged. `gap` is the duality gap
-    relative to max(1, |objective|), and None without a dual.
+    relative to max(1, |objective|), and None without a dual. A solution can be pickled.
     """
 
     status: str
@@ -34,11 +35,13 @@ class Solution:
     gap: float | None
     variables: dict[str, Any]
     multipliers: dict[str, Any]
-    _scores: Callable[[Any], Any] = field(repr=False)
+    _scorer: Scorer = field(repr=False)
 
     def decision_function(self, rows: Any) -> Any:
         """The score of each new row. `rows` is a matrix, or a file like that of the data."""
-        return self._scores(rows)
+        if isinstance(rows, str | os.PathLike):
+            return self._scorer.of_file(Path(rows), lambda note: warn([note]))
+        return self._scorer.of_rows(rows)
 
     def __repr__(self) -> str:
         rows = {"status": self.status}
@@ -72,7 +75,7 @@ def gather(
 
     if isinstance(data, str | os.PathLike):
         loaded = solving.load_data(problem, Path(data), values, target)
-        warn(loaded.notes)
+        warn(loaded.file.notes)
         return loaded.values, loaded
     if target is not None:
         raise InputError("--target names a column of a data file, and there is no data file")
@@ -87,14 +90,26 @@ def solve(
 ) -> Solution:
     from derive import solving
 
-    result = solving.solve(derivation, values, **options)
+    # A starting point has an entry for every column.
+    columns = solving.used_columns(derivation, file) if file and "start" not in options else None
+    result = solving.solve(derivation, columns.data(values) if columns else values, **options)
+    variables, multipliers = (
+        columns.restored(part) if columns else part
+        for part in (result.variables, result.multipliers)
+    )
+    scorer = solving.Scorer(result, file, columns)
+    return Solution(result.status, result.objective, result.gap, variables, multipliers, scorer)
 
-    def scores(rows: Any) -> Any:
-        if isinstance(rows, str | os.PathLike):
-            if file is None:
-                raise InputError("rows can come from a file only where the data did")
-            rows = solving.load_rows(derivation.problem, Path(rows), file)
-        return solving.scores(result, rows)
 
-    found = result.status, result.objective, result.gap, result.variables, result.multipliers
-    return Solution(*found, scores)
+def for_report(
+    derivation: Derivation, values: dict[str, Any], file: Loaded | None
+) -> dict[str, Any]:
+    """The values, without the empty columns of a very wide file."""
+    from derive import solving
+
+    columns = solving.used_columns(derivation, file) if file else None
+    if columns is None or columns.width <= max(WIDE, 2 * len(columns.kept)):
+        return values
+    used = f"{len(columns.kept):,} of the {columns.width:,} columns of {columns.matrix}"
+    warn([f"Only {used} hold a value. The report's numbers rest on those and one empty column."])
+    return columns.data(values)

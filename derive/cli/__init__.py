@@ -52,7 +52,9 @@ def _answer(argv: Sequence[str]) -> int:
     with redirect_stdout(sys.stderr):  # whatever a library prints must not spoil the answer
         answer, status = execute(arguments)
     try:
-        print(answer, end="\n" * bool(answer), flush=True)
+        for piece in [answer] if isinstance(answer, str) else answer:
+            print(piece, end="")
+        print(end="\n" * bool(answer), flush=True)
     except OSError as error:
         # Python flushes again as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

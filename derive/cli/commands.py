@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import json
-import math
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
 import derive
 from derive import examples
+from derive.cli.json_output import json_pieces
+from derive_numeric.methods.values import DataWarning
 
 Warnings = list[dict[str, Any]]
-Answer = tuple[str, int]
+Answer = tuple[str | Iterator[str], int]  # a long text comes in pieces
 
 
 def execute(arguments: Namespace) -> Answer:
@@ -29,7 +30,8 @@ def execute(arguments: Namespace) -> Answer:
 
     commands = {"run": _run, "show": _show, "solve": _solve, "check": _check, "examples": _examples}
     with warnings.catch_warnings(action="ignore"):  # those of libraries are for programmers
-        warnings.simplefilter("always", UserWarning)
+        for category in derive.InputWarning, DataWarning:
+            warnings.simplefilter("always", category)
         warnings.showwarning = show_warning  # type: ignore[assignment]
         return commands[arguments.command](arguments, said)
 
@@ -98,16 +100,5 @@ def _examples(arguments: Namespace, said: Warnings) -> Answer:
     return "\n".join(lines), 0
 
 
-def _json(**fields: Any) -> str:
-    return json.dumps(_plain(fields), allow_nan=False)
-
-
-def _plain(value: Any) -> Any:
-    """Arrays become lists. JSON has no infinity and no NaN, so they become null."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _json(**fields: Any) -> Iterator[str]:
+    return json_pieces(fields)

@@ -14,8 +14,8 @@ from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, say, sentences
 from derive.problem import Quantity
-from derive.solving import Values
 from derive_numeric.methods.driver import Result
+from derive_numeric.methods.values import Values
 from derive_reports import plots, text
 from derive_reports.document import Figure
 

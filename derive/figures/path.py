@@ -13,7 +13,7 @@ from derive.figures.studio import Studio
 from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
 from derive.narration.prose import say, sentences
-from derive.solving import Values
+from derive_numeric.methods.values import Values
 from derive_reports import plots
 from derive_reports.document import Figure
 

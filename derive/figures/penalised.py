@@ -15,7 +15,7 @@ from derive.lowering.inputs import used_data
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, say
 from derive.problem import Quantity
-from derive.solving import Values
+from derive_numeric.methods.values import Values
 
 
 @dataclass(frozen=True)

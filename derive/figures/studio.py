@@ -18,10 +18,11 @@ from derive.lowering.inputs import used_data
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, listed, say
 from derive.problem import Problem, Quantity
-from derive.solving import Values, run_solver
+from derive.solving import run_solver
 from derive_numeric.cvxpy_model import compute
 from derive_numeric.methods.driver import Result
 from derive_numeric.methods.inputs import dense
+from derive_numeric.methods.values import Values
 from derive_reports import text
 from derive_reports.formula import Formula, Number, row, script
 

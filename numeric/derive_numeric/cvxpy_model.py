@@ -14,7 +14,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Equality, Inequality
 
-from derive_numeric.methods import certificate, functions, inputs
+from derive_numeric.methods import certificate, definiteness, functions, inputs
 from derive_numeric.program import REDUCTIONS, Array, summands
 
 DRIFT = 5e-7  # an answer that may be off by more than this share is inaccurate
@@ -169,8 +169,8 @@ class _Translation:
 
 
 def _numpy_function(op: str) -> Callable[..., Any]:
-    own = _NUMPY.get(op) or getattr(functions, op, None) or getattr(inputs, op, None)
-    return own or getattr(np, op.removeprefix("np."))
+    own = (getattr(module, op, None) for module in (functions, inputs, definiteness))
+    return _NUMPY.get(op) or next(filter(None, own), None) or getattr(np, op.removeprefix("np."))
 
 
 def _broadcast(args: list[Any]) -> list[Any]:

@@ -1,10 +1,12 @@
 """`derive solve`, against CVXPY models and NumPy written here."""
 
 import json
+import warnings
 from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 
 TRAIN = np.loadtxt(Path(__file__).parents[2] / "docs/samples/train.csv", delimiter=",", skiprows=1)
@@ -122,3 +124,20 @@ def test_warnings_stay_out_of_the_json(derive):
     done = derive("solve", "hard-margin-svm", "words.csv", "--json")
     assert done.json["objective"] == pytest.approx(0.5, rel=1e-5)
     assert done.err.startswith("warning: ") and "cat" in done.err
+
+
+def test_a_librarys_notice_is_not_derives_warning(derive, monkeypatch):
+    class Notice(UserWarning, DeprecationWarning):
+        pass
+
+    def noisy(*arguments, **options):
+        for category in Notice, UserWarning, FutureWarning:
+            warnings.warn("an old name", category, stacklevel=2)
+        return read_csv(*arguments, **options)
+
+    read_csv = pd.read_csv
+    monkeypatch.setattr(pd, "read_csv", noisy)
+    Path("p.md").write_text(r"$$\min_w \|w\|^2 + \sum_{i=1}^m \max(0, 1 - y_i w^\top x_i)$$")
+    Path("d.csv").write_text("1,1\n-1,0\n")
+    said = derive("solve", "p.md", "d.csv").err
+    assert "old name" not in said and "holds only 0 and 1" in said

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -32,6 +33,13 @@ def archive(**arrays):
     return buffer.getvalue()
 
 
+def by_numpy(**options):
+    buffer = io.StringIO()
+    np.savetxt(buffer, np.c_[X, Y], **options)
+    return buffer.getvalue()
+
+
+BY_R = '"a" "b" "y"\n"1" 1.5 1234.5 1\n"2" -0.25 80.25 -1\n"3" 2.75 0 1\n'
 SAME = {
     "clean.csv": CLEAN,
     "no header.csv": CLEAN.partition("\n")[2],
@@ -50,6 +58,16 @@ SAME = {
     "padded.csv": CLEAN.replace(",", " , "),
     "minus sign.csv": CLEAN.replace("-", "−"),
     "row names.csv": ",a,b,y\n0,1.5,1234.5,1\n1,-0.25,80.25,-1\n2,2.75,0,1\n",
+    "utf-16.txt": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "savetxt.txt": by_numpy(header="a b y"),
+    "savetxt with a title.txt": by_numpy(header="Trial of March 3\na b y", footer="3 rows in all"),
+    "savetxt with a title only.txt": by_numpy(header="Trial of March, run 2"),
+    "savetxt.csv": by_numpy(header="a,b,y", delimiter=","),
+    "savetxt with commas in the header.txt": by_numpy(header="a, b, y"),
+    "write.table.txt": BY_R,
+    "write.table.csv": BY_R.replace(" ", ","),
+    "write.table of a subset.tsv": BY_R.replace(" ", "\t").replace('"2"', '"17"'),
+    "write.table with names.txt": re.sub(r'"(\d)"', r'"car \1"', BY_R),
     "zero one.csv": CLEAN.replace("-1\n", "0\n"),
     "words.csv": CLEAN.replace(",-1\n", ",No\n")
     .replace(",1\n", ",yes\n", 1)
@@ -82,7 +100,9 @@ FAULTS = [
     (CLEAN.replace("80.25", '"80.25'), "quotation marks"),
     ("a,b,y\n", "no rows of data"),
     ("\n \n", "empty"),
-    (CLEAN.encode("utf-16"), "not UTF-8"),
+    (CLEAN.encode("utf-16-le"), "UTF-16 with a byte-order mark"),
+    (bytes(range(256)), "not text"),
+    ("a,y\n7,5,1\n9,25,-1\n", "Row 2 is ragged"),
     ("1 1:0.5\n-1 1:x\n", "Row 2, item 2: '1:x' is not of the form index:value"),
     ("1 1:0.5 1:2\n", "Row 1 gives the same index twice"),
     ("1 1:0.5 99999999999:2\n", "needs an index from 0 to"),
@@ -150,3 +170,58 @@ def test_a_target_among_new_rows_is_not_guessed(saved):
     training = read_data(saved("1 1:5 2:7\n-1 1:2 2:3\n", "train"), WANTED)
     with pytest.raises(DataError, match="If one of them is the target, remove it"):
         read_rows(saved(CLEAN), WANTED, training)
+
+
+@pytest.mark.parametrize("name", [n for n in SAME if re.match("savetxt(?!.*only)|write.table", n)])
+def test_the_headers_of_numpy_and_r_name_the_right_columns(saved, name):
+    assert read_data(saved(SAME[name], name), REAL, "a").values["y"].tolist() == [1.5, -0.25, 2.75]
+
+
+@pytest.mark.parametrize("copies", [1, 2000])
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("größe,länge,y", "cp1252"),
+        ("prix €,année,y", "cp1252"),
+        ("面积,房间数,价格", "gbk"),
+        ("长,宽,y", "gbk"),
+        ("身高,体重,类别", "utf-16"),
+        ("b−,a,y", "utf-8"),
+    ],
+)
+def test_names_survive_the_encoding(saved, header, encoding, copies):
+    content = (header + "\n" + CLEAN.partition("\n")[2] * copies).encode(encoding)
+    data = read_data(saved(content), REAL, header.split(",")[0])
+    assert data.values["y"].tolist() == [1.5, -0.25, 2.75] * copies
+
+
+def predicted(saved, training, rows):
+    notes = []
+    found = read_rows(saved(rows, "new"), REAL, read_data(saved(training), REAL), notes.append)
+    return found.tolist(), " ".join(notes)
+
+
+@pytest.mark.parametrize(
+    ("training", "rows"),
+    [(CLEAN, "1,5,7\n2,5,1\n3,5,-1\n"), (SAME["no header.csv"], "id,a,b\n40,5,7\n")],
+)
+def test_a_leading_column_of_row_numbers_is_refused(saved, training, rows):
+    with pytest.raises(DataError, match="seems to number the rows"):
+        predicted(saved, training, rows)
+
+
+@pytest.mark.parametrize(
+    ("training", "rows", "doubt"),
+    [
+        (CLEAN, "5,7,1.0\n", False),
+        ("1,2,0.3\n4,5,0.6\n7,8,0.9\n", "a,b,y\n5,7,0.1\n", False),
+        (CLEAN, "5,7,2\n", True),
+        ("1,2,0.3\n4,5,0.6\n7,8,0.9\n", "5,7,0.3\n", True),
+        ("3,1,0\n4,0,1\n", "5,7,1\n", True),  # the last feature looks like the target
+    ],
+)
+def test_an_extra_column_is_left_out_in_silence_only_if_it_is_the_target(
+    saved, training, rows, doubt
+):
+    found, said = predicted(saved, training, rows)
+    assert (found, "column 3 is left out" in said) == ([[5, 7]], doubt)

@@ -14,6 +14,7 @@ from derive_numeric.data.request import DataError
 
 LEADING_ROWS = 30  # the header is sought among these
 PADDING = 1_000_000  # empty cells that may be added to fill short rows
+_COMMENT = re.compile(r"^#(?: +|$)")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Grid:
 
 
 def parse_grid(text: str) -> Grid:
+    text = _without_comments(text)
     separator = _separator(text)
     cells = _split(text, separator)
     rows = np.flatnonzero((cells != "").any(axis=1))
@@ -44,6 +46,8 @@ def parse_grid(text: str) -> Grid:
         raise DataError("The table has no rows of data.")
     top, has_header = _top(cells[rows])
     rows = rows[top:]
+    if has_header and _lacks_corner(cells[rows], separator):
+        cells[rows[0]] = np.roll(cells[rows[0]], 1)
     columns = _columns(cells[rows], rows + 1, has_header)
     cells = cells[np.ix_(rows, columns)]
     if not has_header:
@@ -56,8 +60,52 @@ def parse_grid(text: str) -> Grid:
     if cells[0, 0] in ("", "Unnamed: 0") and len(columns) > 1:  # as pandas and R save row names
         notes += (f"Column {columns[0] + 1} has no name: it is left out, as the rows' names.",)
         cells, columns = cells[:, 1:], columns[1:]
-    header = (cells[0, 0].removeprefix("# "), *cells[0, 1:])
-    return Grid(cells[1:], rows[1:] + 1, columns + 1, header, separator, notes)
+    return Grid(cells[1:], rows[1:] + 1, columns + 1, tuple(cells[0]), separator, notes)
+
+
+def _without_comments(text: str) -> str:
+    """NumPy writes "# " before its header and its footer. The header stays, as a plain row."""
+    lines = text.split("\n")
+    plain = [k for k, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)]
+    ends = [*range(plain[0]), *range(plain[-1] + 1, len(lines))] if plain else []
+    if not (comments := [k for k in ends if _COMMENT.match(lines[k])]):
+        return text
+    uncommented = {k: _COMMENT.sub("", lines[k]) for k in comments}
+    for k in comments:
+        lines[k] = ""
+    separator = _separator("\n".join(lines))
+    first = _cells(lines[plain[0]], separator)
+    above = [k for k in comments if k < plain[0] and uncommented[k].strip()]
+    if above and any(map(is_number, first)):
+        heading = uncommented[above[-1]]
+        # The names need not be separated as the numbers are.
+        for names in (_cells(heading, each) for each in (",", separator, " ")):
+            if len(names) == len(first) and not all(map(is_number, names)):
+                lines[above[-1]] = separator.join(f'"{name}"' for name in names)
+                break
+    return "\n".join(lines)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = line.split() if separator == " " else line.strip().rstrip(separator).split(separator)
+    return [cell.strip().replace('"', "") for cell in cells]
+
+
+def _lacks_corner(cells: np.ndarray, separator: str) -> bool:
+    """Whether each row has a name in front, for which the header has no cell, as R writes it."""
+    ends = _ends(cells)
+    names = list(cells[1:, 0])
+    if not names or not cells[0, 0] or (ends[1:] != ends[0] + 1).any():
+        return False
+    # Between commas, other whole numbers may be the first halves of decimal numbers.
+    counted = names == [str(k + 1) for k in range(len(names))]
+    numbered = counted or (separator != "," and all(name.isdecimal() for name in names))
+    return len(set(names)) == len(names) and (numbered or all(map(is_word, names)))
+
+
+def _ends(cells: np.ndarray) -> np.ndarray:
+    """For each row, the number of its last cell that is not empty."""
+    return cells.shape[1] - (cells != "")[:, ::-1].argmax(axis=1)
 
 
 def _separator(text: str) -> str:
@@ -131,8 +179,7 @@ def _heads_numbers(row: np.ndarray, below: np.ndarray) -> bool:
 
 def _columns(cells: np.ndarray, rows: np.ndarray, has_header: bool) -> np.ndarray:
     """The columns that are in use. No row may run past the header, or past the usual length."""
-    filled = cells != ""
-    ends = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+    ends = _ends(cells)
     width = ends[0] if has_header else np.sort(ends)[len(ends) // 2]
     for i in np.flatnonzero(ends > width):
         raise DataError(
@@ -141,4 +188,4 @@ def _columns(cells: np.ndarray, rows: np.ndarray, has_header: bool) -> np.ndarra
             int(rows[i]),
             int(width) + 1,
         )
-    return np.flatnonzero(filled.any(axis=0))
+    return np.flatnonzero((cells != "").any(axis=0))

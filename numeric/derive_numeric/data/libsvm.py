@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,7 @@ class Samples:
     lines: list[int]
     labels: list[str]
     matrix: sparse.csr_array
+    serials: list[str]  # of a precomputed kernel: what each row has under the index 0, if anything
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -55,15 +56,16 @@ def _feature(token: str, line: int, item: int) -> tuple[int, float]:
     raise DataError(f"Row {line}, item {item}: {quoted(token)} {problem}.", line)
 
 
-def parse_libsvm(text: str) -> Samples:
-    lines, labels, starts = [], [], [0]
+def parse_libsvm(text: str, gram: bool = False) -> Samples:
+    lines, labels, serials, starts = [], [], [], [0]
     indices: list[int] = []
     values: list[float] = []
     for line, tokens in _rows(text):
         lines.append(line)
         labels.append("" if ":" in tokens[0] else tokens[0])
+        serials.append(next((token[2:] for token in tokens[:2] if token.startswith("0:")), ""))
         features = [
-            _feature(token, line, item)
+            _feature("0:0" if gram and token == "0:?" else token, line, item)
             for item, token in enumerate(tokens, 1)
             if (item > 1 or not labels[-1]) and not token.startswith("qid:")
         ]
@@ -74,7 +76,8 @@ def parse_libsvm(text: str) -> Samples:
         values += row.values()
         starts.append(len(indices))
     shape = len(lines), max(indices, default=0) + 1
-    return Samples(lines, labels, sparse.csr_array((values, indices, starts), shape, dtype=float))
+    matrix = sparse.csr_array((values, indices, starts), shape, dtype=float)
+    return Samples(lines, labels, matrix, serials)
 
 
 def _vector(samples: Samples) -> np.ndarray:
@@ -91,26 +94,63 @@ def _vector(samples: Samples) -> np.ndarray:
 
 
 def libsvm_data(samples: Samples, wanted: Wanted) -> Data:
-    first_index = int(samples.matrix.indices.min(initial=1))
+    serials = _serials(samples) if wanted.gram else ()
+    first_index = 1 if serials else int(samples.matrix.indices.min(initial=1))
     values, notes = {}, tuple[str, ...]()
-    if wanted.matrix:
-        values[wanted.matrix] = samples.matrix[:, first_index:]
-    if wanted.vector:
+    if wanted.matrix and wanted.takes(wanted.matrix):
+        matrix = _kernel_values(samples, serials) if serials else samples.matrix[:, first_index:]
+        values[wanted.matrix] = matrix
+    if wanted.vector and wanted.takes(wanted.vector):
         values[wanted.vector], notes = map_labels(_vector(samples), wanted)
-    return Data(values, notes, first_index=first_index)
+    return Data(values, notes, first_index=first_index, serials=serials)
 
 
-def libsvm_rows(samples: Samples, first_index: int, width: int) -> sparse.csr_array:
-    """The rows, with the training data's features."""
-    matrix, end = samples.matrix.copy(), first_index + width
-    matrix.eliminate_zeros()
-    for entry in np.flatnonzero((matrix.indices < first_index) | (matrix.indices >= end)):
-        line = samples.lines[np.searchsorted(matrix.indptr, entry, side="right") - 1]
-        index = matrix.indices[entry]
+def _serials(samples: Samples) -> tuple[int, ...]:
+    """Each row's `0:serial`. None at all where the file is a plain square matrix."""
+    rows, columns = samples.matrix.shape
+    if rows == columns or not any(samples.serials):
+        return ()
+    serials = [parse_number(text, ".") for text in samples.serials]
+    for line, serial in zip(samples.lines, serials, strict=True):
+        if not (1 <= serial < columns and serial == int(serial)):
+            raise DataError(
+                f"Row {line} of a precomputed kernel must start with 0:i, where i from 1 to "
+                f"{columns - 1} is the index that holds its kernel value with itself.",
+                line,
+            )
+    return tuple(map(int, serials))
+
+
+def _kernel_values(samples: Samples, serials: Sequence[int]) -> sparse.csr_array:
+    """The columns of the training rows, which may be any subset in any order."""
+    if max(serials) >= samples.matrix.shape[1]:
         raise DataError(
-            f"Row {line} has feature {index}, but the training data have {first_index} to "
-            f"{end - 1}. If it is zero there, add {index}:0 to one of their rows.",
-            line,
+            f"The rows end at index {samples.matrix.shape[1] - 1}, but the training rows' serial "
+            f"numbers run to {max(serials)}. Give every kernel value, zeros too."
         )
-    matrix.resize(matrix.shape[0], end)
-    return matrix[:, first_index:]
+    return samples.matrix[:, list(serials)]
+
+
+def libsvm_rows(
+    samples: Samples, wanted: Wanted, training: Data, width: int
+) -> tuple[sparse.csr_array, tuple[str, ...]]:
+    """The training data's features, then any others; and a note if there are such."""
+    if training.serials:
+        return _kernel_values(samples, training.serials), ()
+    entries, first = samples.matrix.tocoo(), training.first_index
+    if wanted.gram and first:  # a serial number says nothing of a new row
+        entries.data[entries.col == 0] = 0.0
+    entries.eliminate_zeros()
+    columns = entries.col - first
+    unseen = (columns < 0) | (columns >= width)
+    extra, places = np.unique(entries.col[unseen], return_inverse=True)
+    columns[unseen] = width + places
+    shape = entries.shape[0], width + len(extra)
+    rows = sparse.csr_array((entries.data, (entries.row, columns)), shape=shape)
+    if not len(extra):
+        return rows, ()
+    found = f"Feature {extra[0]} is outside the training data's {first} to {first + width - 1}"
+    if wanted.gram:
+        raise DataError(f"{found}, so it is no kernel value of a training row.")
+    others = f", as are {len(extra) - 1} more" if len(extra) > 1 else ""
+    return rows, (f"{found}{others}. Such a feature counts as zero in every training row.",)

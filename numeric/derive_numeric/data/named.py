@@ -45,7 +45,7 @@ def parse_npz(content: bytes, wanted: Wanted) -> dict[str, Any]:
             if not all(name.endswith(".npy") for name in archive.zip.namelist()):
                 raise DataError("This is a workbook or an archive, not .npz. Save it as CSV UTF-8.")
             for name in archive.files:
-                entries[name] = _npz_entry(archive, name) if _symbol(name) in wanted.names else None
+                entries[name] = _npz_entry(archive, name) if wanted.takes(_symbol(name)) else None
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise DataError(f"The .npz file is damaged ({error}). Save it again.") from None
     return entries
@@ -76,13 +76,13 @@ def named_data(entries: Any, wanted: Wanted) -> Data:
         name = _symbol(key)
         if name in values:
             raise DataError(f"{name} is given twice, also as {name}_. Keep one.")
-        if name in wanted.names:
+        if wanted.takes(name):
             array = to_array(name, value, words=name == wanted.vector)
             if name == wanted.vector:
                 array, mapping = map_labels(array, wanted)
                 notes += mapping
             values[name] = array if array.ndim else float(array)
-    for name in wanted.names:
+    for name in filter(wanted.takes, wanted.names):
         for key in entries:
             if name not in values and key not in values and key.strip().lower() == name.lower():
                 notes += (f"The file has {quoted(key)}, but the problem's name is {name!r}.",)

@@ -15,10 +15,15 @@ class Wanted:
     vector: str | None = None
     labels: tuple[float, ...] | None = None  # the values that the vector is declared to take
     optional: tuple[str, ...] = ()  # the names that a file need not give
+    overridden: tuple[str, ...] = ()  # the caller has these, so the file's own are not read
+    gram: bool = False  # whether the matrix holds a precomputed kernel
+
+    def takes(self, name: str | None) -> bool:
+        return name in self.names and name not in self.overridden
 
     @property
     def needed(self) -> tuple[str, ...]:
-        return tuple(name for name in self.names if name not in self.optional)
+        return tuple(name for name in self.names if name not in self.optional and self.takes(name))
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,10 @@ class Data:
     notes: tuple[str, ...] = ()
     columns: tuple[str, ...] | None = None  # the headings of the matrix's columns
     target: int | None = None  # the vector's position among the table's columns
+    classes: frozenset[str | float] = frozenset()  # its two values, if they tell it apart
     first_index: int = 1  # of a LIBSVM feature
+    serials: tuple[int, ...] = ()  # of the rows of a precomputed kernel, in LIBSVM's format
+    width: int | None = None  # of the data matrix
 
 
 class DataError(ValueError):

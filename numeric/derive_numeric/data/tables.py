@@ -6,28 +6,33 @@ from contextlib import suppress
 
 import numpy as np
 
-from derive_numeric.data.cells import is_missing, is_number, is_word, parse_number, quoted
+from derive_numeric.data.cells import NUMBER, is_missing, is_number, is_word, parse_number, quoted
 from derive_numeric.data.grid import Grid
 from derive_numeric.data.labels import map_labels
 from derive_numeric.data.request import Data, DataError, Wanted
 
+# Headings that say what a column is.
+ROW_NUMBERS, TARGETS = ("id", "index"), ("label", "target")
+
 
 def table_data(grid: Grid, wanted: Wanted, target: str | None) -> Data:
     everything = range(len(grid.columns))
-    position = _position(grid, target) if target else everything[-1] if wanted.vector else None
+    position = column_named(grid, target) if target else everything[-1] if wanted.vector else None
     features = [j for j in everything if j != position and wanted.matrix]
     if wanted.matrix and not features:
         raise DataError(
             f"The table has one column, which leaves none for {wanted.matrix}. "
             "Separate the columns by commas, semicolons or tabs."
         )
-    targets = [position] if position is not None and wanted.vector else []
+    if not wanted.takes(wanted.matrix):
+        features = []
+    targets = [position] if position is not None and wanted.takes(wanted.vector) else []
     words = bool(targets) and _holds_words(grid, *targets)
-    numbers = _numbers(grid, features if words else features + targets)
+    numbers = numbers_in(grid, features if words else features + targets)
     values, notes = {}, grid.notes + _doubts(grid, features, wanted, target)
-    if wanted.matrix:
+    if wanted.matrix and features:
         values[wanted.matrix] = np.ascontiguousarray(numbers[:, : len(features)])
-    if wanted.vector:
+    if wanted.vector and targets:
         vector = grid.cells[:, position].astype(str) if words else numbers[:, -1].copy()
         try:
             values[wanted.vector], mapping = map_labels(vector, wanted)
@@ -35,20 +40,24 @@ def table_data(grid: Grid, wanted: Wanted, target: str | None) -> Data:
             raise DataError(f"In {grid.heading(*targets)}, {error.message}") from None
         notes += mapping
     columns = tuple(grid.header[j] for j in features) if grid.header else None
-    return Data(values, notes, columns, position)
+    return Data(values, notes, columns, position, _telling_classes(grid, position))
 
 
-def table_rows(grid: Grid, training: Data, width: int) -> np.ndarray:
-    """The training data's features: by name if both tables have names, else by position."""
-    names, chosen = training.columns, list(range(len(grid.columns)))
-    if grid.header and names and len({name.casefold() for name in names}) == len(names):
-        return _numbers(grid, [_position(grid, name, by_number=False) for name in names])
-    if len(chosen) == width + 1 and training.target is not None:
-        del chosen[training.target]
-    return _numbers(grid, chosen)
+def _telling_classes(grid: Grid, target: int | None) -> frozenset[str | float]:
+    """The target's two values, unless a column beside it could be mistaken for it."""
+    if target is None or len(classes := values_in(grid, target)) != 2:
+        return frozenset()
+    beside = (j for j in (target - 1, target + 1) if 0 <= j < len(grid.columns))
+    return frozenset() if any(values_in(grid, j) <= classes for j in beside) else classes
 
 
-def _position(grid: Grid, name: str, by_number: bool = True) -> int:
+def values_in(grid: Grid, j: int) -> frozenset[str | float]:
+    """The distinct values of a column: plain numbers as numbers, the rest in lower case."""
+    cells = set(grid.cells[:, j])
+    return frozenset(parse_number(c, ".") if NUMBER["."].fullmatch(c) else c.lower() for c in cells)
+
+
+def column_named(grid: Grid, name: str, by_number: bool = True) -> int:
     header = grid.header or ()
     found = [j for j, heading in enumerate(header) if heading == name]
     found = found or [j for j, heading in enumerate(header) if heading.lower() == name.lower()]
@@ -71,11 +80,11 @@ def _doubts(grid: Grid, features: list[int], wanted: Wanted, target: str | None)
     for j in features if grid.header else ():
         name = grid.header[j].lower() if grid.header else ""
         said = f"{grid.heading(j).replace('c', 'C', 1)} is read as part of {wanted.matrix}"
-        if name in ("id", "index"):
+        if name in ROW_NUMBERS:
             notes.append(f"{said}. Remove it if it only numbers the rows.")
-        elif wanted.vector and not target and name in (wanted.vector.lower(), "label", "target"):
+        elif wanted.vector and not target and name in (wanted.vector.lower(), *TARGETS):
             notes.append(f"{said}, and the last column as {wanted.vector}. --target changes that.")
-        elif not target and name in ("label", "target"):
+        elif not target and name in TARGETS:
             notes.append(f"{said}. Name it with --target to leave it out.")
     return tuple(notes)
 
@@ -91,7 +100,7 @@ def _holds_words(grid: Grid, j: int) -> bool:
     return True
 
 
-def _numbers(grid: Grid, chosen: list[int]) -> np.ndarray:
+def numbers_in(grid: Grid, chosen: list[int]) -> np.ndarray:
     """These columns as numbers, under the one decimal mark that fits them all."""
     cells = grid.cells[:, chosen]
     if grid.separator != ";" and "_" not in "".join(cells.flat):  # Python would read 1_2 as 12

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -42,16 +43,35 @@ def prefetch_instruction(typing_context: Any, array: Any, position: Any) -> Any:
 
 @cache
 def machine_code(loop: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a loop and the functions that it calls, and keep the result on disk if possible."""
+    """Compile a loop, and keep the result on disk if possible."""
+    from numba import config
+
+    if config.DISABLE_JIT:
+        return loop
+    try:
+        compiled = jitted(loop, cached=True)
+    except RuntimeError:  # there is no source file, or no folder to write to
+        return jitted(loop)
+
+    def run(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except Exception:  # loops raise nothing, but a damaged cache may raise anything
+            with suppress(OSError):
+                compiled.recompile()  # which empties the cache's index
+            return compiled(*arguments)
+
+    return run
+
+
+def jitted(loop: Callable[..., Any], cached: bool = False) -> Any:
+    """Numba's version of a function and of those that it calls."""
     from numba import extending, njit
 
     if loop is prefetch:
         return extending.intrinsic(prefetch_instruction)
     used = {name: loop.__globals__.get(name) for name in loop.__code__.co_names}
-    names = {name: machine_code(f) for name, f in used.items() if isinstance(f, FunctionType)}
+    names = {name: jitted(f) for name, f in used.items() if isinstance(f, FunctionType)}
     # The cache stores a module's name and imports it again, but a solver may be loaded under any.
     detached = FunctionType(loop.__code__, {**names, "__name__": "builtins"})
-    try:
-        return njit(detached, cache=True, error_model="numpy")
-    except RuntimeError:  # there is no source file, or no folder to write to
-        return njit(detached, error_model="numpy")
+    return njit(detached, cache=cached, error_model="numpy")

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -83,7 +82,7 @@ def run_methods(
     methods: Sequence[Callable[[Values, Settings], Iterator[Values]]],
     data: Values,
     settings: Settings,
-    scores: Callable[[Values, Values, Any], Any] | None = None,
+    scores: Callable[[Values, Values], Callable[[Any], Any]] | None = None,
 ) -> Result:
     ends: list[Certificate] = []
     status = "not_converged"
@@ -109,7 +108,7 @@ def run_methods(
         {name: as_result(best.values[name]) for name in names if name in best.values}
         for names in (derived.variables, derived.multipliers)
     )
-    decide = partial(scores, data, best.values) if scores else None
+    decide = scores(data, best.values) if scores else None
     return Result(status, best.objective, best.gap, variables, multipliers, decide)
 
 

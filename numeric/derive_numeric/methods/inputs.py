@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
+from scipy import sparse
 
-from derive_numeric.methods.values import Values, evaluate
+from derive_numeric.methods.values import DataWarning, Values, evaluate
 
 Shapes = Mapping[str, tuple[str | int, ...]]
 
@@ -120,7 +119,9 @@ def require_assumptions(faults: Callable[..., Values], data: Values) -> None:
     """`faults` maps each assumption to where the data break it."""
     # Python's own integers raise where a size makes a divisor zero, which is for `faults` to say.
     sizes = {name: np.int64(size) for name, size in data.items() if isinstance(size, int)}
-    with warnings.catch_warnings(action="ignore"):
+    # Threads share the filters, so no more than this one category is ever ignored.
+    quiet = warnings.catch_warnings(action="ignore", category=sparse.SparseEfficiencyWarning)
+    with quiet, np.errstate(all="ignore"):
         found = evaluate(faults, data | sizes)
     for assumption, fault in found.items():
         if np.any(fault.data if sparse.issparse(fault) else fault):
@@ -139,36 +140,12 @@ def differ(left: Any, right: Any) -> Any:
     return ~np.isclose(dense(left), dense(right), rtol=1e-9, atol=1e-9)
 
 
-def asymmetric(matrix: Any) -> bool:
-    return bool(matrix.shape[0] and abs(matrix - matrix.T).max() > 1e-8 * abs(matrix).max())
-
-
-def indefinite(matrix: Any, strictly: bool = False) -> bool:
-    """Whether a matrix fails to be positive semidefinite up to rounding, or strictly definite."""
-    size = matrix.shape[0]
-    if asymmetric(matrix):
-        return True
-    if size == 0 or abs(matrix).max() == 0:
-        return strictly and size > 0
-    diagonal = matrix.diagonal()
-    shift = -1e-15 * diagonal if strictly else np.full(size, 1e-8 * abs(matrix).sum(axis=0).max())
-    try:
-        if not sparse.issparse(matrix):
-            linalg.cholesky(matrix + np.diag(shift), overwrite_a=True)
-            return False
-        # With pivots on the diagonal, LU is Cholesky's method up to scaling.
-        shifted = sparse.csc_array(matrix + sparse.diags_array(shift))
-        lu = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        return bool((lu.perm_r != lu.perm_c).any() or (lu.U.diagonal() <= 0).any())
-    except (linalg.LinAlgError, RuntimeError):
-        return True
-
-
 def warn_of_binary_labels(name: str, labels: Any) -> None:
     if np.any(labels == 0) and np.all((labels == 0) | (labels == 1)):
         warnings.warn(
             f"{name} holds only 0 and 1, and is used as it is: a sample with {name} = 0 has no "
             f"influence. If these are class labels, pass 2 * {name} - 1.",
+            DataWarning,
             stacklevel=4,
         )
 
@@ -177,7 +154,8 @@ def warn_of_unused_options(unused: Collection[str]) -> None:
     """Data that the problem does not use are ignored, but not an option in silence."""
     for name in unused:
         if name in ("step", "start") or name.startswith("kernel_"):
-            warnings.warn(f"this solver has no option {name}; it is ignored", stacklevel=4)
+            message = f"this solver has no option {name}; it is ignored"
+            warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def read_rows(rows: Any, columns: int, stay_sparse: bool) -> Any:

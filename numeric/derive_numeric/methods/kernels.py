@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from derive_numeric.methods.inputs import as_array, dense, indefinite, read_rows
+from derive_numeric.methods.definiteness import indefinite
+from derive_numeric.methods.inputs import as_array, dense, read_rows
 
 GRAM_BLOCK = 2**18  # entries of the Gram matrix computed at a time
 FACTOR_ENTRIES = 2**25  # the largest factor of a Gram matrix that is kept: 256 MB
@@ -49,7 +50,6 @@ def read_features(rows: Any, name: str, gamma: Any = None, degree: Any = 3, coef
     for holds, assumption in (
         (gamma > 0, "kernel_gamma > 0"),
         (degree >= 1 and degree == int(degree), "that kernel_degree is a whole number, 1 or more"),
-        (coef0 >= 0, "kernel_coef0 >= 0"),
     ):
         if not holds:
             raise ValueError(f"the data break the assumption {assumption}")
@@ -58,7 +58,25 @@ def read_features(rows: Any, name: str, gamma: Any = None, degree: Any = 3, coef
         features = Features(rows, Kernel(name, float(gamma), int(degree), float(coef0)))
         if not np.isfinite(features.diagonal()).all():
             raise ValueError("the kernel's values overflow: scale the data down")
+    if coef0 < 0:
+        require_semidefinite(features)
     return features
+
+
+def require_semidefinite(features: Features) -> None:
+    """With a negative coef0 a polynomial is a kernel on some data only."""
+    rows, most = features.rows.shape[0], int(FACTOR_ENTRIES**0.5)
+    said = f"with kernel_coef0 = {features.kernel.coef0:g}, the Gram matrix"
+    if rows > most:
+        raise ValueError(
+            f"{said} must be tested for being semidefinite, which is done for up to {most:,} "
+            f"rows, not {rows:,}: choose kernel_coef0 >= 0"
+        )
+    if indefinite(features.gram(slice(None), slice(None))):
+        raise ValueError(
+            f"{said} of these data is not positive semidefinite, so the problem is not convex: "
+            "choose kernel_coef0 >= 0"
+        )
 
 
 class Features:

@@ -8,6 +8,10 @@ from typing import Any
 Values = dict[str, Any]
 
 
+class DataWarning(UserWarning):
+    """The data or the options are usable, but are probably not what was meant."""
+
+
 def parameters_of(formula: Callable[..., Any]) -> list[str]:
     """The symbols that a formula takes; the parameter `lambda_` stands for "lambda"."""
     code = formula.__code__

@@ -1,0 +1,84 @@
+"""Symmetric and semidefinite matrices, up to the rounding of each entry."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import splu
+
+ARITHMETIC = 1e-9  # what computing may have cost an entry, relative to its row and column
+WRITTEN_DIGITS = range(6, 13)  # a number with fewer digits is taken to end in zeros
+WRITTEN_DECIMALS = range(6, 11)
+
+
+def written_error(entries: Any) -> Any:
+    """How far each nonzero entry may be off, judging by the digits that all of them have."""
+    size = np.abs(entries)
+    decade = 10.0 ** np.floor(np.log10(size))
+    significant = (decade / 10 ** (digits - 1) for digits in WRITTEN_DIGITS)
+    # A fixed number of decimals counts if it leaves the largest entry three digits or more.
+    decimals = (10.0**-digits for digits in WRITTEN_DECIMALS if 10.0 ** (2 - digits) <= size.max())
+    error = size * (4e-7 if np.array_equal(size, size.astype(np.float32)) else 0.0)
+    for units in significant, decimals:
+        fitting = (u for u in units if np.allclose(np.round(size / u) * u, size, 1e-15, 0))
+        error = np.maximum(error, next(fitting, 0.0) / 2)
+    return error
+
+
+def rounding_of(matrix: Any) -> Any:
+    """`written_error` as a sparse matrix."""
+    errors = sparse.csr_array(matrix, copy=True)
+    errors.eliminate_zeros()
+    errors.data = written_error(errors.data)
+    return errors
+
+
+def asymmetric(matrix: Any) -> bool:
+    if not matrix.shape[0] or not abs(matrix - matrix.T).max():
+        return False
+    largest = abs(matrix).max(axis=1)
+    root = np.sqrt(np.ravel(largest.toarray() if sparse.issparse(largest) else largest))
+    skew = sparse.coo_array(abs(matrix - matrix.T))
+    skew.data -= 10 * ARITHMETIC * root[skew.row] * root[skew.col]
+    return bool(skew.data.max() > 0 and (skew - 2 * rounding_of(matrix)).max() > 0)
+
+
+def indefinite(matrix: Any, strictly: bool = False) -> bool:
+    """Whether a matrix fails to be positive semidefinite up to rounding, or strictly definite.
+
+    It is scaled to a unit diagonal, so that no large entry excuses a small one.
+    """
+    diagonal = matrix.diagonal()
+    if asymmetric(matrix) or np.any(diagonal <= 0 if strictly else diagonal < 0):
+        return True
+    if not matrix.shape[0] or not abs(matrix).max():
+        return False
+    if strictly:
+        return not has_cholesky_factor(matrix, -1e-15 * diagonal)
+    # Beside a zero on the diagonal, the whole row must vanish.
+    empty = np.finfo(float).eps ** 2 * diagonal.max() + np.finfo(float).tiny
+    shift = np.where(diagonal > 0, ARITHMETIC * np.sqrt(len(diagonal)) * diagonal, empty)
+    if has_cholesky_factor(matrix, shift):
+        return False
+    errors = rounding_of(matrix)
+    # A zero on the diagonal may stand for what a fixed number of decimals rounded away.
+    lost = np.where(diagonal > 0, 0.0, min(errors.data.min(), 5e-7))
+    root = np.sqrt(diagonal + lost + empty)
+    # By Gershgorin's theorem, this shift makes up for any errors within their bounds.
+    return not has_cholesky_factor(matrix, shift + lost + root * (errors @ (1 / root)))
+
+
+def has_cholesky_factor(matrix: Any, shift: Any) -> bool:
+    """Whether the matrix is positive definite once `shift` is added to its diagonal."""
+    try:
+        if not sparse.issparse(matrix):
+            linalg.cholesky(matrix + np.diag(shift), overwrite_a=True)
+            return True
+        # With pivots on the diagonal, LU is Cholesky's method up to scaling.
+        shifted = sparse.csc_array(matrix + sparse.diags_array(shift))
+        lu = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return bool((lu.perm_r == lu.perm_c).all() and (lu.U.diagonal() > 0).all())
+    except (linalg.LinAlgError, RuntimeError):
+        return False
