@@ -94,7 +94,8 @@ def value_if_feasible(program: Program, values: Mapping[str, Any]) -> float:
     with np.errstate(all="ignore"):
         for array, equal in program.constraints:
             terms = [compute(term, values) for term in summands(array)]
-            if not (certificate.mismatch if equal else certificate.excess)(*terms) <= 1e-7:
+            violation = (certificate.mismatch if equal else certificate.excess)(*terms)
+            if violation.relative(1.0) > 1e-7:
                 return math.nan
         return float(compute(program.objective, values))
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from derive_numeric.methods.driver import GapScale
 from derive_numeric.methods.linear_model import Design, Floats, Indices, Iterate, Penalty
 from derive_numeric.methods.newton_system import newton_solver
 
@@ -57,11 +58,17 @@ class BoxLoss:
 
 
 def relative_gap(
-    loss: BoxLoss, penalty: Penalty, theta: Floats, z: Floats, alpha: Floats, pull: Floats
+    loss: BoxLoss,
+    penalty: Penalty,
+    theta: Floats,
+    z: Floats,
+    alpha: Floats,
+    pull: Floats,
+    scale: GapScale,
 ) -> float:
     """What the certificate will find at z = offset - A theta and pull = A^T alpha."""
     value, gap, breach = loss.measure(z, alpha)
-    size = max(1.0, abs(value + penalty.value(theta)))
+    size = scale(value + penalty.value(theta))
     return max((gap + penalty.gap(theta, pull)) / size, breach)
 
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from derive_numeric.methods.values import Values, evaluate, parameters_of
+
+ROUNDING_GAP = 1e-15  # of the objective's scale: a gap that float64 cannot tell from zero
+VANISHED = 1e-6  # terms below this share of their usual size no longer set a residual's scale
+TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -29,31 +33,80 @@ class Derived:
 
 @dataclass(frozen=True)
 class Certificate:
+    """`gap` is the one reported. `error` is no smaller, and has no unit: it decides."""
+
     values: Values
     objective: float
     gap: float | None
     residual: float
-
-    @property
-    def error(self) -> float:
-        return max(self.residual, np.inf if self.gap is None else self.gap)
+    error: float
+    unit: float | None = None  # below this size an objective counts as zero; None if not needed
 
 
-def certify(derived: Derived, point: Values) -> Certificate:
-    """Judge a point by the problem and its dual alone, whichever method found it."""
+def certify(
+    derived: Derived, point: Values, reference: Values, tol: float, allowance: float = 1.0
+) -> Certificate:
+    """Judge a point by the problem and its dual alone, whichever method found it.
+
+    Each error is relative to the terms that it stems from. Where those vanish, what is left of them
+    is compared with their size at the `reference` point, times `allowance` times the rounding.
+    """
     values = dict(point)
     for repair in derived.repairs:
         complete(derived, values, parameters_of(repair))
         values |= evaluate(repair, values)
-    complete(derived, values, [name for name, _ in derived.completions])
+    completed(derived, values)
+    far = cache(lambda: completed(derived, dict(reference)))
     objective = float(evaluate(derived.objective, values))
-    checks = [check for check in (derived.violations, derived.dual_violations) if check]
-    residual = np.max([0.0, *(each for check in checks for each in evaluate(check, values))])
-    gap = None
-    if derived.dual_objective:
-        bound = float(evaluate(derived.dual_objective, values))
-        gap = not_nan(abs(objective - bound) / max(1.0, abs(objective)))
-    return Certificate(values, objective, gap, not_nan(residual))
+    residual = worst_residual(derived, values, far, tol, allowance)
+    if not derived.dual_objective:
+        return Certificate(values, objective, None, residual, np.inf)
+    distance = abs(objective - float(evaluate(derived.dual_objective, values)))
+    gap, unit = not_nan(distance / max(1.0, abs(objective))), None
+    if tol * abs(objective) < distance <= tol:
+        scale = objective_scale(derived, values, far(), near_zero=distance > abs(objective) / 10)
+        unit = ROUNDING_GAP * scale / tol
+    size = min(max(1.0, abs(objective)), max(abs(objective), allowance * (unit or 0.0), TINY))
+    return Certificate(
+        values, objective, gap, residual, not_nan(max(distance / size, residual)), unit
+    )
+
+
+def objective_scale(derived: Derived, values: Values, far: Values, near_zero: bool) -> float:
+    """The objective at the reference point; near zero, also what a tenth of each entry is worth."""
+    scale = finite_size(evaluate(derived.objective, far))
+    sides = [side for side in (derived.objective, derived.dual_objective) if side and near_zero]
+    random = np.random.default_rng(0)
+    shaken = values | {
+        name: value * random.uniform(0.9, 1.0, np.shape(value))
+        for name in (*derived.variables, *derived.multipliers)
+        if isinstance(value := values.get(name), np.ndarray | float)
+    }
+    scale = max([scale, *(finite_size(evaluate(f, shaken) - evaluate(f, values)) for f in sides)])
+    return scale or finite_size(evaluate(sides[-1], far) if sides else 0.0)
+
+
+def worst_residual(
+    derived: Derived, values: Values, far: Callable[[], Values], tol: float, allowance: float
+) -> float:
+    worst = 0.0
+    for check in filter(None, (derived.violations, derived.dual_violations)):
+        at_reference = cache(lambda check=check: evaluate(check, far()))
+        for k, violation in enumerate(evaluate(check, values)):
+            error = violation.relative()
+            if error > tol >= violation.relative(1.0):
+                error = violation.relative(allowance * VANISHED * at_reference()[k].magnitude)
+            worst = max(worst, error)
+    return worst
+
+
+def finite_size(array: Any) -> float:
+    return float(np.max(np.abs(array), where=np.isfinite(array), initial=0.0))
+
+
+def completed(derived: Derived, values: Values) -> Values:
+    complete(derived, values, [name for name, _ in derived.completions])
+    return values
 
 
 def not_nan(error: float) -> float:
@@ -71,19 +124,35 @@ def complete(derived: Derived, values: Values, wanted: Sequence[str]) -> None:
                 break
 
 
-def excess(*terms: Any, size: Callable[[], Any] | None = None) -> float:
-    """By how much the sum of the terms exceeds zero, relative to the largest of them or to 1."""
-    return relative_error(sum(terms), terms, size)
+@dataclass(frozen=True)
+class Violation:
+    """The error in each entry of a constraint, and the terms whose sum it is.
+
+    `size` gives the magnitude of what cancels inside one term, at the cost of more work.
+    """
+
+    error: Any
+    terms: Sequence[Any]
+    size: Callable[[], Any] | None
+
+    @cached_property
+    def magnitude(self) -> Any:
+        return reduce(np.maximum, map(np.abs, self.terms), self.size() if self.size else 0.0)
+
+    def relative(self, floor: Any = 0.0) -> float:
+        """The largest error, each relative to its largest term or to a floor of at most 1."""
+        if np.max(self.error, initial=0.0) <= 0:
+            return 0.0
+        floor = np.minimum(1.0, np.fmax(floor, VANISHED * finite_size(self.magnitude) + TINY))
+        errors = self.error / np.maximum(self.magnitude, floor)
+        return not_nan(np.max(np.where(self.error == -np.inf, 0.0, errors)))
 
 
-def mismatch(*terms: Any, size: Callable[[], Any] | None = None) -> float:
-    """By how much the sum of the terms misses zero, on the same scale."""
-    return relative_error(np.abs(sum(terms)), terms, size)
+def excess(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
+    """By how much the sum of the terms exceeds zero."""
+    return Violation(sum(terms), terms, size)
 
 
-def relative_error(error: Any, terms: Sequence[Any], size: Callable[[], Any] | None) -> float:
-    """`size` gives the magnitude of what cancels inside one term, at the cost of more work."""
-    if (largest := float(np.max(error, initial=0.0))) <= 1e-10:
-        return largest
-    scale = reduce(np.maximum, map(np.abs, terms), np.maximum(1.0, size() if size else 0.0))
-    return float(np.max(np.where(error == -np.inf, 0.0, error / scale)))
+def mismatch(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
+    """By how much the sum of the terms misses zero."""
+    return Violation(np.abs(sum(terms)), terms, size)

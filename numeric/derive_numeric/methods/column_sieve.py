@@ -38,8 +38,13 @@ def sieved_newton(
         spent = (
             steps >= settings.max_iter if settings.max_iter else found.iterations >= NEWTON_BUDGET
         )
-        if spent or (not waiting and tol == settings.tol):
+        if spent:
             break
+        if not waiting and tol == settings.tol:
+            unit = settings.scale.unit
+            yield Iterate(theta, found.rows, steps)
+            if settings.scale.unit > unit / 2:  # the same scale would give the same point
+                return
         support = int(np.count_nonzero(theta))
         tol = tol if waiting > 0.1 * support else settings.tol
         # Columns that are close to moving come along, which saves rounds near the end.

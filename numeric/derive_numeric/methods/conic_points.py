@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from derive_numeric.methods.driver import ITERATION, VERDICT, Settings
+from derive_numeric.methods.driver import ITERATION, REFERENCE, VERDICT, Settings
 from derive_numeric.methods.values import Values
 
 MODEL = "#model"
@@ -21,6 +22,8 @@ def conic_points(named: Values, settings: Settings) -> Iterator[Values]:
         # Iterates that run off to infinity can have a small gap; the method's own error shows them.
         elif point.error <= settings.tol / 10 or point.status != "running":
             values = {name: point[key][()] for name, key in named.items()}
+            units = replace(point, x=point.units[0], z=point.units[1])
+            values[REFERENCE] = {name: units[key][()] for name, key in named.items()}
             settled = point.error <= max(settings.tol, 1e-5)
             yield (
                 values | {ITERATION: point.iteration} | ({} if settled else {VERDICT: "unsettled"})
@@ -36,7 +39,7 @@ def with_exact_zeros(points: Iterator[Values], names: Collection[str]) -> Iterat
     for point in points:
         if VERDICT in point:
             break
-        for threshold in (1e-4, 1e-6):
+        for threshold in (1.0, 1e-4, 1e-6):
             yield point | {name: without_small(point[name], threshold) for name in names}
     if VERDICT not in point:
         for threshold in (1e-8, 1e-10, 1e-12):
@@ -45,4 +48,4 @@ def with_exact_zeros(points: Iterator[Values], names: Collection[str]) -> Iterat
 
 
 def without_small(array: np.ndarray, threshold: float) -> np.ndarray:
-    return np.where(abs(array) <= threshold * np.max(abs(array), initial=1.0), 0.0, array)
+    return np.where(abs(array) <= threshold * np.max(abs(array), initial=0.0), 0.0, array)

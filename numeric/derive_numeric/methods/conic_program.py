@@ -9,6 +9,7 @@ from scipy import sparse
 
 from derive_numeric.methods.affine import Array
 from derive_numeric.methods.cones import Cone, Orthant
+from derive_numeric.methods.scaling import geometric_scaling
 
 
 def largest_entry(*vectors: Array) -> float:
@@ -113,18 +114,35 @@ class ConicProgram:
 
     def equilibrated(self) -> tuple[ConicProgram, Array, Array, float]:
         """The program in x / columns, s · rows and z · cost / rows, and these three factors."""
-        columns, rows = self._ruiz_factors()
+        columns, rows, cost = self._geometric_factors()
+        more_columns, more_rows = self._scaled(columns, rows, cost)._ruiz_factors()
+        columns, rows = columns * more_columns, rows * more_rows
         demand = rows * self.b  # how far x = 0 is from feasible: a unit for x
         for batch in self.cones:
             if batch.dimension == 1:
                 batch.of(demand)[:] = np.minimum(batch.of(demand), 0)
         unit = max(1, largest_entry(demand))
         columns, rows = columns * unit, rows / unit
+        scaled = self._scaled(columns, rows, 1.0)
+        cost = 1 / (largest_entry(scaled.q, scaled.P.data) or 1)
+        return (
+            replace(scaled, P=cost * scaled.P, q=cost * scaled.q, constant=cost * self.constant),
+            columns,
+            rows,
+            cost,
+        )
+
+    def _scaled(self, columns: Array, rows: Array, cost: float) -> ConicProgram:
         D, E = sparse.diags_array(columns), sparse.diags_array(rows)
-        P, q = (D @ self.P @ D).tocsr(), columns * self.q
-        A, b = (E @ self.A @ D).tocsr(), rows * self.b
-        cost = 1 / (largest_entry(q, P.data) or 1)
-        return replace(self, P=cost * P, q=cost * q, A=A, b=b), columns, rows, cost
+        P, q = cost * (D @ self.P @ D).tocsr(), cost * columns * self.q
+        return replace(self, P=P, q=q, A=(E @ self.A @ D).tocsr(), b=rows * self.b)
+
+    def _geometric_factors(self) -> tuple[Array, Array, float]:
+        """Factors for the columns, the rows and the objective that undo the data's units."""
+        groups = np.arange(len(self.b))
+        for batch in self.cones:  # only a common factor keeps a cone's shape
+            batch.of(groups)[:] = batch.of(groups)[:, :1]
+        return geometric_scaling(self.P.diagonal(), self.q, self.A, self.b, groups)
 
     def _ruiz_factors(self) -> tuple[Array, Array]:
         """Factors that bring the largest entry in each row of the KKT matrix near to 1."""

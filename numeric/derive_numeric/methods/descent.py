@@ -90,6 +90,7 @@ def gradient_descent(
     # Long steps make for fast progress, so a convex problem need only improve on its recent past.
     recent = deque([np.inf], maxlen=10 if problem.convex_penalty else 1)
     step = settings.step or 1.0 / max(1.0, float(np.linalg.norm(slope)))
+    steepness = np.max(abs(slope), initial=0.0)
     limit, watch = settings.max_iter or GRADIENT_STEPS, Stagnation()
     for iteration in range(done + 1, limit + 1):
         if settings.step:
@@ -105,7 +106,10 @@ def gradient_descent(
         residual = np.max(abs(move / step - change), initial=0.0)
         stuck = not move.any() or not np.isfinite(residual)
         stuck = stuck or (not settings.step and watch.is_stuck(value, residual))
-        settled = residual <= settings.tol and (move.any() or step * settings.tol > 1e-18)
+        small = residual <= settings.tol and (move.any() or step * settings.tol > 1e-18)
+        settled = small and (
+            stuck or residual <= settings.tol * slope_scale(steepness, point, move, change)
+        )
         if settled or stuck or iteration % 20 == 0 or iteration == limit:
             yield point | {ITERATION: iteration} | ({VERDICT: "local"} if settled else {})
         if stuck:
@@ -113,7 +117,14 @@ def gradient_descent(
         settings.progress(iteration, residual)
         if not settings.step:  # Barzilai and Borwein's estimate of one over the curvature
             curvature = move @ change
-            step = min(move @ move / curvature if curvature > 0 else 2 * step, 1e12)
+            step = min(move @ move / curvature if curvature > 0 else 2 * step, 1e30)
+
+
+def slope_scale(first: float, point: Values, move: Any, change: Any) -> float:
+    """The first slope, or the one that the curvature would build up over the point's own length."""
+    if not move.any():
+        return first
+    return max(first, abs(change).max() / abs(move).max() * abs(flattened(point)).max())
 
 
 @dataclass

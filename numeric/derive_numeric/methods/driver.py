@@ -11,14 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from derive_numeric.methods.certificate import Certificate, Derived, certify
-from derive_numeric.methods.values import Values
+from derive_numeric.methods.certificate import TINY, Certificate, Derived, certify
+from derive_numeric.methods.values import Values, parameters_of
 
 # Keys of a point that no symbol can have.
 ITERATION = "#iteration"
 # What a method knows and the certificate cannot see: infeasible, unbounded, local or unsettled.
 VERDICT = "#verdict"
+# Values of the size that the data suggest, if the origin is not such a point.
+REFERENCE = "#reference"
 QUIET_SECONDS = 1.0
+# Once a method can do no better, this many times the rounding error still counts as zero.
+LAST_ALLOWANCE = 1e3
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,16 @@ class Progress:
             print("\r" + " " * self.width, end="\r", file=sys.stderr, flush=True)
 
 
+@dataclass
+class GapScale:
+    """What a method divides its gap by. The certificate lowers `unit` where 1 is too coarse."""
+
+    unit: float = 1.0
+
+    def __call__(self, objective: float) -> float:
+        return max(self.unit, abs(objective))
+
+
 @dataclass(frozen=True)
 class Settings:
     tol: float
@@ -67,6 +81,7 @@ class Settings:
     step: float | None = None
     start: Values | None = None
     progress: Progress = field(default_factory=Progress)
+    scale: GapScale = field(default_factory=GapScale)
 
     def __post_init__(self) -> None:
         for name, value in (("tol", self.tol), ("step", 1 if self.step is None else self.step)):
@@ -116,18 +131,46 @@ def follow(
     derived: Derived, points: Iterator[Values], data: Values, settings: Settings
 ) -> tuple[str, Certificate | None]:
     """Certify one method's points until one is good enough or the method gives up."""
-    last = None
+    last, best = None, None
     for point in points:
         if point.get(VERDICT) in ("infeasible", "unbounded"):
             return point[VERDICT], None
-        last = certify(derived, data | point)
+        reference = data | origin_of(point, data) | point.get(REFERENCE, {})
+        last = certify(derived, data | point, reference, settings.tol)
         if ITERATION in point and last.gap is not None:
             settings.progress(point[ITERATION], last.gap)
-        if last.error <= settings.tol and point.get(VERDICT) != "unsettled":
+        if point.get(VERDICT) == "unsettled":
+            continue
+        if last.error <= settings.tol:
             return "optimal", last
         if point.get(VERDICT) == "local" and last.gap is None and last.residual <= settings.tol:
             return "local", last
+        if last.unit is not None:
+            settings.scale.unit = min(1.0, LAST_ALLOWANCE * last.unit + TINY)
+        if best is None or (last.error, last.residual) <= (best[0].error, best[0].residual):
+            best = last, reference
+    if best and derived.dual_objective:
+        for values in best[0].values, without_multipliers(derived, best[0].values):
+            end = certify(derived, values, best[1], settings.tol, LAST_ALLOWANCE)
+            if end.error <= settings.tol:
+                return "optimal", end
     return "not_converged", last
+
+
+def origin_of(point: Values, data: Values) -> Values:
+    """The point with its variables and multipliers at zero. What stands for data is kept."""
+    return {k: v if k in data or k.startswith("#") else 0.0 * v for k, v in point.items()}
+
+
+def without_multipliers(derived: Derived, values: Values) -> Values:
+    """Where the optimum is zero, so may the multipliers be, and then the bound has no rounding.
+
+    The values stay as they are if the dual would not judge all of the multipliers.
+    """
+    formulas = filter(None, (derived.dual_objective, derived.dual_violations))
+    judged = {name for formula in formulas for name in parameters_of(formula)}
+    zeros = {name: 0.0 * values[name] for name in derived.multipliers if name in values}
+    return values | zeros if zeros.keys() <= judged else values
 
 
 def as_result(value: Any) -> Any:

@@ -210,13 +210,16 @@ def dual_coordinate_ascent(
             order, gain, steepest = state.sweep(order, margin * steepest)
         z, alpha = loss.offset - design.times(state.theta), state.alpha
         last = gap
-        gap = relative_gap(loss, penalty, state.theta, z, alpha, state.true_pull()) + 1e-300
+        pull, unit = state.true_pull(), settings.scale.unit
+        gap = relative_gap(loss, penalty, state.theta, z, alpha, pull, settings.scale) + 1e-300
         if gap > 0.7 * last:  # rows were set aside too eagerly, which can end in a cycle
             margin *= 4
         settings.progress(state.sweeps, gap)
         if gap <= settings.tol:
             yield from repaired(design, loss, penalty, state.point(shifts))
-        if gap < 0.5 * record:
+        if settings.scale.unit < unit / 2:  # earlier gaps were measured on a coarser scale
+            record = np.inf
+        elif gap < 0.5 * record:
             record, reached = gap, state.sweeps
         elif state.sweeps > cheapness * STALLED_SWEEPS + 2 * reached and not settings.max_iter:
             break

@@ -26,6 +26,7 @@ class ConicSolution:
     objective: float
     error: float
     iteration: int
+    units: tuple[Array, Array]  # of x and z: the sizes that the program's coefficients suggest
     status: str = "running"
 
 
@@ -79,7 +80,11 @@ def follow_path(program: ConicProgram, max_iter: int) -> Iterator[ConicSolution]
         point = path.point
         x, s = columns * point.x / point.tau, point.s / rows / point.tau
         z = rows * point.z / (cost * point.tau)
-        current = ConicSolution(x, s, z, program.objective(x), program.error(x, s, z), iteration)
+        unitless = scaled.error(point.x / point.tau, point.s / point.tau, point.z / point.tau)
+        error = float(np.maximum(program.error(x, s, z), unitless))
+        current = ConicSolution(
+            x, s, z, program.objective(x), error, iteration, (columns, rows / cost)
+        )
         if point.tau < point.kappa and scaled.refutes_primal(point.z):
             yield replace(current, status="infeasible")
             return

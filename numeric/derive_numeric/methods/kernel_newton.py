@@ -76,7 +76,8 @@ def kernel_newton(
         # The penalty along the step is first * t + second * t^2 / 2.
         first, second = ridge * (c @ image) + linear @ db, ridge * (dc @ image)
         gain = -(here.slope[0] @ du + first)
-        size = max(1.0, abs(here.value + 0.5 * ridge * (c @ scores) + linear @ scalars))
+        value = here.value + 0.5 * ridge * (c @ scores) + linear @ scalars
+        size = abs(here.value) + abs(value - here.value) + 1e-300
         for step in 0.5 ** np.arange(40):
             there = loss.at(here.u + step * du)
             change = there.value - here.value + step * (first + 0.5 * step * second)
@@ -86,9 +87,9 @@ def kernel_newton(
             break
         c, scores, scalars = c + step * dc, scores + step * image, scalars + step * db
         here, steps = there, steps + 1
-        settings.progress(steps, gain / size)
+        settings.progress(steps, gain / settings.scale(value))
         if gain <= 1e-20 * size:
             break
-        if gain <= 10 * settings.tol * size:
+        if gain <= 10 * settings.tol * settings.scale(value):
             yield Iterate(np.concatenate([c, scalars]), here.u, steps)
     yield Iterate(np.concatenate([c, scalars]), here.u, steps)

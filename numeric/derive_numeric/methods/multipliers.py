@@ -77,7 +77,7 @@ def method_of_multipliers(
     """Yield the variables and multipliers of each round. `max_iter` counts the gradient steps."""
     problem = balanced(problem, zeros)
     point, scales = first_point(problem, zeros, settings.start or {}), problem.penalties
-    penalty, accuracy, before, steps = 1.0, 0.1, np.inf, 0
+    penalty, accuracy, before, steps, length = 1.0, 0.1, np.inf, 0, 0.0
     for _ in range(MULTIPLIER_ROUNDS):
         accuracy = max(settings.tol, accuracy / 10)
         inner = replace(settings, tol=accuracy, start=point)
@@ -87,7 +87,8 @@ def method_of_multipliers(
         point, steps = {name: end[name] for name in zeros}, end[ITERATION]
         # A multiplier rests only if its constraint holds, and is tight or has no price.
         moves = {k: d / (penalty * np.sqrt(scales[k])) for k, d in problem.shifts(point).items()}
-        distance = np.max(abs(flattened(moves)), initial=0.0)
+        length = max(length, np.max(abs(flattened(point)), initial=0.0))
+        distance = np.max(abs(flattened(moves)), initial=0.0) / (min(1.0, length) or 1.0)
         multipliers = problem.next_multipliers(point)
         settled = VERDICT in end and max(accuracy, distance) <= settings.tol
         yield point | multipliers | ({VERDICT: "local"} if settled else {})

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from derive_numeric.methods.driver import Settings
+from derive_numeric.methods.driver import GapScale, Settings
 from derive_numeric.methods.linear_model import Design, Floats, Indices, Iterate, Penalty
 from derive_numeric.methods.quadratic_models import SMALL_DENSE, DenseModel, SparseModel
 from derive_numeric.methods.smooth_loss import LossAt, SmoothLoss, backtrack
@@ -31,7 +31,9 @@ def working_set(theta: Floats, pull: Floats, penalty: Penalty) -> tuple[Indices,
     return np.flatnonzero(used), waiting > 0.1 * support
 
 
-def shrunk_gap(here: LossAt, penalty: Penalty, theta: Floats, pull: Floats) -> float:
+def shrunk_gap(
+    here: LossAt, penalty: Penalty, theta: Floats, pull: Floats, scale: GapScale
+) -> float:
     """About the relative gap, once the multipliers are scaled into the penalty's bounds."""
     flat, excess = penalty.ridge == 0, penalty.excess(pull)
     scalable = flat & (penalty.lower < 0) & (penalty.upper > 0) & (excess != 0)
@@ -39,7 +41,7 @@ def shrunk_gap(here: LossAt, penalty: Penalty, theta: Floats, pull: Floats) -> f
     spread = np.sum(here.slope**2) / (here.bend.mean() or 1.0)
     gap = penalty.gap(theta, (1 - shrink) * pull) + 0.5 * shrink**2 * spread
     breach = np.abs(excess[flat & ~scalable]).max(initial=0.0) / max(1.0, np.abs(pull).max())
-    return float(max(gap / max(1.0, abs(here.value + penalty.value(theta))), breach))
+    return float(max(gap / scale(here.value + penalty.value(theta)), breach))
 
 
 def searched(
@@ -85,7 +87,7 @@ def working_set_descent(
             if first
             else -design.pull(here.slope)
         )
-        gap = np.inf if first else shrunk_gap(here, penalty, theta, pull)
+        gap = np.inf if first else shrunk_gap(here, penalty, theta, pull, settings.scale)
         if not first:
             settings.progress(rounds, gap)
         if gap <= tol:

@@ -155,7 +155,7 @@ def proximal_newton(
         slope, bend = kinks.at(theta)
         slope, pull = slope + held, held + part.pull(alpha[:, which])
         z = moved if near is None else loss.offset - design.times(theta)
-        gap = relative_gap(loss, penalty, theta, z, alpha, pull)
+        gap = relative_gap(loss, penalty, theta, z, alpha, pull, settings.scale)
         settings.progress(steps, gap)
         if gap <= settings.tol:
             yield from repaired(design, loss, penalty, Iterate(theta * (bend == 0), alpha, steps))

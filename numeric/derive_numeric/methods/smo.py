@@ -13,7 +13,7 @@ import numpy as np
 
 from derive_numeric.methods.box_dual import BoxLoss
 from derive_numeric.methods.compiling import runnable
-from derive_numeric.methods.driver import Settings
+from derive_numeric.methods.driver import GapScale, Settings
 from derive_numeric.methods.kernel_rows import RowCache
 from derive_numeric.methods.linear_model import Design, Floats, Indices, Iterate, Penalty
 from derive_numeric.methods.newton_system import SMALL_ORDER
@@ -116,14 +116,14 @@ class PairAscent:
         self.scores += np.tile(change, len(self.u) // cache.m)
         return bool(moved.any())
 
-    def measure(self, totals: Floats) -> tuple[float, Floats]:
+    def measure(self, totals: Floats, scale: GapScale) -> tuple[float, Floats]:
         """The relative gap, and the threshold of each group."""
         z, thresholds = self.box.offset - self.scores, np.array([*map(self.threshold, self.groups)])
         for group, threshold in zip(self.groups, thresholds, strict=True):
             z[group] -= threshold
         value, gap, breach = self.box.measure(z, self.u)
         value += 0.5 * self.u @ self.scores + thresholds @ totals
-        return max(gap / max(1.0, abs(value)), breach), thresholds
+        return max(gap / scale(value), breach), thresholds
 
     def ascend(self, totals: Floats, settings: Settings) -> Iterator[Floats]:
         """Yield the thresholds whenever the gap is within tol, and at the end."""
@@ -131,15 +131,15 @@ class PairAscent:
         budget = settings.max_iter or PAIR_BUDGET * (len(self.u) + 100)
         while self.steps < budget and refreshes < 10:
             moved = self.round(budget - self.steps)
-            gap = self.measure(totals)[0]
+            gap = self.measure(totals, settings.scale)[0]
             settings.progress(self.steps, gap)
             if gap <= target or not moved:
                 self.refresh()
-                gap, thresholds = self.measure(totals)
+                gap, thresholds = self.measure(totals, settings.scale)
                 if gap <= settings.tol:
                     yield thresholds
                 target, refreshes = target / 2, refreshes + 1
-        yield self.measure(totals)[1]
+        yield self.measure(totals, settings.scale)[1]
 
 
 def smo(design: Design, loss: BoxLoss, penalty: Penalty, settings: Settings) -> Iterator[Iterate]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from derive_numeric.methods.driver import Settings
+from derive_numeric.methods.driver import GapScale, Settings
 from derive_numeric.methods.linear_model import SLICE_ENTRIES, Design, Floats, Iterate, Penalty
 from derive_numeric.methods.newton_system import Operator, factorable, newton_solver
 from derive_numeric.methods.smooth_loss import LossAt, SmoothLoss, backtrack
@@ -64,7 +64,7 @@ def newton_start(design: Design, loss: SmoothLoss, penalty: Penalty) -> Floats:
         return zero
     share = len(sample) / design.x.shape[0]
     scaled = Penalty(share * penalty.ridge, share * penalty.lower, share * penalty.upper)
-    rough = Settings(1e-12, max_iter=3)
+    rough = Settings(1e-12, max_iter=3, scale=GapScale(1e-300))
     return next(smooth_newton(design.rows(sample), loss.rows(sample), scaled, rough)).theta
 
 
@@ -83,7 +83,7 @@ def smooth_newton(
     rough, gain, steps = bool(theta.any()), np.inf, 0
     while steps < (settings.max_iter or NEWTON_STEPS) and np.isfinite(here.value):
         gradient = penalty.ridge * theta + penalty.lower - pull
-        size = max(1.0, abs(here.value + penalty.value(theta)))
+        size = settings.scale(here.value + penalty.value(theta))
         left = float(gradient @ solve(gradient)) if solve and factorable(design) else gain
         gap = max(left, penalty.gap(theta, pull)) / size
         settings.progress(steps, gap if steps else penalty.gap(theta, pull) / size)

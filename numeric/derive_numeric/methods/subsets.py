@@ -113,7 +113,7 @@ def coordinate_moves(
                 column.select(k, vector[places])
             for entry in (0.0, line_minimum(along, vector, j)):
                 trial = with_entry(vector, j, entry)
-                if (value := along.value(trial)) < best - 1e-12 * max(1.0, abs(best)):
+                if (value := along.value(trial)) < best - 1e-12 * abs(best):
                     vector, best = trial, value
     return vector, best
 
@@ -128,7 +128,7 @@ def refit(along: Coordinates, vector: Any, support: Any) -> Any:
     """Minimise over the support by Newton's method, with differences of the gradient."""
     for _ in range(50 if len(support) else 0):
         slope, value = along.slope(vector)[support], along.value(vector)
-        widths = 1e-6 * (abs(vector[support]) + 1e-3)
+        widths = 1e-6 * (abs(vector[support]) + 1e-3 * (abs(vector).max() or 1.0))
         nudged = (
             with_entry(vector, j, vector[j] + h) for j, h in zip(support, widths, strict=True)
         )
