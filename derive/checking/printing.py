@@ -12,7 +12,7 @@ from derive.errors import Span
 from derive.narration.printer import Printer
 from derive.problem import Problem
 from derive.reading.syntax import Node
-from reports import latex
+from derive_reports import latex
 
 
 def typeset(setting: Problem, *links: Expr | str | int) -> str:
