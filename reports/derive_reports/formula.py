@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from derive_reports.glyphs import BRACKETS, SIGNS, Glyph
 
@@ -199,7 +200,7 @@ def is_infix(parts: tuple[Formula, ...], position: int) -> bool:
         return True
     if position == 0 or not is_kind(parts[position], "additive"):
         return False
-    if all(is_kind(part, "space") for part in parts[:position]):
+    if all(is_kind(part, "space") for part in islice(parts, position)):
         return True  # an indented line continues the one above
     before = parts[position - 1]
     starts = is_kind(before, "relation", "additive", "binary", "punctuation", "space")

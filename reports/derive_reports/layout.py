@@ -28,6 +28,7 @@ _DEPTH_COST = 200.0
 _RAGGED_COST = 20.0
 _OVERFLOW_COST = 1e4
 _BREAK_COSTS = {"comma": 0.0, "relation": 10.0, "additive": 30.0, "product": 200.0}
+_WIDEST_HEAD = 0.5  # of the line
 _LISTING_COLUMNS = 84
 _LONG_WORD = re.compile(r"\S{20,}")
 _COLUMN_GAP = 1.2
@@ -65,7 +66,12 @@ def lines(display: Display, medium: Medium = PAGE) -> list[Line]:
         case Optimisation(sense, variables, objective, constraints):
             heads = [row(script(Operator(sense), variables), "quad")]
             heads += [row() if k else row(Words("s.t."), "quad") for k in range(len(constraints))]
-            return _headed(heads, (Statement(objective), *constraints), medium)
+            statements = (Statement(objective), *constraints)
+            if medium.measure(heads[0]) <= medium.width * _WIDEST_HEAD:
+                return _headed(heads, statements, medium)
+            # A long list of variables would leave no room beside it, so it gets its own line.
+            sense_line = Line(row(), script(Operator(sense), variables))
+            return [sense_line, *_headed([row(), *heads[1:]], statements, medium)]
 
 
 def _implications(statements: tuple[Statement, ...], medium: Medium) -> list[Line]:
@@ -76,7 +82,7 @@ def _implications(statements: tuple[Statement, ...], medium: Medium) -> list[Lin
         arrow = parts.index(_IMPLIES)
         heads.append(row(*parts[:arrow]))
         tails.append(Statement(row(*parts[arrow:]), statement.quantifier))
-    if max(map(medium.measure, heads), default=0) > medium.width / 2:
+    if max(map(medium.measure, heads), default=0) > medium.width * _WIDEST_HEAD:
         return _headed([row()] * len(statements), statements, medium)
     return _headed(heads, tuple(tails), medium)
 
@@ -93,7 +99,8 @@ def _equation(statement: Statement, medium: Medium) -> list[Line]:
 
 
 def _headed(heads: list[Formula], statements: tuple[Statement, ...], medium: Medium) -> list[Line]:
-    room = medium.width - max(map(medium.measure, heads), default=0)
+    margin = max(map(medium.measure, heads), default=0)
+    room = medium.width - min(margin, medium.width * _WIDEST_HEAD)
     return [
         Line(row() if k else head, text)
         for head, statement in zip(heads, statements, strict=True)
@@ -117,19 +124,24 @@ def _broken(formula: Formula, medium: Medium, room: float) -> list[Formula]:
         return [formula]
     parts = items(_opened(formula, medium, room))
     cuts = {**_cuts(parts), len(parts): ("relation", 0)}
-    best: dict[int, tuple[float, list[Formula]]] = {0: (0.0, [])}
+    # For each cut: the least cost up to it, and the start and text of the line that ends there.
+    best: dict[int, tuple[float, int, Formula]] = {0: (0.0, 0, row())}
     for end, (kind, depth) in cuts.items():
         options = []
         for start in reversed(best):
             text = row(_indent(parts, cuts.get(start)), *parts[start:end])
             slack = 1 - medium.measure(text) / room
             cost = _RAGGED_COST * slack**2 if slack >= 0 else _OVERFLOW_COST * (1 - slack)
-            options.append((best[start][0] + cost, [*best[start][1], text]))
+            options.append((best[start][0] + cost, start, text))
             if slack < 0:
                 break
-        cost, texts = min(options, key=lambda option: option[0])
-        best[end] = (cost + _LINE_COST + _BREAK_COSTS[kind] + _DEPTH_COST * depth**2, texts)
-    return best[len(parts)][1]
+        cost, start, text = min(options, key=lambda option: option[0])
+        best[end] = (cost + _LINE_COST + _BREAK_COSTS[kind] + _DEPTH_COST * depth**2, start, text)
+    texts, end = [], len(parts)
+    while end:
+        _, end, text = best[end]
+        texts.append(text)
+    return texts[::-1]
 
 
 def _indent(parts: tuple[Formula, ...], cut: tuple[str, int] | None) -> Formula:
