@@ -18,6 +18,8 @@ Answer = tuple[str | Iterator[str], int]  # a long text comes in pieces
 
 
 def execute(arguments: Namespace) -> Answer:
+    if arguments.command == "examples":  # it warns of nothing, and InputWarning would load SymPy
+        return _examples()
     said: Warnings = []
 
     def show_warning(warning: Warning | str, *_: object) -> None:
@@ -28,7 +30,7 @@ def execute(arguments: Namespace) -> Answer:
             placed = isinstance(warning, derive.InputWarning)
             print(warning if placed else f"warning: {warning}", file=sys.stderr)
 
-    commands = {"run": _run, "show": _show, "solve": _solve, "check": _check, "examples": _examples}
+    commands = {"run": _run, "show": _show, "solve": _solve, "check": _check}
     with warnings.catch_warnings(action="ignore"):  # those of libraries are for programmers
         for category in derive.InputWarning, DataWarning:
             warnings.simplefilter("always", category)
@@ -93,7 +95,7 @@ def _check(arguments: Namespace, said: Warnings) -> Answer:
     return _json(formulas=formulas, warnings=said), status
 
 
-def _examples(arguments: Namespace, said: Warnings) -> Answer:
+def _examples() -> Answer:
     files = examples.files()
     width = max(map(len, files))
     lines = (f"{name:{width}}  {examples.description(path)}" for name, path in files.items())

@@ -73,17 +73,19 @@ def certify(
 
 
 def objective_scale(derived: Derived, values: Values, far: Values, near_zero: bool) -> float:
-    """The objective at the reference point; near zero, also what a tenth of each entry is worth."""
+    """The objective at the reference point; near zero, also what shrinking the entries changes."""
     scale = finite_size(evaluate(derived.objective, far))
-    sides = [side for side in (derived.objective, derived.dual_objective) if side and near_zero]
+    if not (near_zero and derived.dual_objective):
+        return scale
+    scale = scale or finite_size(evaluate(derived.dual_objective, far))
+    sides = derived.objective, derived.dual_objective
     random = np.random.default_rng(0)
     shaken = values | {
-        name: value * random.uniform(0.9, 1.0, np.shape(value))
+        name: value * random.uniform(0.5, 1.0, np.shape(value))
         for name in (*derived.variables, *derived.multipliers)
         if isinstance(value := values.get(name), np.ndarray | float)
     }
-    scale = max([scale, *(finite_size(evaluate(f, shaken) - evaluate(f, values)) for f in sides)])
-    return scale or finite_size(evaluate(sides[-1], far) if sides else 0.0)
+    return max(scale, *(finite_size(evaluate(f, shaken) - evaluate(f, values)) for f in sides))
 
 
 def worst_residual(

@@ -54,12 +54,11 @@ def machine_code(loop: Callable[..., Any]) -> Callable[..., Any]:
         return jitted(loop)
 
     def run(*arguments: Any) -> Any:
-        try:
+        with suppress(Exception):  # loops raise nothing, but a damaged cache may raise anything
             return compiled(*arguments)
-        except Exception:  # loops raise nothing, but a damaged cache may raise anything
-            with suppress(OSError):
-                compiled.recompile()  # which empties the cache's index
-            return compiled(*arguments)
+        with suppress(OSError):
+            compiled.recompile()  # which empties the cache's index
+        return compiled(*arguments)
 
     return run
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -50,11 +51,15 @@ class ConicProgram:
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.constant)
 
-    def error(self, x: Array, s: Array, z: Array) -> float:
-        """The worst of the relative primal residual, dual residual and gap."""
+    def error(self, x: Array, s: Array, z: Array, units: tuple[Any, Any] = (1, 1)) -> float:
+        """The worst of the relative primal residual, dual residual and gap.
+
+        `units` are the least sizes that the entries of the two residuals are compared with.
+        """
         Px = self.P @ x
-        primal = largest_entry((self.A @ x + s - self.b) / (1 + np.abs(self.b) + np.abs(s)))
-        dual = largest_entry(Px + self.A.T @ z + self.q) / max(1, largest_entry(Px, self.q))
+        primal = largest_entry((self.A @ x + s - self.b) / (units[0] + np.abs(self.b) + np.abs(s)))
+        size = np.maximum(units[1], largest_entry(Px, self.q))
+        dual = largest_entry((Px + self.A.T @ z + self.q) / size)
         gap = max(s @ z, abs(x @ Px + self.q @ x + self.b @ z)) / max(1, abs(self.objective(x)))
         return float(np.max([primal, dual, gap]))
 
@@ -114,7 +119,7 @@ class ConicProgram:
 
     def equilibrated(self) -> tuple[ConicProgram, Array, Array, float]:
         """The program in x / columns, s · rows and z · cost / rows, and these three factors."""
-        columns, rows, cost = self._geometric_factors()
+        columns, rows, cost = self._geometric_factors(np.ones(len(self.b)))
         more_columns, more_rows = self._scaled(columns, rows, cost)._ruiz_factors()
         columns, rows = columns * more_columns, rows * more_rows
         demand = rows * self.b  # how far x = 0 is from feasible: a unit for x
@@ -137,12 +142,36 @@ class ConicProgram:
         P, q = cost * (D @ self.P @ D).tocsr(), cost * columns * self.q
         return replace(self, P=P, q=q, A=(E @ self.A @ D).tocsr(), b=rows * self.b)
 
-    def _geometric_factors(self) -> tuple[Array, Array, float]:
+    def balanced(self) -> ConicProgram:
+        """With each cone |u|² ≤ t · 1 as |u|² ≤ (t / c) · c, where c is the unit of u.
+
+        Such a cone is stored as (t + 1, t − 1, 2u), which loses a t that is far from 1.
+        Only its own multipliers change, which no caller reads.
+        """
+        size = len(self.b)
+        curved = [c for c in self.cones if c.dimension > 2 and not c.kind.exponential]
+        sums = np.array([k for c in curved for k in c.of(np.arange(size))[:, 0]], dtype=int)
+        alike = abs(self.A[sums] - self.A[sums + 1]).sum(axis=1) == 0
+        sums = sums[alike & (self.b[sums] - self.b[sums + 1] == 2)]
+        if not len(sums):
+            return self
+        # With the rows (t, 0, 2u) in their place, t takes the square of the factor of u.
+        b, powers, kept = self.b.copy(), np.ones(size), np.ones(size)
+        b[sums] -= 1
+        powers[sums], kept[sums + 1] = 2, 0
+        bare = replace(self, A=sparse.diags_array(kept) @ self.A, b=kept * b)
+        unit = 1 / bare._geometric_factors(powers)[1][sums + 2]
+        rows = np.ones(size)
+        rows[sums] = rows[sums + 1] = 1 / unit
+        b[sums], b[sums + 1] = b[sums] / unit + unit, b[sums] / unit - unit
+        return replace(self, A=sparse.diags_array(rows) @ self.A, b=b)
+
+    def _geometric_factors(self, powers: Array) -> tuple[Array, Array, float]:
         """Factors for the columns, the rows and the objective that undo the data's units."""
         groups = np.arange(len(self.b))
         for batch in self.cones:  # only a common factor keeps a cone's shape
             batch.of(groups)[:] = batch.of(groups)[:, :1]
-        return geometric_scaling(self.P.diagonal(), self.q, self.A, self.b, groups)
+        return geometric_scaling(self.P.diagonal(), self.q, self.A, self.b, groups, powers)
 
     def _ruiz_factors(self) -> tuple[Array, Array]:
         """Factors that bring the largest entry in each row of the KKT matrix near to 1."""

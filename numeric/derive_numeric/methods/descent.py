@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from derive_numeric.methods.inputs import Shapes, as_array, sizes_of
 from derive_numeric.methods.values import Values, evaluate
 
 GRADIENT_STEPS = 100_000
+COMMON_STEPS = 200  # after so many searched steps, each variable gets a step size of its own
 
 
 class Steppable(Protocol):
@@ -118,6 +119,74 @@ def gradient_descent(
         if not settings.step:  # Barzilai and Borwein's estimate of one over the curvature
             curvature = move @ change
             step = min(move @ move / curvature if curvature > 0 else 2 * step, 1e30)
+
+
+def descent_in_any_units(problem: Descent, zeros: Values, settings: Settings) -> Iterator[Values]:
+    """Gradient descent that goes on with a step size for each variable, where one is too slow.
+
+    The weights' curvature grows with the square of the data's unit, and that of a bias does not.
+    """
+    limit = settings.max_iter or GRADIENT_STEPS
+    if settings.step or len(zeros) == 1 or limit <= COMMON_STEPS:
+        yield from gradient_descent(problem, zeros, settings)
+        return
+    for last in gradient_descent(problem, zeros, replace(settings, max_iter=COMMON_STEPS)):
+        yield last
+    point = {name: last[name] for name in zeros}
+    curvatures = {name: curvature_in(problem, point, name) for name in point}
+    stiffest = max(curvatures.values())
+    units = {name: np.sqrt(stiffest / each) if each else 1.0 for name, each in curvatures.items()}
+    rescaled = Rescaled(problem, units)
+    settings = replace(settings, start={name: point[name] / units[name] for name in point})
+    for each in gradient_descent(rescaled, zeros, settings, done=last[ITERATION]):
+        yield each | rescaled.original(each)
+
+
+def curvature_in(problem: Descent, point: Values, name: str) -> float:
+    """How fast one variable's slope changes, over the shortest move that changes it clearly."""
+
+    def slope(value: Any) -> Any:
+        return evaluate(problem.gradient, problem.data | point | {name: value})[name]
+
+    here = slope(point[name])
+    steepness = np.linalg.norm(here)
+    direction = here / steepness if steepness else np.ones_like(here) / np.sqrt(np.size(here))
+    for length in (np.linalg.norm(point[name]) or 1.0) * np.logspace(-6, 24, 16):
+        change = float(np.linalg.norm(slope(point[name] - length * direction) - here))
+        if not np.isfinite(change):
+            break
+        if change > 1e-3 * steepness:
+            return change / length
+    return 0.0
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    """The problem in each variable divided by its unit, whose square multiplies its step size."""
+
+    problem: Descent
+    units: Values
+
+    @property
+    def convex_penalty(self) -> bool:
+        return self.problem.convex_penalty
+
+    def original(self, point: Values) -> Values:
+        return {name: unit * point[name] for name, unit in self.units.items()}
+
+    def value(self, point: Values) -> float:
+        return self.problem.value(self.original(point))
+
+    def slope(self, point: Values) -> Any:
+        slopes = evaluate(self.problem.gradient, self.problem.data | self.original(point))
+        return flattened(self.original(slopes))
+
+    def moved(self, point: Values, step: float) -> Values:
+        original = self.original(point)
+        return {
+            name: self.problem.moved(original, step * unit**2)[name] / unit
+            for name, unit in self.units.items()
+        }
 
 
 def slope_scale(first: float, point: Values, move: Any, change: Any) -> float:

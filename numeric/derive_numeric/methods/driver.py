@@ -131,35 +131,48 @@ def follow(
     derived: Derived, points: Iterator[Values], data: Values, settings: Settings
 ) -> tuple[str, Certificate | None]:
     """Certify one method's points until one is good enough or the method gives up."""
-    last, best = None, None
+    last, best, latest = None, None, None
     for point in points:
         if point.get(VERDICT) in ("infeasible", "unbounded"):
             return point[VERDICT], None
-        reference = data | origin_of(point, data) | point.get(REFERENCE, {})
+        reference = data | origin_of(derived, point, data) | point.get(REFERENCE, {})
         last = certify(derived, data | point, reference, settings.tol)
         if ITERATION in point and last.gap is not None:
             settings.progress(point[ITERATION], last.gap)
         if point.get(VERDICT) == "unsettled":
             continue
-        if last.error <= settings.tol:
+        # A reference that the method offers is a guess, so it is trusted only as a last resort.
+        guessed = REFERENCE in point and last.unit is not None
+        if last.error <= settings.tol and not guessed:
             return "optimal", last
         if point.get(VERDICT) == "local" and last.gap is None and last.residual <= settings.tol:
             return "local", last
         if last.unit is not None:
             settings.scale.unit = min(1.0, LAST_ALLOWANCE * last.unit + TINY)
+        latest = last, reference
         if best is None or (last.error, last.residual) <= (best[0].error, best[0].residual):
-            best = last, reference
-    if best and derived.dual_objective:
-        for values in best[0].values, without_multipliers(derived, best[0].values):
-            end = certify(derived, values, best[1], settings.tol, LAST_ALLOWANCE)
+            best = latest
+    # Near an optimum of zero the relative error grows, so the latest point may be the better one.
+    for found, reference in filter(None, (best, latest) if derived.dual_objective else ()):
+        for values in found.values, without_multipliers(derived, found.values):
+            end = certify(derived, values, reference, settings.tol, LAST_ALLOWANCE)
             if end.error <= settings.tol:
                 return "optimal", end
     return "not_converged", last
 
 
-def origin_of(point: Values, data: Values) -> Values:
-    """The point with its variables and multipliers at zero. What stands for data is kept."""
-    return {k: v if k in data or k.startswith("#") else 0.0 * v for k, v in point.items()}
+def origin_of(derived: Derived, point: Values, data: Values) -> Values:
+    """The point with its variables and multipliers at zero.
+
+    What stands for data is kept. Slacks are left out, to be computed from the rest.
+    """
+    known = {*data, *point} - {*derived.multipliers}
+    slacks = {name for name, f in derived.completions if known.issuperset(parameters_of(f))}
+    return {
+        name: value if name in data or name.startswith("#") else 0.0 * value
+        for name, value in point.items()
+        if name not in slacks
+    }
 
 
 def without_multipliers(derived: Derived, values: Values) -> Values:
@@ -169,8 +182,10 @@ def without_multipliers(derived: Derived, values: Values) -> Values:
     """
     formulas = filter(None, (derived.dual_objective, derived.dual_violations))
     judged = {name for formula in formulas for name in parameters_of(formula)}
-    zeros = {name: 0.0 * values[name] for name in derived.multipliers if name in values}
-    return values | zeros if zeros.keys() <= judged else values
+    eliminated = ({*derived.multipliers} - judged) & {name for name, _ in derived.completions}
+    rest = {name: value for name, value in values.items() if name not in eliminated}
+    zeros = {name: 0.0 * rest[name] for name in derived.multipliers if name in rest}
+    return rest | zeros if zeros.keys() <= judged else values
 
 
 def as_result(value: Any) -> Any:

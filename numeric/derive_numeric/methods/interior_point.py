@@ -10,6 +10,7 @@ from scipy import sparse
 
 from derive_numeric.methods.affine import Array
 from derive_numeric.methods.central_path import CentralPath
+from derive_numeric.methods.certificate import VANISHED
 from derive_numeric.methods.conic_program import ConicProgram
 
 IDLE_ITERATIONS = 10  # after so many without progress, the method has stalled
@@ -75,13 +76,15 @@ def follow_path(program: ConicProgram, max_iter: int) -> Iterator[ConicSolution]
     """Iterate until the program is "infeasible", a "ray" of descent is found, or it "stalled"."""
     scaled, columns, rows, cost = program.equilibrated()
     path = CentralPath(scaled)
+    # In large units, rounding alone leaves residuals above 1.
+    floors = np.maximum(1, VANISHED / rows), np.maximum(1, VANISHED / (cost * columns))
     best, last_gap, idle = None, np.inf, 0
     for iteration in range(max_iter + 1):
         point = path.point
         x, s = columns * point.x / point.tau, point.s / rows / point.tau
         z = rows * point.z / (cost * point.tau)
         unitless = scaled.error(point.x / point.tau, point.s / point.tau, point.z / point.tau)
-        error = float(np.maximum(program.error(x, s, z), unitless))
+        error = float(np.maximum(program.error(x, s, z, floors), unitless))
         current = ConicSolution(
             x, s, z, program.objective(x), error, iteration, (columns, rows / cost)
         )

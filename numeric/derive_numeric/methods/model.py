@@ -105,5 +105,5 @@ class Model:
 
     def iterates(self, max_iter: int = 200) -> Iterator[ModelPoint]:
         """Points that approach the optimum, for as long as the caller wants better ones."""
-        for solution in conic_iterates(self.standard_form(), max_iter):
+        for solution in conic_iterates(self.standard_form().balanced(), max_iter):
             yield ModelPoint(**vars(solution))
