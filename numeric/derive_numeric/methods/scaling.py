@@ -24,23 +24,25 @@ def geometric_scaling(
     Rows of one group share a factor, which each takes to its own power.
     """
     m, n = A.shape
-    size = n + m + 1  # the unknowns are the logarithms of the factors
-    variables = sparse.eye_array(n, size, format="csr")
-    constraints = sparse.csr_array((powers, (np.arange(m), n + groups)), shape=(m, size))
-    objective = sparse.csr_array(np.ones((n, 1))) @ sparse.eye_array(1, size, k=size - 1)
-    vectors = sparse.vstack([objective + 2 * variables, objective + variables, constraints], "csr")
-    values = np.r_[curvatures, q, b]
-    vectors, vector_logs = vectors[np.flatnonzero(values)], np.log(abs(values[values != 0]))
-
-    entries = A.tocoo()
-    row, column = entries.row[entries.data != 0], entries.col[entries.data != 0]
-    entry_logs, logs = np.log(abs(entries.data[entries.data != 0])), np.zeros(size)
+    # The unknowns are the factors' logarithms. q is one more row, and b a column with no factor.
+    size, groups, powers = n + m + 1, np.r_[groups, m], np.r_[powers, 1]
+    of_row = sparse.csr_array((powers, (np.arange(m + 1), n + groups)), shape=(m + 1, size))
+    of_column = sparse.csr_array((np.ones(n), (np.arange(n),) * 2), shape=(n + 1, size))
+    bordered = sparse.block_array([[A, b[:, None]], [q[None], None]], format="coo")
+    bordered.eliminate_zeros()
+    row, column, entries = bordered.row, bordered.col, np.log(abs(bordered.data))
+    curved = np.flatnonzero(curvatures)
+    squares = of_row[np.full(len(curved), m)] + 2 * of_column[curved]
+    logs = np.zeros(size)
     for share in NEGLIGIBLE_ENTRIES:
-        scaled = entry_logs + (constraints @ logs)[row] + logs[column]
-        kept = scaled >= np.log(share) + np.minimum(*(peaks(scaled, k) for k in (row, column)))
-        equations = sparse.vstack([vectors, constraints[row[kept]] + variables[column[kept]]])
-        logs = least_squares(equations, -np.r_[vector_logs, entry_logs[kept]], logs)
-    return np.exp(logs[:n]), np.exp(constraints @ logs), float(np.exp(logs[-1]))
+        scaled = entries + (of_row @ logs)[row] + (of_column @ logs)[column]
+        peak = np.minimum(peaks(scaled, groups[row]), peaks(scaled, column))
+        kept = scaled >= peak + np.log(share)
+        equations = sparse.vstack([squares, of_row[row[kept]] + of_column[column[kept]]])
+        logs = least_squares(
+            equations, -np.r_[np.log(abs(curvatures[curved])), entries[kept]], logs
+        )
+    return np.exp(logs[:n]), np.exp(of_row @ logs)[:m], float(np.exp(logs[-1]))
 
 
 def peaks(values: Array, groups: Array) -> Array:
