@@ -120,8 +120,9 @@ def test_sparse_data_of_many_rows_and_columns():
     assert last(model).objective == pytest.approx(least, rel=1e-7)
 
 
-def test_a_bound_on_a_square_of_many_digits():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_bound_on_a_square_of_many_digits(seed):
+    random = np.random.default_rng(seed)
     X = random.normal(size=(8, 3)) * [1e4, 1, 1e-3]
     model = Model()
     centre, square, radius = model.variable(3), model.variable(), model.variable()

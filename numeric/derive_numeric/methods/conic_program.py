@@ -10,7 +10,7 @@ from scipy import sparse
 
 from derive_numeric.methods.affine import Array
 from derive_numeric.methods.cones import Cone, Orthant
-from derive_numeric.methods.scaling import geometric_scaling
+from derive_numeric.methods.scaling import block_scaling
 
 
 def largest_entry(*vectors: Array) -> float:
@@ -47,6 +47,7 @@ class ConicProgram:
     A: sparse.csr_array
     b: Array
     cones: tuple[ConeRows, ...]
+    blocks: tuple[Array, Array] | None = None  # for each column and row, the array that it is of
 
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.constant)
@@ -77,7 +78,7 @@ class ConicProgram:
     def recession(self) -> ConicProgram:
         """min qᵀx over the directions that stay feasible and have P x = 0."""
         A = sparse.vstack([self.A, self.P[np.diff(self.P.indptr) > 0]], format="csr")
-        return replace(self.without_objective(), q=self.q, A=A, b=np.zeros(A.shape[0]))
+        return replace(self.without_objective(), q=self.q, A=A, b=np.zeros(A.shape[0]), blocks=None)
 
     def slow_recession(self) -> ConicProgram | None:
         """Like `recession`, for an objective that falls like a logarithm: over pairs (d, e).
@@ -119,7 +120,7 @@ class ConicProgram:
 
     def equilibrated(self) -> tuple[ConicProgram, Array, Array, float]:
         """The program in x / columns, s · rows and z · cost / rows, and these three factors."""
-        columns, rows, cost = self._geometric_factors(np.ones(len(self.b)))
+        columns, rows, cost = self._unit_factors(np.ones(len(self.b)))
         more_columns, more_rows = self._scaled(columns, rows, cost)._ruiz_factors()
         columns, rows = columns * more_columns, rows * more_rows
         demand = rows * self.b  # how far x = 0 is from feasible: a unit for x
@@ -160,18 +161,17 @@ class ConicProgram:
         b[sums] -= 1
         powers[sums], kept[sums + 1] = 2, 0
         bare = replace(self, A=sparse.diags_array(kept) @ self.A, b=kept * b)
-        unit = 1 / bare._geometric_factors(powers)[1][sums + 2]
+        unit = 1 / bare._unit_factors(powers)[1][sums + 2]
         rows = np.ones(size)
         rows[sums] = rows[sums + 1] = 1 / unit
         b[sums], b[sums + 1] = b[sums] / unit + unit, b[sums] / unit - unit
         return replace(self, A=sparse.diags_array(rows) @ self.A, b=b)
 
-    def _geometric_factors(self, powers: Array) -> tuple[Array, Array, float]:
+    def _unit_factors(self, powers: Array) -> tuple[Array, Array, float]:
         """Factors for the columns, the rows and the objective that undo the data's units."""
-        groups = np.arange(len(self.b))
-        for batch in self.cones:  # only a common factor keeps a cone's shape
-            batch.of(groups)[:] = batch.of(groups)[:, :1]
-        return geometric_scaling(self.P.diagonal(), self.q, self.A, self.b, groups, powers)
+        if self.blocks is None:
+            return np.ones(len(self.q)), np.ones(len(self.b)), 1.0
+        return block_scaling(self.P.diagonal(), self.q, self.A, self.b, self.blocks, powers)
 
     def _ruiz_factors(self) -> tuple[Array, Array]:
         """Factors that bring the largest entry in each row of the KKT matrix near to 1."""

@@ -37,6 +37,7 @@ class Model:
 
     def __init__(self) -> None:
         self.width = self.height = 0
+        self.sizes: list[int] = []  # of the variables
         self.linear = Affine.of(0)
         self.quadratics: list[tuple[Affine, sparse.csr_array]] = []
         self.slacks = [Affine.of([])]
@@ -45,6 +46,7 @@ class Model:
     def variable(self, *shape: int) -> Affine:
         size, first = int(np.prod(shape)), self.width
         self.width += size
+        self.sizes.append(size)
         parts = np.ones(size), np.arange(first, self.width), np.arange(size + 1)
         return Affine(sparse.csr_array(parts, shape=(size, self.width)), np.zeros(shape))
 
@@ -101,7 +103,10 @@ class Model:
         b = np.concatenate([slack.offset.ravel() for slack in self.slacks])
         if not all(np.isfinite(part).all() for part in (P.data, q, A.data, b, self.linear.offset)):
             raise ValueError("with these data, a coefficient of the problem is not a finite number")
-        return ConicProgram(P, q, float(self.linear.offset), A, b, tuple(self.cones))
+        sizes = self.sizes, [slack.size for slack in self.slacks]
+        columns, rows = (np.repeat(np.arange(len(each)), each) for each in sizes)
+        constant = float(self.linear.offset)
+        return ConicProgram(P, q, constant, A, b, tuple(self.cones), (columns, rows))
 
     def iterates(self, max_iter: int = 200) -> Iterator[ModelPoint]:
         """Points that approach the optimum, for as long as the caller wants better ones."""

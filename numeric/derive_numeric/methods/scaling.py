@@ -1,58 +1,60 @@
-"""Curtis and Reid's scaling: the least squares of the logarithms of a program's coefficients.
+"""The units of a conic program: Curtis and Reid's least squares of logarithms, by blocks.
 
-The scaled program is the same in whatever units the data come.
+A block is one array of variables or of constraints. A change of the data's units multiplies whole
+blocks, so the scaled program is the same in any units. A block counts by its largest entry: small
+entries do no harm, and must not pull the others away from 1.
 """
 
 from __future__ import annotations
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import lsqr
 
 from derive_numeric.methods.affine import Array
 
-# In each pass, entries this far below the largest of both their row and their column have no say.
-# The first pass is blind to rounding errors only; the others see a matrix that has no units.
-NEGLIGIBLE_ENTRIES = (1e-13, 1e-2, 1e-2)
 
-
-def geometric_scaling(
-    curvatures: Array, q: Array, A: sparse.csr_array, b: Array, groups: Array, powers: Array
+def block_scaling(
+    curvatures: Array,
+    q: Array,
+    A: sparse.csr_array,
+    b: Array,
+    blocks: tuple[Array, Array],
+    powers: Array,
 ) -> tuple[Array, Array, float]:
     """Factors for the columns, the rows and the objective.
 
-    Rows of one group share a factor, which each takes to its own power.
+    `blocks` numbers the block of each column and row. A row takes its block's factor to its power.
     """
+    columns, rows = blocks
     m, n = A.shape
+    first_row = columns.max(initial=-1) + 1
+    last = first_row + rows.max(initial=-1) + 1
     # The unknowns are the factors' logarithms. q is one more row, and b a column with no factor.
-    size, groups, powers = n + m + 1, np.r_[groups, m], np.r_[powers, 1]
-    of_row = sparse.csr_array((powers, (np.arange(m + 1), n + groups)), shape=(m + 1, size))
-    of_column = sparse.csr_array((np.ones(n), (np.arange(n),) * 2), shape=(n + 1, size))
+    rows, powers = np.r_[first_row + rows, last], np.r_[powers, 1]
+    of_row = sparse.csr_array((powers, (np.arange(m + 1), rows)), shape=(m + 1, last + 1))
+    of_column = sparse.csr_array((np.ones(n), (np.arange(n), columns)), shape=(n + 1, last + 1))
     bordered = sparse.block_array([[A, b[:, None]], [q[None], None]], format="coo")
-    bordered.eliminate_zeros()
-    row, column, entries = bordered.row, bordered.col, np.log(abs(bordered.data))
-    curved = np.flatnonzero(curvatures)
-    squares = of_row[np.full(len(curved), m)] + 2 * of_column[curved]
-    logs = np.zeros(size)
-    for share in NEGLIGIBLE_ENTRIES:
-        scaled = entries + (of_row @ logs)[row] + (of_column @ logs)[column]
-        peak = np.minimum(peaks(scaled, groups[row]), peaks(scaled, column))
-        kept = scaled >= peak + np.log(share)
-        equations = sparse.vstack([squares, of_row[row[kept]] + of_column[column[kept]]])
-        logs = least_squares(
-            equations, -np.r_[np.log(abs(curvatures[curved])), entries[kept]], logs
-        )
-    return np.exp(logs[:n]), np.exp(of_row @ logs)[:m], float(np.exp(logs[-1]))
+    kinds = (2 * rows + (powers == 2))[bordered.row] * (last + 1) + np.r_[columns, last][
+        bordered.col
+    ]
+    entry, curved = largest_of_each(bordered.data, kinds), largest_of_each(curvatures, columns)
+    equations = sparse.vstack(
+        [
+            of_row[bordered.row[entry]] + of_column[bordered.col[entry]],
+            of_row[np.full(len(curved), m)] + 2 * of_column[curved],
+        ]
+    )
+    sizes = np.log(abs(np.r_[bordered.data[entry], curvatures[curved]]))
+    logs = lsqr(equations, -sizes, atol=1e-12, btol=1e-12, iter_lim=20 * (last + 1))[0]
+    return np.exp(of_column @ logs)[:n], np.exp(of_row @ logs)[:m], float(np.exp(logs[-1]))
 
 
-def peaks(values: Array, groups: Array) -> Array:
-    """For each value, the largest of its group."""
-    largest = np.full(groups.max(initial=0) + 1, -np.inf)
-    np.maximum.at(largest, groups, values)
-    return largest[groups]
-
-
-def least_squares(matrix: sparse.csr_array, right: Array, start: Array) -> Array:
-    normal = (matrix.T @ matrix).tocsr()
-    jacobi = sparse.diags_array(1 / np.maximum(normal.diagonal(), 1))
-    return cg(normal, matrix.T @ right, start, rtol=1e-6, atol=1e-9, maxiter=100, M=jacobi)[0]
+def largest_of_each(values: Array, kinds: Array) -> Array:
+    """For each kind that has a value other than zero, the position of its largest."""
+    distinct, kinds = np.unique(kinds, return_inverse=True)
+    largest, positions = np.zeros(len(distinct)), np.zeros(len(distinct), dtype=int)
+    np.maximum.at(largest, kinds, abs(values))
+    found = np.flatnonzero(abs(values) == largest[kinds])
+    positions[kinds[found]] = found
+    return positions[largest > 0]
