@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sympy import Add, Expr
+from sympy import Expr
 
 from derive.algebra import Relation, base_of, mentions, total
 from derive.duality.results import Block, Derivation, Descent, Update
@@ -57,14 +57,13 @@ def _subgradient(voice: Voice, block: Block) -> Formula:
 
 def companions(derivation: Derivation, block: Block) -> list[Block]:
     """The blocks of all variables that share an atom with this one, the leading one first."""
-    for leader in derivation.blocks:
-        shared = Add(*(term.expr for term in leader.terms))
-        group = [
-            b for b in derivation.blocks if b is leader or mentions(shared, [base_of(b.entry)])
-        ]
-        if any(member is block for member in group):
-            return group
-    return [block]
+
+    def leads(leader: Block, member: Block) -> bool:
+        wanted = [base_of(member.entry)]
+        return leader is member or any(mentions(term.expr, wanted) for term in leader.terms)
+
+    leader = next((each for each in derivation.blocks if leads(each, block)), block)
+    return [each for each in derivation.blocks if leads(leader, each)] or [block]
 
 
 def _own_terms(voice: Voice, group: Sequence[Block]) -> list[Expr]:

@@ -33,10 +33,22 @@ def terms_in_order(problem: Problem, expr: Expr) -> list[Expr]:
     if not {"variable", "multiplier"} <= roles:
         return terms
     # As in a Lagrangian: the objective's terms, then those of each constraint in turn.
-    objective = terms_in_order(problem, problem.objective) if expr != problem.objective else []
+    objective = _of_objective(problem, terms) if expr != problem.objective else []
     terms.sort(key=lambda term: _lagrangian_key(problem, term, objective))
     lead = next((term for term in terms if not is_negative(term)), terms[0])
     return terms if terms[0] in objective else [lead, *(term for term in terms if term != lead)]
+
+
+def _of_objective(problem: Problem, terms: list[Expr]) -> list[Expr]:
+    """Those of the terms that the objective has, in its order."""
+    shared = set(terms).intersection(Add.make_args(problem.objective))
+    if len(shared) < 2:
+        return list(shared)
+    return [term for term in terms_in_order(problem, problem.objective) if term in shared]
+
+
+def symbols_in_role(problem: Problem, expr: Basic, *roles: str) -> frozenset[Symbol]:
+    return frozenset(s for s in symbols(expr) if quantity_of(problem, s.name).role in roles)
 
 
 def _only_counts(problem: Problem, expr: Expr) -> bool:
@@ -44,8 +56,8 @@ def _only_counts(problem: Problem, expr: Expr) -> bool:
 
 
 def _term_key(problem: Problem, term: Expr) -> tuple:
-    varying = [q.symbol for q in (*problem.having("variable"), *problem.having("multiplier"))]
-    ranks = _ranks(problem, symbols(term) & set(varying)), _ranks(problem, symbols(term))
+    varying = symbols_in_role(problem, term, "variable", "multiplier")
+    ranks = _ranks(problem, varying), _ranks(problem, symbols(term))
     return (
         is_negative(term),
         _degree(term, varying),
@@ -56,9 +68,9 @@ def _term_key(problem: Problem, term: Expr) -> tuple:
 
 
 def _lagrangian_key(problem: Problem, term: Expr, objective: list[Expr]) -> tuple:
-    multipliers = symbols(term) & {q.symbol for q in problem.having("multiplier")}
+    multipliers = symbols_in_role(problem, term, "multiplier")
     place = objective.index(term) if term in objective else len(objective)
-    constant = not mentions(term, (q.symbol for q in problem.having("variable")))
+    constant = not symbols_in_role(problem, term, "variable")
     return _ranks(problem, multipliers), place, constant
 
 
@@ -68,7 +80,7 @@ def _ranks(problem: Problem, found: frozenset[Symbol]) -> list[int]:
     return sorted(names.index(s.name) if s.name in names else -1 for s in found)
 
 
-def _degree(expr: Basic, varying: Sequence[Symbol]) -> int:
+def _degree(expr: Basic, varying: frozenset[Symbol]) -> int:
     if not mentions(expr, varying):
         return 0
     if isinstance(expr, Symbol | Entry):

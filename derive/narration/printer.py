@@ -20,14 +20,14 @@ from derive.algebra import (
     Sum,
     free_indices,
     fresh_index,
-    mentions,
     rebuild,
     reindex,
+    symbols,
     uses,
 )
 from derive.narration.functions import partial
 from derive.narration.gram import with_gram_sums, with_kernel_sums
-from derive.narration.ordering import as_in_entries, terms_in_order
+from derive.narration.ordering import as_in_entries, symbols_in_role, terms_in_order
 from derive.narration.pieces import NoArrayForm, added
 from derive.narration.spelling import indexed, quantity_of
 from derive.narration.writer import Hidden, Writer
@@ -140,7 +140,8 @@ class Printer:
             first = left.pop(0)
             if first.op != "=" and first.right == 0 and (-first.left).is_Atom:
                 first = Relation(S.Zero, first.op, -first.left).mirrored()  # t ≤ 0 for −t ≥ 0
-            merged = ((other, _between(first, other)) for other in left)
+            sides = _sides(first)
+            merged = ((o, _between(first, o)) for o in left if not sides.isdisjoint(_sides(o)))
             other, links = next(((o, m) for o, m in merged if m), (None, None))
             left = [relation for relation in left if relation is not other]
             chains.append(links or (first.left, first.op, first.right))
@@ -156,8 +157,8 @@ class Printer:
 
     def _as_norm(self, links: tuple) -> tuple:
         """In a dual, −c ≤ v_j ≤ c is |v_j| ≤ c, and that is ‖v‖_∞ ≤ c where j is hidden."""
-        primal = [quantity.symbol for quantity in self.problem.having("variable")]
-        if mentions(Tuple(*links[::2]), primal) or set(links[1::2]) != {"<="}:
+        primal = symbols_in_role(self.problem, Tuple(*links[::2]), "variable")
+        if primal or set(links[1::2]) != {"<="}:
             return links
         if len(links) == 5 and links[0] == -links[4]:
             lone = isinstance(links[2], Symbol | Entry)
@@ -232,6 +233,11 @@ def _numbers_out(expr: Expr) -> Expr:
         if content != 1 and all(abs(term.as_coeff_Mul()[0]) == 1 for term in rest.args):
             return content * Sum(Over(expr.body / factor * rest, *expr.indices))
     return expr
+
+
+def _sides(relation: Relation) -> set[frozenset[Symbol]]:
+    """The symbols of each side that is not a number."""
+    return {symbols(relation.left), symbols(relation.right)} - {frozenset()}
 
 
 def _between(one: Relation, other: Relation) -> tuple | None:
