@@ -33,6 +33,7 @@ TEXTS = {name: text(*parts[1:]) for name, parts in PROBLEMS.items()} | {
     "qp": r"\[ \min_z z^\top Q z + c^\top z \text{ s.t. } A z = b, z \ge 0"
     + SHAPES
     + r", $Q \succeq 0$",
+    "on a subspace": r"\[ \min_z \|z - c\|^2 \text{ s.t. } A z = 0" + SHAPES,
     "nearest": r"\[ \min_z \|z\|^2 \text{ s.t. } A z \ge b" + SHAPES,
 }
 CASES = [
@@ -61,6 +62,8 @@ CASES = [
     ("qp", {"b": 1, "c": 1}, 2),
     ("qp", {"Q": 1, "c": 1}, 1),
     ("nearest", {"b": 1}, 2),
+    ("on a subspace", {"c": 1}, 2),
+    ("on a subspace", {"A": 1}, 0),
 ]
 EXACT = ROWS | {"t": ROWS["x"] @ [1, 2, 0, 3]}
 SEPARABLE = ROWS | {"y": np.sign(EXACT["t"] - EXACT["t"].mean())}
@@ -135,6 +138,17 @@ def test_with_a_kernel(name, powers):
 def test_an_optimum_of_zero_is_certified(name, data, powers):
     degree = 2 if name in ("regression", "nonnegative", "nearest") else int(name != "hinge alone")
     assert misses(name, data, powers, 0.0, degree, margin=1e-9) == []
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_a_constraint_whose_terms_cancel_inside_one_product(unit):
+    """Second differences of a convex fit: they are zero wherever the fit is straight."""
+    fit = r"\[ \min_z \|z - c\|^2 \text{ s.t. } A z \ge b" + SHAPES
+    data = {"A": np.diff(np.eye(50), 2, axis=0), "b": np.zeros(48), "c": np.sqrt(np.arange(50))}
+    line = np.polynomial.Polynomial.fit(np.arange(50), data["c"], 1)(np.arange(50))
+    result = run_solver(solver_of(fit), scaled(data, {"c": 1}, unit), tol=1e-8)
+    assert result.status == "optimal"
+    assert result.variables["z"] / unit == pytest.approx(line, abs=1e-3)
 
 
 def test_a_small_optimum_beside_a_large_cost_is_not_taken_for_zero():

@@ -12,7 +12,7 @@ import numpy as np
 from derive_numeric.methods.values import Values, evaluate, parameters_of
 
 ROUNDING_GAP = 1e-15  # of the objective's scale: a gap that float64 cannot tell from zero
-VANISHED = 1e-6  # terms below this share of their usual size no longer set a residual's scale
+ROUNDING_RESIDUAL = 1e-12  # of a constraint's usual size: what is left where all its terms vanish
 TINY = 1e-300
 
 
@@ -79,13 +79,18 @@ def objective_scale(derived: Derived, values: Values, far: Values, near_zero: bo
         return scale
     scale = scale or finite_size(evaluate(derived.dual_objective, far))
     sides = derived.objective, derived.dual_objective
+    shaken = shaken_point(derived, values)
+    return max(scale, *(finite_size(evaluate(f, shaken) - evaluate(f, values)) for f in sides))
+
+
+def shaken_point(derived: Derived, values: Values) -> Values:
+    """With each entry shrunk at random by up to a half, so that terms no longer cancel."""
     random = np.random.default_rng(0)
-    shaken = values | {
+    return values | {
         name: value * random.uniform(0.5, 1.0, np.shape(value))
         for name in (*derived.variables, *derived.multipliers)
         if isinstance(value := values.get(name), np.ndarray | float)
     }
-    return max(scale, *(finite_size(evaluate(f, shaken) - evaluate(f, values)) for f in sides))
 
 
 def worst_residual(
@@ -94,10 +99,15 @@ def worst_residual(
     worst = 0.0
     for check in filter(None, (derived.violations, derived.dual_violations)):
         at_reference = cache(lambda check=check: evaluate(check, far()))
+        nearby = cache(lambda check=check: evaluate(check, shaken_point(derived, values)))
         for k, violation in enumerate(evaluate(check, values)):
-            error = violation.relative()
-            if error > tol >= violation.relative(1.0):
-                error = violation.relative(allowance * VANISHED * at_reference()[k].magnitude)
+            error = violation.relative(1.0)  # too lenient where the terms are small
+            if error <= tol < violation.relative():
+                own = nearby()[k].magnitude
+                usual = np.fmax(finite_size(own), at_reference()[k].magnitude)
+                error = violation.relative(
+                    np.fmax(own, allowance * ROUNDING_RESIDUAL * usual / tol)
+                )
             worst = max(worst, error)
     return worst
 
@@ -145,7 +155,7 @@ class Violation:
         """The largest error, each relative to its largest term or to a floor of at most 1."""
         if np.max(self.error, initial=0.0) <= 0:
             return 0.0
-        floor = np.minimum(1.0, np.fmax(floor, VANISHED * finite_size(self.magnitude) + TINY))
+        floor = np.minimum(1.0, np.fmax(floor, TINY))
         errors = self.error / np.maximum(self.magnitude, floor)
         return not_nan(np.max(np.where(self.error == -np.inf, 0.0, errors)))
 

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from derive_numeric.methods.affine import Array
 from derive_numeric.methods.central_path import CentralPath
-from derive_numeric.methods.certificate import VANISHED
 from derive_numeric.methods.conic_program import ConicProgram
 
 IDLE_ITERATIONS = 10  # after so many without progress, the method has stalled
 RESTARTS = 2
+LEAST_SHARE = 1e-6  # of its unit: the least size that a residual is compared with
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def follow_path(program: ConicProgram, max_iter: int) -> Iterator[ConicSolution]
     scaled, columns, rows, cost = program.equilibrated()
     path = CentralPath(scaled)
     # In large units, rounding alone leaves residuals above 1.
-    floors = np.maximum(1, VANISHED / rows), np.maximum(1, VANISHED / (cost * columns))
+    floors = np.maximum(1, LEAST_SHARE / rows), np.maximum(1, LEAST_SHARE / (cost * columns))
     best, last_gap, idle = None, np.inf, 0
     for iteration in range(max_iter + 1):
         point = path.point
