@@ -1,10 +1,12 @@
 """What a derivation's report says, and that it can be typeset."""
 
+import cProfile
 import re
 import shutil
 from functools import cache
 
 import pytest
+from generated import derivation_of
 
 from derive import examples
 from derive.crosscheck import CrossCheck
@@ -150,3 +152,14 @@ def test_every_report_is_typeset_without_a_warning(engine):
     reports = [*map(full_report, map(derivation, examples.files())), *map(document, TYPED)]
     blocks = [block for report in reports for block in report.blocks]
     assert pdf.render(Document("All", tuple(blocks)), engine).warnings == ()
+
+
+def test_the_work_of_narrating_grows_like_the_number_of_terms():
+    def calls(count):
+        terms = " + ".join(f"|{k} x - {k + 1}|" for k in range(1, count + 1))
+        derivation = derivation_of(rf"\[ \min_x x^2 + {terms} \]")
+        with cProfile.Profile() as profile:
+            narrate(derivation)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(40) < 5 * calls(10)

@@ -82,6 +82,13 @@ def read_again(problem):
     return read_problem(Source("printed.tex", text))
 
 
+def test_a_dual_with_its_many_variables_on_a_line_of_their_own_reads_back():
+    bounds = ", ".join(rf"{k} x + {k * k % 17} y \ge {k + 1}" for k in range(1, 31))
+    source = Source("typed.tex", rf"\[ \min_{{x,y}} x + y \text{{ s.t. }} {bounds} \]")
+    dual = derive(read_problem(source)).dual
+    assert meaning(read_again(dual)) == meaning(dual)
+
+
 @pytest.mark.parametrize("name", [*TEXTS, *examples.files()])
 def test_a_problem_and_its_dual_read_back(name):
     source = Source("typed.tex", TEXTS[name]) if name in TEXTS else load(examples.files()[name])

@@ -142,6 +142,24 @@ def test_lines_fit_and_lose_nothing():
         assert widest + metrics.width(lines[0].left) <= metrics.DISPLAY_WIDTH
 
 
+def test_the_work_of_breaking_lines_grows_like_the_formula():
+    def items_measured(count):
+        names = [script("alpha", k) for k in range(100, 100 + count)]
+        problem = Optimisation("max", joined(names), joined(names, "+"), ())
+        sizes = []
+
+        def measure(formula):
+            sizes.append(len(items(formula)))
+            return metrics.width(formula)
+
+        _, *lines = layout.lines(problem, layout.Medium(measure, metrics.DISPLAY_WIDTH))
+        assert max(metrics.width(row(ln.left, ln.right)) for ln in lines) <= metrics.DISPLAY_WIDTH
+        assert [x for line in lines for x in items(line.right) if x in names] == names
+        return sum(sizes)
+
+    assert items_measured(200) < 5 * items_measured(50)
+
+
 @needs_tex
 def test_latex_has_no_overfull_box():
     assert pdf.render(Document("t", (*sample().blocks, *long_displays())), "latex").warnings == ()
