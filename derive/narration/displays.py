@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from derive.algebra import Relation, base_of, mentions, total
+from derive.algebra import Relation, total
 from derive.duality.results import Block, Derivation, Descent, Update
 from derive.narration.printer import Gradient, Printer, compacted
 from derive.narration.prose import Voice
@@ -55,17 +55,6 @@ def _subgradient(voice: Voice, block: Block) -> Formula:
     return row(0, "in", script("partial", voice.printer.symbol(block.name)), voice.lagrangian)
 
 
-def companions(derivation: Derivation, block: Block) -> list[Block]:
-    """The blocks of all variables that share an atom with this one, the leading one first."""
-
-    def leads(leader: Block, member: Block) -> bool:
-        wanted = [base_of(member.entry)]
-        return leader is member or any(mentions(term.expr, wanted) for term in leader.terms)
-
-    leader = next((each for each in derivation.blocks if leads(each, block)), block)
-    return [each for each in derivation.blocks if leads(leader, each)] or [block]
-
-
 def _own_terms(voice: Voice, group: Sequence[Block]) -> list[Expr]:
     linear = (total(b.coefficient * b.entry, *b.entry.args[1:]) for b in group)
     return [voice.sign * term for term in (*(t.expr for t in group[0].terms), *linear)]
@@ -73,7 +62,7 @@ def _own_terms(voice: Voice, group: Sequence[Block]) -> list[Expr]:
 
 def best_value(voice: Voice, block: Block) -> Display:
     """inf over a variable of its terms of the Lagrangian, and where that is finite."""
-    group, printer = companions(voice.derivation, block), voice.printer
+    group, printer = voice.companions[block.name], voice.printer
     over = script(Operator(voice.either("inf", "sup")), printer.symbols(b.name for b in group))
     head = row(over, fenced(printer.inline(_own_terms(voice, group))))
     claim = printer.statement(head, "=", voice.sign * group[0].value)
@@ -124,7 +113,7 @@ def _stationary(voice: Voice, block: Block) -> list[Statement]:
         return [voice.printer.statement(block.gradient, "=", 0)]
     if block.kind == "open":
         return [Statement(_subgradient(voice, block))]
-    group = companions(voice.derivation, block)
+    group = voice.companions[block.name]
     if group[0] is not block:
         return []
     # At a kink: the variable attains the best value of its terms.

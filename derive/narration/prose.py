@@ -75,6 +75,19 @@ class Voice:
     def lagrangian(self) -> Formula:
         return Letter(unused(self.printer.problem, "L", "Lambda", "H", "Lagr"))
 
+    @cached_property
+    def companions(self) -> dict[str, list[results.Block]]:
+        """For each variable, the blocks of all that share an atom with it, the leader first."""
+        blocks = self.derivation.blocks
+        places = {base_of(block.entry): k for k, block in enumerate(blocks)}
+        groups: dict[str, list[results.Block]] = {}
+        for leader in blocks:
+            shared = symbols(Add(*(term.expr for term in leader.terms))) | {base_of(leader.entry)}
+            group = [blocks[k] for k in sorted(places[s] for s in shared if s in places)]
+            for member in group:
+                groups.setdefault(member.name, group)
+        return groups
+
     @property
     def sign(self) -> int:
         return self.derivation.problem.sign

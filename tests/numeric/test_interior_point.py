@@ -60,6 +60,17 @@ def test_a_degenerate_program_however_it_is_scaled(seed, spread):
     assert point[less].min() >= 0
 
 
+def test_rounding_errors_on_a_right_side_set_no_unit():
+    random = np.random.default_rng(0)
+    A, G = random.normal(size=(3, 8)), np.vstack([np.eye(8), -np.eye(8)])
+    programs = (
+        quadratic_program(np.eye(8), np.ones(8), G, np.full(16, 1e6), A, np.full(3, b))[0]
+        for b in (0.0, 1e-17)
+    )
+    exact, rounded = (model.standard_form().equilibrated()[1] for model in programs)
+    assert rounded == pytest.approx(exact)
+
+
 def test_matrices_without_rows():
     nothing = np.zeros((0, 2)), np.zeros(0)
     model, x, *_ = quadratic_program(np.eye(2), np.array([1.0, -2.0]), *nothing, *nothing)

@@ -93,7 +93,7 @@ def elimination(voice: Voice) -> list[Block]:
     conjugates = {step.name: step for step in derivation.conjugates}
     shown = displays.stationarity(derivation)
     for block in derivation.blocks:
-        group = displays.companions(derivation, block)
+        group = voice.companions[block.name]
         if block.kind == "conjugate" and block.terms[0].atom.name in conjugates:
             blocks += _conjugate(voice, conjugates.pop(block.terms[0].atom.name), group)
         if block.gradient is not None or block.kind == "open" or block is group[0]:

@@ -46,8 +46,20 @@ def block_scaling(
         ]
     )
     sizes = np.log(abs(np.r_[bordered.data[entry], curvatures[curved]]))
-    logs = lsqr(equations, -sizes, atol=1e-12, btol=1e-12, iter_lim=20 * (last + 1))[0]
+    offsets = np.r_[bordered.col[entry] == n, np.zeros(len(curved), dtype=bool)]
+    logs = levelling_logs(equations.tocsr(), sizes, offsets)
     return np.exp(of_column @ logs)[:n], np.exp(of_row @ logs)[:m], float(np.exp(logs[-1]))
+
+
+def levelling_logs(equations: sparse.csr_array, sizes: Array, offsets: Array) -> Array:
+    """Least squares, without those offsets that stay tiny: they are zeros with rounding errors."""
+    while True:
+        logs = lsqr(equations, -sizes, atol=1e-12, btol=1e-12, iter_lim=20 * equations.shape[1])[0]
+        scaled = np.where(offsets, equations @ logs + sizes, 0.0)
+        if scaled.min(initial=0.0) > np.log(1e-3):
+            return logs
+        kept = np.delete(np.arange(len(sizes)), scaled.argmin())
+        equations, sizes, offsets = equations[kept], sizes[kept], offsets[kept]
 
 
 def largest_of_each(values: Array, kinds: Array) -> Array:
