@@ -17,7 +17,7 @@ from derive.algebra import (
     total,
 )
 from derive.duality import results
-from derive.narration.displays import companions
+from derive.narration.prose import Voice
 from derive_reports import latex, markdown, text
 from derive_reports.document import Display, Document
 
@@ -86,7 +86,7 @@ def stationarity(derivation: results.Derivation, block: results.Block) -> list[R
     """A zero gradient or, at a kink, that the variable's terms reach their infimum."""
     if block.gradient is not None:
         return [Relation(block.gradient, "=")]
-    shared = companions(derivation, block)
+    shared = Voice(derivation).companions[block.name]
     owner = shared[0]
     linear = (total(each.coefficient * each.entry, *free_indices(each.entry)) for each in shared)
     reached = Relation(Add(*(term.expr for term in owner.terms), *linear), "=", owner.value)
