@@ -18,11 +18,12 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+from derive.documents import decode
 from derive.duality import derive
 from derive.errors import InputError
 from derive.lowering import solver_source
 from derive.narration.declarations import problem_file
-from derive.reading import decode, read_problem
+from derive.semantics import read_problem
 
 ROOT = Path(__file__).resolve().parent.parent
 SECONDS, MEMORY = 20, 4 << 30

@@ -36,7 +36,7 @@ from derive.duality import derive
 from derive.duality.results import Derivation
 from derive.errors import Source
 from derive.lowering import solver_source
-from derive.reading import read_problem
+from derive.semantics import read_problem
 from derive.solving import load_solver
 
 ACCURACY = 1e-5

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from sympy import Add, Expr, Symbol
+from sympy import Add, Expr, ImmutableMatrix, Symbol
 
 from derive.algebra import (
     Entry,
@@ -23,7 +23,8 @@ from derive.algebra import (
 )
 from derive.errors import Notice, Span
 
-Role = Literal["variable", "multiplier", "data", "size", "function"]
+Role = Literal["variable", "multiplier", "data", "size", "function", "set", "cone"]
+Encoding = Literal["", "set", "optional set", "position", "lengths"]
 Sense = Literal["min", "max"]
 Structure = Literal["", "symmetric", "semidefinite", "definite"]
 
@@ -37,13 +38,15 @@ class Spelling:
     accent: str = ""  # "hat", "bar", "tilde", ...
     label: str = ""  # the fixed subscript of gamma_2, C_+ or w_{max}
     mark: str = ""  # the superscript of xi^*, xi^+, xi^- or x'
+    suffix: str = ""  # only in the name, to tell d_j from d_ij
+    high: bool = False  # the label is written above, as in w^{max}
 
     @property
     def name(self) -> str:
         """The name in data files and code: gamma_2, epsilon, xi_star, xi_hat."""
         words = {"*": "star", "+": "plus", "-": "minus", "'": "prime"}
         letter = self.letter.removeprefix("var") if self.letter in VARIANTS else self.letter
-        parts = (letter, self.accent, self.label, *self.mark)
+        parts = (letter, self.accent, self.label, *self.mark, self.suffix)
         return "_".join(words.get(part, part) for part in parts if part)
 
     @property
@@ -64,6 +67,11 @@ class Quantity:
 
     The author shows the first `shown` axes as indices and hides the rest in vector notation:
     x_i in R^n has two axes and shows one, a matrix A shows none, and c_ij shows both.
+
+    `encoding` says what stands behind an array. A "set" of indices is its 0/1 mask, and an
+    "optional set" is the whole axis unless the data say otherwise. A "position" is a subscript
+    on the axis `target`, and "lengths" are those of blocks that are padded to `target`.
+    A size that is a "set" is the number of its members.
     """
 
     spelling: Spelling
@@ -74,6 +82,10 @@ class Quantity:
     feature_map: str = ""  # "phi", where the symbol only occurs as phi(x_i)
     members: tuple[Expr, ...] = ()  # entries are assumed to lie in this finite set
     structure: Structure = ""  # assumed of a square matrix
+    encoding: Encoding = ""
+    target: Range | None = None
+    value: ImmutableMatrix | None = None  # where the text writes the entries out
+    member_of: str = ""  # "x", for a given x_0 that stands apart from the variable x_1, ..., x_N
 
     @property
     def name(self) -> str:
@@ -82,6 +94,15 @@ class Quantity:
     @property
     def symbol(self) -> Symbol:
         return Symbol(self.name)
+
+    @property
+    def is_mask(self) -> bool:
+        return self.role == "data" and self.encoding in ("set", "optional set")
+
+    @property
+    def is_abstract(self) -> bool:
+        """Whether it is a function or a set that is known only by its name."""
+        return self.role in ("function", "set", "cone")
 
 
 @dataclass(frozen=True)
@@ -130,6 +151,7 @@ class Problem:
     span: Span | None = None
     places: tuple[tuple[Expr, Span], ...] = ()  # of the terms as typed
     warnings: tuple[Notice, ...] = ()
+    guessed: tuple[str, ...] = ()  # the variables that no list names
 
     @property
     def sign(self) -> int:

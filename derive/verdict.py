@@ -24,6 +24,7 @@ class Finding:
     counterexample: dict[str, Any] | None = None
     correction: str | None = None
     follows: int | None = None
+    cell: int | None = None  # of a notebook
 
 
 @dataclass(frozen=True)

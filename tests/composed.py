@@ -13,7 +13,7 @@ from derive.crosscheck import crosscheck
 from derive.duality import derive
 from derive.errors import InputError, Source
 from derive.lowering import solver_source
-from derive.reading import read_problem
+from derive.semantics import read_problem
 
 DECLARED = {
     "x": r"x_i \in \mathbb{R}^n",

@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
 from derive.examples import files
 from derive.lowering import solver_source
-from derive.reading import load, read_problem
+from derive.semantics import read_problem
 from derive.solving import load_solver
 
 

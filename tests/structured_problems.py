@@ -6,7 +6,7 @@ import numpy as np
 
 from derive.duality import derive
 from derive.errors import Source
-from derive.reading import read_problem
+from derive.semantics import read_problem
 
 RIDGE = r"\frac12 \|w\|^2"
 SCORE = r"(w^\top x_i + b)"

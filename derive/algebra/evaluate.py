@@ -153,7 +153,7 @@ class _Evaluator:
                 (int(k), *(at[i] - self.members(i).start for i in indices))
                 for k, *indices in expr.partials
             ]
-            return _partials(self.values[expr.name], operands, paths)
+            return _partials(self.values[expr.key], operands, paths)
         raise NotImplementedError(f"cannot evaluate {type(expr).__name__}")
 
     def array(self, body: Expr, indices: Sequence[Index], at: Position) -> Any:

@@ -74,7 +74,7 @@ def _converted(expr: Basic, letters: Letters, taken: set[str]) -> Basic:
         )
     if isinstance(expr, nodes.Apply):
         places = [convert(index) for partial in expr.partials for index in partial[1:]]
-        name = "".join(f"D{partial[0]}_" for partial in expr.partials) + expr.name
+        name = "".join(f"D{partial[0]}_" for partial in expr.partials) + expr.key.replace(" ", "_")
         return Function(name)(*map(convert, expr.operands), *places)
     if isinstance(expr, nodes.MatrixPower):
         return Function("matrix_power")(*map(convert, expr.args))

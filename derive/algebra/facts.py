@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from sympy import Expr, Symbol, exp, log
+from sympy import Expr, Mul, Symbol, exp, log
 
-from derive.algebra.binding import base_of
+from derive.algebra.binding import base_of, reindex, uses
 from derive.algebra.nodes import (
     Abs,
     Cases,
@@ -16,6 +16,7 @@ from derive.algebra.nodes import (
     Entry,
     Huber,
     Index,
+    MatrixPower,
     Max,
     MaxOver,
     Nonzero,
@@ -145,6 +146,8 @@ class Facts:
             return Interval(0, 1)
         if isinstance(expr, Sign):
             return Interval(-1, 1)
+        if isinstance(expr, Sum) and self._is_semidefinite_form(expr):
+            return NONNEGATIVE
         if isinstance(expr, Sum):
             body = self.interval(expr.body)
             return body * Interval(1) if body.low >= 0 or body.high <= 0 else Interval()
@@ -157,6 +160,22 @@ class Facts:
             each = [self.interval(value) for value, _ in expr.branches]
             return Interval(min(one.low for one in each), max(one.high for one in each))
         return Interval()
+
+    def _is_semidefinite_form(self, whole: Sum) -> bool:
+        """Whether it is a^T M a, or a^T M^-1 a, for a semidefinite M."""
+        factors, bound = list(Mul.make_args(whole.body)), list(whole.indices)
+        for inner in (factor for factor in factors if isinstance(factor, Sum) and len(bound) < 2):
+            factors += Mul.make_args(inner.body)
+            bound += inner.indices
+            factors.remove(inner)
+        for factor in (f for f in factors if isinstance(f, Entry | MatrixPower)):
+            matrix = factor.matrix.body if isinstance(factor, MatrixPower) else factor
+            is_plain = isinstance(matrix, Entry) and len(set(matrix.indices)) == len(matrix.indices)
+            if is_plain and matrix.base in self.semidefinite and {*factor.indices} == {*bound}:
+                rest = [f for f in factors if f is not factor]
+                left, right = (Mul(*(f for f in rest if uses(f, [i]))) for i in bound[:2])
+                return reindex(left, {bound[0]: bound[1]}) == right and left * right == Mul(*rest)
+        return False
 
 
 NO_FACTS = Facts()

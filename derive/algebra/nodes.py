@@ -209,7 +209,8 @@ class Cases(Node):
 class Apply(Node):
     """A function known only by its name, or one of its partial derivatives.
 
-    An operand is a scalar or an `Over`. A partial is (position of the operand, *indices).
+    An operand is a scalar or an `Over`; a member g_i of a family has its index first.
+    A partial is (position of the operand, *indices).
     """
 
     def __new__(cls, name: str | Str, operands: Any, partials: Any = ()) -> Any:
@@ -222,12 +223,33 @@ class Apply(Node):
         return self.args[0].name
 
     @property
+    def key(self) -> str:
+        """Under which the evaluator finds it: a set gives several functions."""
+        return self.name if type(self) is Apply else f"{type(self).__name__} of {self.name}"
+
+    @property
     def operands(self) -> tuple[Expr, ...]:
         return self.args[1].args
 
     @property
     def partials(self) -> tuple[Tuple, ...]:
         return self.args[2].args
+
+
+class Indicator(Apply):
+    """0 where the operands lie in the convex set of this name, and infinite elsewhere."""
+
+
+class ConeIndicator(Indicator):
+    """The indicator of a convex cone."""
+
+
+class DualConeIndicator(Indicator):
+    """The indicator of the dual of the cone of this name."""
+
+
+class Support(Apply):
+    """The support function of the set of this name: the greatest inner product with a member."""
 
 
 def entry(base: Symbol, *indices: Index) -> Expr:

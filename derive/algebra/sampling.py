@@ -35,7 +35,9 @@ def draw(
 
 
 def _array(symbol: Symbol, lengths: list[int], facts: Facts, random: Random, positive: bool) -> Any:
-    if len(lengths) == 2 and symbol in facts.symmetric:  # diagonally dominant, so definite
+    if (
+        len(lengths) == 2 and symbol in facts.symmetric and lengths[0] == lengths[1]
+    ):  # diagonally dominant, so definite
         n = lengths[0]
         half = [[random.uniform(0, 1) / n for _ in range(n)] for _ in range(n)]
         return [[(half[r][c] + half[c][r]) / 2 + (r == c) for c in range(n)] for r in range(n)]

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from derive import examples, limits, reading
+from derive import documents, examples, limits
 from derive.api.provenance import is_generated
 from derive.errors import InputError, Source
 
@@ -21,8 +21,8 @@ STANDARD_INPUT = "-"
 
 def text_source(file: File) -> Source:
     if file == STANDARD_INPUT:
-        return reading.decode("<stdin>", sys.stdin.buffer.read(limits.FILE_BYTES + 1))
-    return reading.load(Path(file))
+        return documents.decode("<stdin>", sys.stdin.buffer.read(limits.FILE_BYTES + 1))
+    return documents.load(Path(file))
 
 
 def problem_source(file: File) -> Source:
@@ -30,7 +30,7 @@ def problem_source(file: File) -> Source:
     name, bundled = os.fspath(file), examples.files()
     is_file = os.path.exists(name) and not os.path.isdir(name)
     if name in bundled and not is_file:
-        return reading.decode(bundled[name].name, bundled[name].read_bytes())
+        return documents.decode(bundled[name].name, bundled[name].read_bytes())
     if name == STANDARD_INPUT or os.path.exists(name) or Path(name).name != name or "." in name:
         return text_source(file)
     similar = [each for each in bundled if name.lower() in each]

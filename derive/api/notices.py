@@ -15,7 +15,7 @@ class InputWarning(UserWarning):
     def __init__(self, notice: Notice) -> None:
         super().__init__(notice)
         self.message: str = notice.message
-        self.file: str | None = notice.span.source.name if notice.span else None
+        self.file: str | None = notice.span.file if notice.span else None
         self.line: int | None = notice.span.line if notice.span else None
 
 

@@ -9,7 +9,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from derive import duality, reading
+from derive import documents, duality, semantics
 from derive import problem as model
 from derive.api import formulas, solutions
 from derive.api.files import STANDARD_INPUT, File, problem_source, reading_options, write_together
@@ -208,7 +208,9 @@ class _Dual(Problem):
 
     @cached_property
     def _model(self) -> model.Problem:
-        read = reading.read_problem(self._origin.source, name=self.name, kernel=self._stated.kernel)
+        read = semantics.read_problem(
+            self._origin.source, name=self.name, kernel=self._stated.kernel
+        )
         if (rows := read.quantities.get(self._matrix)) and not rows.feature_map:
             return read.with_quantities(replace(rows, feature_map="phi"))
         return read
@@ -225,7 +227,7 @@ def read(
     kernel: str | None = None,
 ) -> Problem:
     """Read a problem from LaTeX or Markdown. The options are those of the command line."""
-    source = reading.decode("<text>", text.encode(errors="replace"))
+    source = documents.text_source("<text>", text.encode(errors="replace").decode())
     options = {"line": line, **reading_options(assume, variables, multipliers, macros)}
     return _read(_Origin(source, options, (macros,) if macros else ()), "problem", kernel)
 
@@ -249,6 +251,8 @@ def load(
 def _read(origin: _Origin, name: str, kernel: str | None) -> Problem:
     if kernel:
         require_choice("kernel", kernel, KERNELS)
-    problem = reading.read_problem(origin.source, name=name, kernel=kernel or "", **origin.options)
+    problem = semantics.read_problem(
+        origin.source, name=name, kernel=kernel or "", **origin.options
+    )
     warn(problem.warnings)
     return Problem(problem, origin)

@@ -14,7 +14,7 @@ from derive.choices import ENGINES, require_choice
 from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.narration.declarations import problem_file
-from derive.narration.report import full_report
+from derive.narration.report import full_report, narrate
 from derive_reports import latex
 from derive_reports.document import Document
 
@@ -65,6 +65,15 @@ def write_report(
     from derive.lowering import solver_source
 
     require_choice("engine", engine, ENGINES)
+    if derivation.is_general:
+        warn(["a general form has no solver and no cross-check, so only the report is written"])
+        contents = typeset(narrate(derivation, with_warnings=True), FILES["pdf"], engine)
+        others = [
+            name for name in FILES.values() if name not in contents and is_generated(folder / name)
+        ]
+        write_together(folder, contents, inputs, others)
+        files = {key: folder / name if name in contents else None for key, name in FILES.items()}
+        return Report(files, None, None, None, None, "")
     solver = solver_source(derivation, method)  # a misfit is refused before CVXPY is loaded
 
     from derive.crosscheck import crosscheck

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,6 +61,8 @@ def summaries(values: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _summary(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
+    if isinstance(value, list):
+        return f"[{', '.join([*map(_summary, value[:2]), *['...'] * (len(value) > 2)])}]"
     entries = [f"{entry + 0.0:.6g}" for entry in value.flat[:SHOWN]]  # + 0.0 turns -0 into 0
     whole = value.ndim == 1 and value.size <= SHOWN
     shape = "" if whole else f"  ({' × '.join(map(str, value.shape))} entries)"
@@ -75,14 +77,26 @@ def gather(
 
     if isinstance(data, str | os.PathLike):
         loaded = solving.load_data(problem, Path(data), values, target)
-        warn(loaded.file.notes)
+        warn([*loaded.file.notes, *_of_variables(problem, loaded.file.unread)])
         return loaded.values, loaded
     if target is not None:
         raise InputError("--target names a column of a data file, and there is no data file")
     if not isinstance(data, Mapping | None):
         kind = type(data).__name__
         raise InputError(f"data are a file or values by name, as in x=..., y=..., not a {kind}")
-    return {k.removesuffix("_"): v for part in (data or {}, values) for k, v in part.items()}, None
+    given = {k.removesuffix("_"): v for part in (data or {}, values) for k, v in part.items()}
+    warn(_of_variables(problem, given))
+    return given, None
+
+
+def _of_variables(problem: Problem, names: Collection[str]) -> list[str]:
+    hint = " It was only guessed to be one: if it is data, list the others with --variables."
+    return [
+        f"The data give {name}, which is a variable, so that value is ignored."
+        + hint * (name in problem.guessed)
+        for name in problem.variables
+        if name in names
+    ]
 
 
 def solve(

@@ -33,6 +33,11 @@ class Verdict:
     correction: str | None
     _finding: Finding = field(compare=False)
 
+    @property
+    def cell(self) -> int | None:
+        """In a notebook, the number of the formula's cell, from 1."""
+        return self._finding.cell
+
     def __repr__(self) -> str:
         from derive.narration.verdicts import described
 

@@ -67,6 +67,7 @@ class Atom:
     operands: tuple[Expr, ...]
     inner: tuple[Index, ...] = ()
     parameters: tuple[Expr, ...] = ()  # data, such as Huber's threshold
+    places: tuple[int, ...] = ()  # of the operands, among the arguments of a call
 
     name: ClassVar[str]  # in prose
     primitive: ClassVar[str]  # the numeric function of (*operands, *parameters)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from sympy import Expr, Mul, Symbol
 
 from derive.algebra import Cases, Entry, MatrixPower, Relation, base_of, symbols, walk
@@ -11,13 +13,15 @@ from derive.atoms.library.quadratic_form import QuadraticForm, definiteness
 from derive.atoms.library.square import Square
 from derive.atoms.scope import Scope
 
+Need = (
+    Relation | tuple[Symbol, Literal["semidefinite", "definite"]]
+)  # a bound, or a matrix with its definiteness
+
 
 class NotConvex(Exception):
-    """`expr` is the term. Unless `certain`, it is only not proved: `unless` would settle it."""
+    """`expr` is the term. Unless `certain`, it is only not proved: `unless` may settle it."""
 
-    def __init__(
-        self, expr: Expr, why: str, certain: bool = False, unless: tuple[tuple[Expr, str], ...] = ()
-    ):
+    def __init__(self, expr: Expr, why: str, certain: bool = False, unless: tuple[Need, ...] = ()):
         super().__init__(why)
         self.expr, self.why, self.certain, self.unless = expr, why, certain, unless
 
@@ -52,7 +56,9 @@ def _require(term: Term, scope: Scope, counts: bool) -> list[Relation]:
         (matrix,) = atom.parameters
         inverse = isinstance(matrix, MatrixPower)
         entries = [node for node in walk(matrix) if isinstance(node, Entry)]
-        unless = tuple((e.base, r"\succ 0" if inverse else r"\succeq 0") for e in entries[:1])
+        unless: tuple[Need, ...] = tuple(
+            (e.base, "definite" if inverse else "semidefinite") for e in entries if e.indices[1:]
+        )
         raise NotConvex(whole, "its matrix is not known to be positive semidefinite", unless=unless)
     needs = [
         r for r in atom.domain() if not scope.varies(r.excess) and not facts.nonnegative(-r.excess)
@@ -76,19 +82,19 @@ def _require(term: Term, scope: Scope, counts: bool) -> list[Relation]:
     return needs
 
 
-def _signs_needed(weight: Expr, scope: Scope) -> tuple[tuple[Expr, str], ...]:
-    """A bound for each factor of unknown sign, which together make the weight positive."""
+def _signs_needed(weight: Expr, scope: Scope) -> tuple[Need, ...]:
+    """That each factor of unknown sign is positive, if this makes the weight so."""
     unknown = [factor for factor in Mul.make_args(weight) if scope.facts.sign(factor) is None]
-    sides = [1] * len(unknown)
-    sides[:1] = [scope.facts.sign(weight / Mul(*unknown)) or 1]
     found = []
-    for factor, side in zip(unknown, sides, strict=False):
-        number, rest = factor.as_base_exp()[0].as_coeff_Add()
+    for base in (factor.as_base_exp()[0] for factor in unknown):
+        number, rest = base.as_coeff_Add()
         scale, symbol = rest.as_coeff_Mul()
-        if not isinstance(base_of(symbol), Symbol) or not (number / scale).is_Integer:
+        if not isinstance(base_of(symbol), Symbol):
             return ()
-        found.append((symbol, f"{'>' if side * scale > 0 else '<'} {-number / scale}"))
-    return tuple(found)
+        is_strict = base in unknown and isinstance(symbol, Symbol) and not number
+        op = (">" if scale > 0 else "<") + "=" * (base in unknown and not is_strict)
+        found.append(Relation(symbol, op, -number / scale))
+    return tuple(found) if scope.facts.nonnegative(weight / Mul(*unknown)) else ()
 
 
 def _unrecognised(expr: Expr, scope: Scope) -> NotConvex:
@@ -107,7 +113,7 @@ def _unrecognised(expr: Expr, scope: Scope) -> NotConvex:
             ),
             None,
         )
-        unless = () if matrix is None else ((matrix, r"\succeq 0"),)
+        unless: tuple[Need, ...] = () if matrix is None else ((matrix, "semidefinite"),)
         return NotConvex(expr, "this product of variables is no sum of squares", unless=unless)
     if isinstance(expr, Cases):
         return NotConvex(

@@ -13,12 +13,12 @@ from derive.checking.links import judge_link
 from derive.checking.outcomes import Outcome
 from derive.checking.page import ORDERS
 from derive.checking.problems import objective_aim
+from derive.checking.reading.sets import declarations_in
 from derive.checking.scope import Scope
 from derive.checking.statements import Claim, has_extremum, has_probability, joined
 from derive.checking.updates import as_update, judge_update
 from derive.errors import InputError
-from derive.reading.sets import declarations_in
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,

@@ -12,10 +12,10 @@ from derive.checking.outcomes import Edit, Outcome
 from derive.checking.scope import Scope
 from derive.checking.statements import Claim
 from derive.checking.units import Posing, Unit, judge, span_of, units_in
+from derive.documents.markup import Document
 from derive.errors import InputError, Source, Span
-from derive.reading.clauses import Parsed, parse_formula
-from derive.reading.markup import Document
-from derive.reading.syntax import Chain
+from derive.syntax.clauses import Parsed, parse_formula
+from derive.syntax.nodes import Chain
 
 FIRM_TRIES, OTHER_TRIES = 400, 250
 ROUNDS = 3  # of edits, where the later links of a chain repeat the slip

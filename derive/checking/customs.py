@@ -10,8 +10,8 @@ from sympy import Expr, Mul, S, Tuple
 from derive.algebra import Abs, Max, Relation, Sum, symbols, walk
 from derive.checking.meaning import Meaning
 from derive.problem import Problem, Quantity
-from derive.reading import syntax
-from derive.reading.syntax import Name, args_of
+from derive.syntax import nodes as syntax
+from derive.syntax.nodes import Name, args_of
 
 
 def customary(

@@ -15,15 +15,15 @@ from derive.checking.models import ENOUGH
 from derive.checking.outcomes import Failure, Outcome, assuming
 from derive.checking.printing import missing_symbols
 from derive.checking.problems import objective_aim
+from derive.checking.reading.calls import FEATURE_MAPS, FUNCTION_LETTERS, KERNELS
+from derive.checking.reading.definitions import Definition, head_of
+from derive.checking.reading.roles import WEIGHTS
 from derive.checking.readings import unmarked
 from derive.checking.scope import Scope
 from derive.checking.statements import has_extremum, has_probability
 from derive.checking.trials import SOLVED, Trial
 from derive.errors import InputError
-from derive.reading.calls import FEATURE_MAPS, FUNCTION_LETTERS, KERNELS
-from derive.reading.definitions import Definition, head_of
-from derive.reading.roles import WEIGHTS
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Chain,
     Name,
     Node,

@@ -28,7 +28,7 @@ from derive.checking.stand_ins import concrete
 from derive.checking.trials import SOLVED, Counterexample, Trial, evidence, exact
 from derive.errors import ShapeError
 from derive.problem import Problem
-from derive.reading.syntax import Chain, Name, is_op, walk
+from derive.syntax.nodes import Chain, Name, is_op, walk
 
 # A lone term may be rescaled at will, so a factor is no slip of it.
 UNSCALED = ("a sign", "a direction", "a bound", "an index", "a transpose", "a symbol", "a number")

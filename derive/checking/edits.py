@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from derive.checking.outcomes import Edit
 from derive.errors import Span
 from derive.problem import Spelling
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,

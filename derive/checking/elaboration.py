@@ -22,10 +22,11 @@ from derive.algebra import (
     total,
 )
 from derive.checking.expansion import Known
+from derive.checking.reading import tensors
+from derive.checking.reading.elaborate import COMPARISONS, Elaborator, Indices
+from derive.checking.reading.tensors import Tensor
 from derive.errors import InputError, ShapeError
-from derive.reading import tensors
-from derive.reading.elaborate import COMPARISONS, Elaborator, Indices
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,
@@ -37,7 +38,6 @@ from derive.reading.syntax import (
     is_op,
     plain_letter,
 )
-from derive.reading.tensors import Tensor
 
 FAR = 10**6  # beyond any value on a random instance
 

@@ -18,7 +18,7 @@ from derive.checking.scope import Expansion, Scope
 from derive.checking.statements import Claim, has_extremum, joined
 from derive.checking.trials import EXACT, Trial
 from derive.errors import InputError, ShapeError
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from sympy import Expr
 
 from derive.checking.habits import SHRINKING
+from derive.checking.reading.calls import FEATURE_MAPS, KERNELS, Expander
+from derive.checking.reading.definitions import Definition
 from derive.errors import InputError
 from derive.problem import Spelling
-from derive.reading.calls import FEATURE_MAPS, KERNELS, Expander
-from derive.reading.definitions import Definition
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Derivative,
     Name,
     Node,

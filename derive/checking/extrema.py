@@ -19,6 +19,7 @@ from derive.checking.meaning import NOTHING
 from derive.checking.outcomes import Failure, Outcome, assuming
 from derive.checking.printing import missing_symbols
 from derive.checking.problems import variables_under
+from derive.checking.reading.sets import declarations_in
 from derive.checking.samples import admissible, meeting, truth
 from derive.checking.scope import Expansion, Scope
 from derive.checking.solver import Solver, boxed
@@ -26,8 +27,7 @@ from derive.checking.statements import Claim, has_extremum, joined
 from derive.checking.trials import SOLVED, Trial
 from derive.errors import InputError
 from derive.problem import Problem, Sense
-from derive.reading.sets import declarations_in
-from derive.reading.syntax import Chain, Node, Op, Optimum, Piecewise, args_of, is_op, rebuild, walk
+from derive.syntax.nodes import Chain, Node, Op, Optimum, Piecewise, args_of, is_op, rebuild, walk
 
 INSTANCES = 8
 

@@ -6,7 +6,7 @@ import itertools
 from dataclasses import dataclass, replace
 
 from derive.problem import Spelling
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Name,
     Node,
     Number,

@@ -12,11 +12,11 @@ from derive.checking.lagrangians import Pairing, declared_sign, with_multipliers
 from derive.checking.models import Model, Optima
 from derive.checking.outcomes import Outcome
 from derive.checking.page import ORDERS
+from derive.checking.reading.definitions import Definition
+from derive.checking.reading.roles import BESIDE_WEIGHTS, WEIGHTS
 from derive.checking.scope import Scope
 from derive.problem import Problem, Quantity
-from derive.reading.definitions import Definition
-from derive.reading.roles import BESIDE_WEIGHTS, WEIGHTS
-from derive.reading.syntax import Chain, names_in
+from derive.syntax.nodes import Chain, names_in
 
 MULTIPLIERS = ("alpha", "lambda", "mu", "nu", "beta", "gamma", "eta")
 

@@ -25,6 +25,7 @@ from derive.checking.meaning import Meaning
 from derive.checking.models import Model, Slip, is_bound
 from derive.checking.outcomes import Failure, Outcome
 from derive.checking.printing import missing_symbols, rewritten
+from derive.checking.reading.definitions import Definition
 from derive.checking.readings import NEW, with_twins
 from derive.checking.scope import Scope
 from derive.checking.shapes import shape_failure
@@ -32,8 +33,7 @@ from derive.checking.solver import multiplier
 from derive.checking.trials import Trial
 from derive.errors import ShapeError
 from derive.problem import Problem, Quantity
-from derive.reading.definitions import Definition
-from derive.reading.syntax import Chain, Name, Number, Unreadable
+from derive.syntax.nodes import Chain, Name, Number, Unreadable
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from derive.checking.scope import Expansion, Scope
 from derive.checking.statements import is_case
 from derive.checking.trials import SOLVED, Trial
 from derive.errors import InputError, LimitError, ShapeError
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Name,
     Node,
     names_in,

@@ -11,12 +11,9 @@ from sympy import Expr, S, Symbol, Tuple
 from derive.algebra import Index, Range, Relation, symbols, upto, walk
 from derive.checking.elaboration import NotesElaborator
 from derive.checking.page import Page
-from derive.checking.readings import NEW, Reading
-from derive.errors import InputError, Notice
-from derive.problem import Problem, Quantity, Role, Spelling
-from derive.reading.ranks import infer_ranks, shown
-from derive.reading.sets import Declaration
-from derive.reading.shapes import (
+from derive.checking.reading.ranks import infer_ranks, shown
+from derive.checking.reading.sets import Declaration
+from derive.checking.reading.shapes import (
     Quantified,
     declared_axes,
     divisors_of,
@@ -26,8 +23,11 @@ from derive.reading.shapes import (
     require_numbers,
     size_names,
 )
-from derive.reading.sizes import Sizes
-from derive.reading.syntax import Chain, Name, Node, Number, Quantifier, names_in
+from derive.checking.reading.sizes import Sizes
+from derive.checking.readings import NEW, Reading
+from derive.errors import InputError, Notice
+from derive.problem import Problem, Quantity, Role, Spelling
+from derive.syntax.nodes import Chain, Name, Node, Number, Quantifier, names_in
 
 NOTHING = Problem("min", S.Zero, (), (), {})
 

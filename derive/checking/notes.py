@@ -15,13 +15,13 @@ from derive.checking.defining import with_remark
 from derive.checking.models import Slip
 from derive.checking.outcomes import Outcome
 from derive.checking.page import Page
+from derive.checking.reading.shapes import free_letters
 from derive.checking.scope import Scope
 from derive.checking.statements import Claim
 from derive.checking.trials import Counterexample
 from derive.checking.units import Posing, Unit, is_on_data, judge, span_of, units_in
 from derive.errors import InputError, Notice, Span
-from derive.reading.shapes import free_letters
-from derive.reading.syntax import Node, names_in
+from derive.syntax.nodes import Node, names_in
 from derive.verdict import Verdict
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from typing import Any
 from derive.checking.scope import Scope
 from derive.checking.trials import Counterexample
 from derive.errors import Notice, Span
-from derive.reading.syntax import Chain, Node
+from derive.syntax.nodes import Chain, Node
 from derive.verdict import Verdict
 
 STRENGTH: tuple[Verdict, ...] = ("wrong", "unchecked", "tested", "proved", "given")

@@ -11,16 +11,16 @@ from itertools import pairwise
 from typing import Generic, TypeVar
 
 from derive.checking.habits import regular
+from derive.checking.reading.calls import FUNCTION_LETTERS, used_as_values
+from derive.checking.reading.constraints import as_range
+from derive.checking.reading.definitions import head_of
+from derive.checking.reading.names import Usage, resolve, usage_of
+from derive.checking.reading.roles import listed_names
+from derive.checking.reading.sets import Declaration, declarations_in
+from derive.documents.markup import Document
 from derive.errors import InputError
-from derive.reading.calls import FUNCTION_LETTERS, used_as_values
-from derive.reading.clauses import Parsed
-from derive.reading.constraints import as_range
-from derive.reading.definitions import head_of
-from derive.reading.markup import Document
-from derive.reading.names import Usage, resolve, usage_of
-from derive.reading.roles import listed_names
-from derive.reading.sets import Declaration, declarations_in
-from derive.reading.syntax import (
+from derive.syntax.clauses import Parsed
+from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,

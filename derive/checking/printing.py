@@ -11,7 +11,7 @@ from derive.checking.outcomes import Edit
 from derive.errors import Span
 from derive.narration.printer import Printer
 from derive.problem import Problem
-from derive.reading.syntax import Node
+from derive.syntax.nodes import Node
 from derive_reports import latex
 
 

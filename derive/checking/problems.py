@@ -12,16 +12,16 @@ from derive.checking.arrays import Frame
 from derive.checking.meaning import NOTHING, Meaning
 from derive.checking.models import Model, Optima, radii
 from derive.checking.page import tidied
+from derive.checking.reading.constraints import Sorted, sort_clauses
+from derive.checking.reading.definitions import Definition
+from derive.checking.reading.finding import OBJECTIVE_LETTERS, Statement
+from derive.checking.reading.roles import BESIDE_WEIGHTS, WEIGHTS, choose_variables, listed_names
 from derive.checking.readings import unmarked
 from derive.checking.samples import admissible
 from derive.checking.scope import Aim, Expansion, Scope
 from derive.errors import InputError, Notice
 from derive.problem import Problem, Sense
-from derive.reading.constraints import Sorted, sort_clauses
-from derive.reading.definitions import Definition
-from derive.reading.finding import OBJECTIVE_LETTERS, Statement
-from derive.reading.roles import BESIDE_WEIGHTS, WEIGHTS, choose_variables, listed_names
-from derive.reading.syntax import Chain, Clause, Name, Node, Quantifier, names_in
+from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, names_in
 
 
 @dataclass(frozen=True)

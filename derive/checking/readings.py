@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from derive.checking.reading.shapes import free_letters
 from derive.problem import Quantity, Spelling
-from derive.reading.shapes import free_letters
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Derivative,
     Name,
     Node,
@@ -18,7 +18,7 @@ from derive.reading.syntax import (
     names_in,
     rebuild,
 )
-from derive.reading.vocabulary import BOLD
+from derive.syntax.vocabulary import BOLD
 
 NEW = "new"  # the label of the x that is none of the x_i
 TWINS = (("X", "x"), ("Y", "y"), ("W", "w"), ("omega", "w"), ("Theta", "theta"))

@@ -24,7 +24,7 @@ from derive.checking.statements import is_case
 from derive.checking.trials import SOLVED, Trial
 from derive.errors import InputError, LimitError, ShapeError
 from derive.problem import Problem
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Name,
     Node,
     Number,

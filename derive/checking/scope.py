@@ -12,11 +12,11 @@ from derive.checking.expansion import Known, NotesExpander
 from derive.checking.meaning import NOTHING, Interpreter, Meaning
 from derive.checking.models import Model
 from derive.checking.page import Page, values_in
+from derive.checking.reading.definitions import Definition
 from derive.checking.readings import NEW, readings, unmarked, with_twins
 from derive.errors import InputError, LimitError, Notice, ShapeError
 from derive.problem import Problem
-from derive.reading.definitions import Definition
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Node,
     Quantifier,
     args_of,

@@ -7,7 +7,7 @@ from derive.checking.outcomes import Failure, Outcome
 from derive.checking.printing import missing_symbols
 from derive.checking.scope import Scope
 from derive.errors import ShapeError
-from derive.reading.syntax import Node
+from derive.syntax.nodes import Node
 
 MENDS = (
     *("a transpose", "an index", "a bound", "a symbol", "a power"),

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.reading.clauses import Parsed
-from derive.reading.definitions import definition_in
-from derive.reading.finding import Statement, are_first_constraints
-from derive.reading.markup import Document
-from derive.reading.syntax import Chain, Quantifier, index_letters, names_in
+from derive.checking.reading.definitions import definition_in
+from derive.checking.reading.finding import Statement, are_first_constraints
+from derive.documents.markup import Document
+from derive.syntax.clauses import Parsed
+from derive.syntax.nodes import Chain, Quantifier, index_letters, names_in
 
 CONSTRAINED = re.compile(
     r"(?i)constraint|contrainte|subject|s\.t\.|under|bedingung|restri[cç]|vincol|"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from derive.checking.page import ORDERS
-from derive.reading.syntax import (
+from derive.syntax.nodes import (
     Chain,
     Clause,
     Derivative,

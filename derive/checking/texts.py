@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,20 +12,19 @@ from derive.checking.lagrangians import Pairing, with_multipliers
 from derive.checking.notes import Judged, Walk
 from derive.checking.page import Page
 from derive.checking.problems import variables_under
+from derive.checking.reading.definitions import Definition
+from derive.checking.reading.finding import find_statement
+from derive.checking.reading.options import Options, option_nodes
+from derive.checking.reading.roles import signed_name
 from derive.checking.scope import Scope
 from derive.checking.topics import topics_in, with_doubts
+from derive.documents.assembly import assembled, joined
+from derive.documents.markup import Document, Formula, read_document
 from derive.duality.naming import MULTIPLIERS, Namer
-from derive.errors import Notice, Source, Span
+from derive.errors import Notice, Origin, Source, Span
 from derive.problem import Spelling
-from derive.reading.assembly import Assembly, assembled, joined_sources
-from derive.reading.clauses import Parsed, parse_formula
-from derive.reading.definitions import Definition
-from derive.reading.finding import find_statement
-from derive.reading.macros import find_macros
-from derive.reading.markup import Document, Formula, scan_document
-from derive.reading.options import Options, option_nodes
-from derive.reading.roles import signed_name
-from derive.reading.syntax import Name, Node
+from derive.syntax.clauses import Parsed, parse_formula
+from derive.syntax.nodes import Name, Node
 from derive.verdict import Checked, Finding
 
 
@@ -38,7 +36,7 @@ def check_notes(
     multipliers: str | None = None,
     macros: Source | None = None,
 ) -> Checked:
-    checked = _checked(assembled(source), Options(assume, variables, multipliers), macros)
+    checked = _checked(source, Options(assume, variables, multipliers), macros)
     if checked.findings:
         return checked
     return Checked((), (*checked.warnings, Notice(f"{source.name} has no display formula")))
@@ -55,27 +53,33 @@ def check_formula(
     macros: Source | None = None,
 ) -> Checked:
     """As if the formula came next in the text of the problem."""
-    document = scan_document(problem, find_macros(macros.text)[0] if macros else None)
+    problem = assembled(problem)[0]
+    document = read_document(problem, macros)
     parsed = [parse_formula(document, each) for each in document.formulas]
     last = find_statement(document, parsed, line).last
     later = (p.formula.span.start for p in parsed[last + 1 :] if p.formula.display and line)
     own = Source("formula", formula.strip().strip("$"))
     text = Span(problem, 0, next(later, len(problem.text)))
     heading = "\n\n# Formula\n\n\\["
-    pieces: list[Span | str] = [text, heading, Span(own, 0, len(own.text)), "\\]\n"]
+    pieces: list[Origin | str] = [
+        Origin(text),
+        heading,
+        Origin(Span(own, 0, len(own.text))),
+        "\\]\n",
+    ]
     options = Options(assume, variables, multipliers or "")
-    checked = _checked(joined_sources(problem.name, pieces), options, macros, whole=True)
+    checked = _checked(joined(problem.name, pieces), options, macros, whole=True)
     return Checked(
         tuple(finding for finding in checked.findings if finding.file == own.name),
-        tuple(w for w in checked.warnings if w.span and w.span.source is own),
+        tuple(w for w in checked.warnings if w.span and w.span.file == own.name),
     )
 
 
 def _checked(
-    assembly: Assembly, options: Options, macros: Source | None, whole: bool = False
+    source: Source, options: Options, macros: Source | None, whole: bool = False
 ) -> Checked:
     """A `whole` text is one topic, whatever its sections are."""
-    document = scan_document(assembly.source, find_macros(macros.text)[0] if macros else None)
+    document = read_document(source, macros)
     parsed = [parse_formula(document, _set_apart(document, f)) for f in document.formulas]
 
     def nodes(name: str, *texts: str | None) -> list[Node]:
@@ -98,9 +102,8 @@ def _checked(
         warnings += walk.warnings
         judged += found if whole else with_doubts(document, topic, found, walk_of)
     judged.sort(key=lambda each: each.span.start)
-    findings = tuple(_finding(assembly, each) for each in judged)
-    notices = (replace(w, span=w.span and assembly.origin(w.span)) for w in warnings)
-    return Checked(findings, tuple(dict.fromkeys((*assembly.warnings, *notices))))
+    findings = tuple(_finding(each) for each in judged)
+    return Checked(findings, tuple(dict.fromkeys((*document.warnings, *warnings))))
 
 
 def _set_apart(document: Document, formula: Formula) -> Formula:
@@ -113,19 +116,20 @@ def _set_apart(document: Document, formula: Formula) -> Formula:
     return replace(formula, display=True) if is_alone or "\\begin{align" in body else formula
 
 
-def _finding(assembly: Assembly, judged: Judged) -> Finding:
-    span = assembly.origin(judged.span)
+def _finding(judged: Judged) -> Finding:
+    span = judged.span
     return Finding(
-        span.source.name,
+        span.file,
         span.line,
         span.column,
         judged.tag,
         judged.formula,
         judged.verdict,
-        re.sub(r"(?<=line )\d+", lambda line: str(assembly.line(int(line[0]))), judged.reason),
+        judged.reason,
         judged.counterexample,
         judged.correction,
-        judged.follows and assembly.line(judged.follows),
+        judged.follows,
+        span.cell,
     )
 
 

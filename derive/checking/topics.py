@@ -11,11 +11,11 @@ from itertools import pairwise
 
 from derive.checking.notes import Judged, Walk
 from derive.checking.page import has_heading, head_in, optimised, tidied
+from derive.checking.reading.sets import declarations_in
+from derive.documents.markup import Document
 from derive.errors import Span
-from derive.reading.clauses import Parsed
-from derive.reading.markup import Document
-from derive.reading.sets import declarations_in
-from derive.reading.syntax import (
+from derive.syntax.clauses import Parsed
+from derive.syntax.nodes import (
     Chain,
     Node,
     Optimum,

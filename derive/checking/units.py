@@ -12,15 +12,15 @@ from derive.checking.duals import judge_dual
 from derive.checking.outcomes import Outcome
 from derive.checking.page import tidied
 from derive.checking.problems import constraints_of, posed, variables_under
+from derive.checking.reading.definitions import head_of
+from derive.checking.reading.finding import Statement, after_a_word, statement_at
 from derive.checking.scope import Scope
 from derive.checking.spread import before_its_constraints, with_distant_constraints
 from derive.checking.statements import Claim, claims_in, has_extremum, is_case, joined
+from derive.documents.markup import Document
 from derive.errors import InputError, Span
-from derive.reading.clauses import Parsed
-from derive.reading.definitions import head_of
-from derive.reading.finding import Statement, after_a_word, statement_at
-from derive.reading.markup import Document
-from derive.reading.syntax import (
+from derive.syntax.clauses import Parsed
+from derive.syntax.nodes import (
     Chain,
     Clause,
     Derivative,

@@ -31,6 +31,7 @@ from derive.checking.identities import FEWEST, identity, is_proved, small_first
 from derive.checking.models import ENOUGH, KINKS, Model
 from derive.checking.outcomes import Failure, Outcome
 from derive.checking.printing import missing_symbols
+from derive.checking.reading.roles import WEIGHTS
 from derive.checking.samples import admissible
 from derive.checking.scope import Scope
 from derive.checking.shapes import shape_failure
@@ -39,9 +40,8 @@ from derive.checking.statements import Claim, joined
 from derive.checking.trials import SOLVED, Trial
 from derive.errors import InputError, ShapeError
 from derive.problem import Problem, Spelling
-from derive.reading import syntax
-from derive.reading.roles import WEIGHTS
-from derive.reading.syntax import Chain, Derivative, Name, Node, args_of, is_op, names_in
+from derive.syntax import nodes as syntax
+from derive.syntax.nodes import Chain, Derivative, Name, Node, args_of, is_op, names_in
 
 AGES = ("new", "old")
 

@@ -92,6 +92,8 @@ def _check(arguments: Namespace, said: Warnings) -> Answer:
         return str(verdicts), status
     names = ("file", "line", "tag", "verdict", "reason", "counterexample", "correction")
     formulas = [{name: getattr(verdict, name) for name in names} for verdict in verdicts]
+    for entry, verdict in zip(formulas, verdicts, strict=True):
+        entry |= {"cell": verdict.cell} if verdict.cell else {}
     return _json(formulas=formulas, warnings=said), status
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from derive.algebra import members
 from derive.crosscheck import stand_ins
+from derive.crosscheck.encoding import as_users_give, padded
 from derive.crosscheck.instances import ATTEMPTS, random_instances
 from derive.crosscheck.planting import made_feasible
 from derive.crosscheck.reference import (
@@ -28,11 +29,14 @@ from derive.crosscheck.subsample import subsample
 from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.lowering.closure import closed
+from derive.lowering.encodings import bounds_of
 from derive.lowering.inputs import used_data, used_sizes
 from derive.problem import Problem
 from derive.solving import load_solver, run_solver
 from derive_numeric.cvxpy_model import Solution, value_if_feasible
 from derive_numeric.methods.driver import Result
+from derive_numeric.methods.inputs import dense
+from derive_numeric.methods.open_bounds import REACHES, closed_bounds
 
 AGREEMENT = 1e-6
 RANDOM, GIVEN = "a seeded random instance", "the problem as given"
@@ -142,9 +146,14 @@ class _Checker:
         # The variables of an abstract function have no data to give their sizes.
         open_sizes = used_sizes(self.problem) if self.problem.having("function") else []
         whole = checked(self.problem, dict.fromkeys(open_sizes, 5) | dict(given))
+        if unbounded := [k for k in bounds_of(self.problem) if np.isinf(dense(whole[k])).any()]:
+            whole = closed_bounds(whole, unbounded, REACHES[0])
         data = subsample(self.problem, whole, self.matrix)
         is_whole = self.sizes(data) == self.sizes(whole)
         what = "your data" if is_whole else f"a subsample of your data ({self.sizes(whole)}),"
+        what += " (far bounds in the place of infinite ones)" * bool(unbounded)
+        if not is_whole and any(q.encoding for q in used_data(self.problem)):
+            return self.on_random({})  # a subsample would cut sets and positions from their axes
         check = self.compare(data, what, random=False)
         if check.passed is not None or (check.status and is_whole) or not data:
             return check
@@ -157,7 +166,10 @@ class _Checker:
         passed: list[CrossCheck] = []
         doubts: list[str] = []
         since_first = 0
-        needed = {*used_sizes(self.problem), *(q.name for q in used_data(self.problem))}
+        needed = {
+            *used_sizes(self.problem),
+            *(q.name for q in used_data(self.problem) if q.value is None),
+        }
         drawn = not needed <= settings.keys()
         reason, tried = "", 0
         for data in self.instances(settings):
@@ -217,13 +229,16 @@ class _Checker:
 
     def run(self, data: Values) -> Result:
         with warnings.catch_warnings(action="ignore"):  # `checked` has given them
+            data = as_users_give(self.problem, data)
             result = run_solver(self.solver, data, tol=AGREEMENT / 100)
             if result.status == "not_converged":
                 result = run_solver(self.solver, data, tol=AGREEMENT / 2)
-            return result
+        variables, multipliers = padded(result.variables), padded(result.multipliers)
+        return replace(result, variables=variables, multipliers=multipliers)
 
     def sizes(self, data: Values) -> str:
-        return ", ".join(f"{name} = {data[name]}" for name in used_sizes(self.problem))
+        counts = {q.name: f"|{q.name}|" for q in self.problem.having("size") if q.encoding}
+        return ", ".join(f"{counts.get(k, k)} = {data[k]}" for k in used_sizes(self.problem))
 
     def described(self, what: str, data: Values) -> str:
         text = f"{what} with {self.sizes(data)}" if used_sizes(self.problem) else what

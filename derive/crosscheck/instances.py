@@ -10,6 +10,8 @@ import numpy as np
 from sympy import Symbol
 
 from derive.algebra import Entry, Interval, Relation, base_of, walk
+from derive.algebra import members as members_of
+from derive.crosscheck.encoding import with_zero_padding
 from derive.crosscheck.reference import Values
 from derive.lowering.arrays import lower
 from derive.lowering.inputs import (
@@ -41,6 +43,10 @@ def random_instances(
             yield data
 
 
+def _written(quantity: Quantity) -> Any:
+    return np.array(quantity.value, float).reshape([int(axis.size) for axis in quantity.axes])
+
+
 class _Draw:
     def __init__(self, problem: Problem, attempt: int) -> None:
         self.problem, self.attempt = problem, attempt
@@ -64,16 +70,23 @@ class _Draw:
         data = dict(sizes)
         for quantity in self.quantities:
             shape = tuple(int(compute(lower(axis.size), sizes)) for axis in quantity.axes)
-            data[quantity.name] = self.entries(quantity, shape)[()]
+            data[quantity.name] = self.entries(quantity, shape, sizes)[()]
         if self.attempt % 2 == 0:
             self.separate(data)
         if self.attempt >= PLAIN_ATTEMPTS and self.attempt % 4 == 0:
             self.amplify(data)
         for relation in checked_assumptions(self.problem) * 2:
             self.enforce(relation, data)
-        return data
+        with_zero_padding(self.problem, data)
+        return data | {q.name: _written(q) for q in self.quantities if q.value is not None}
 
-    def entries(self, quantity: Quantity, shape: tuple[int, ...]) -> Any:
+    def entries(self, quantity: Quantity, shape: tuple[int, ...], sizes: Values) -> Any:
+        if quantity.is_mask:
+            return 1.0 * (self.random.random(shape) < 0.6)
+        if quantity.target:  # each value in turn, from the last: a longest block must occur
+            values = members_of(quantity.target, sizes)[::-1]
+            start = self.quantities.index(quantity) * (not shape)
+            return np.resize(np.roll(np.array(values, float), start), shape)
         members = [-1, 1] if quantity.name in self.labels else sorted(quantity.members)
         if members == [0, 1] and len(shape) == 2 and self.attempt % 4 != 3:
             return np.eye(shape[1])[self.random.permutation(shape[0]) % shape[1]]  # one-hot rows
@@ -123,7 +136,7 @@ class _Draw:
     def amplify(self, data: Values) -> None:
         """Enlarge the arrays of free sign, so that a loss outweighs even a heavy penalty."""
         factor = 3.0 ** ((self.attempt - PLAIN_ATTEMPTS) // 4 % 6 + 1)
-        for q in self.quantities:
+        for q in (q for q in self.quantities if not q.encoding):
             free = self.problem.facts.interval(self.problem.entry(q.name)) == Interval()
             if q.axes and free and not (q.members or q.structure or q.name in self.labels):
                 data[q.name] = factor * data[q.name]

@@ -49,7 +49,7 @@ def _with_room(relation: Relation) -> Relation:
 
 
 def _is_right_hand_side(quantity: Quantity, relations: list[Relation], problem: Problem) -> bool:
-    if quantity.members or quantity.structure:
+    if quantity.members or quantity.structure or quantity.encoding or quantity.value is not None:
         return False
     data = frozenset(each.symbol for each in used_data(problem))
     everything = Scope(data | problem.unknowns, problem.facts)

@@ -12,12 +12,14 @@ from sympy import Add, Expr
 from derive.algebra import Over, Relation, evaluate
 from derive.errors import InputError
 from derive.lowering.arrays import lower
+from derive.lowering.encodings import bounds_of, encodings_of
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.inputs import as_input, assumptions, undeclared_labels, used_data, used_sizes
 from derive.problem import Problem
 from derive_numeric import cvxpy_model
 from derive_numeric.cvxpy_model import Program, Solution
 from derive_numeric.methods import inputs
+from derive_numeric.methods.encodings import read_encoded
 
 Values = dict[str, Any]
 MODERATE = 1e4  # the largest entry of a trustworthy point, on data of size one
@@ -25,7 +27,7 @@ MODERATE = 1e4  # the largest entry of a trustworthy point, on data of size one
 
 def cvxpy_problem(problem: Problem, data: Mapping[str, Any]) -> Any:
     """The problem on these data. Its variables carry their names."""
-    if problem.having("function") or problem.kernel:
+    if any(q.is_abstract for q in problem.quantities.values()) or problem.kernel:
         raise InputError("a CVXPY model cannot hold an abstract function or a kernel")
     if any(node.op == "nonzero" for node in program_of(problem).objective.walk()):
         raise InputError("a CVXPY model cannot hold a count of nonzeros, which is not convex")
@@ -37,9 +39,11 @@ def checked(problem: Problem, given: Mapping[str, Any]) -> Values:
     data = {name.removesuffix("_"): value for name, value in given.items()}
     shapes = {quantity.name: as_input(quantity).axes for quantity in used_data(problem)}
     try:
-        values = inputs.read_inputs({name: data.get(name) for name in shapes}, shapes, shapes)
+        known = {name: data.get(name) for name in (*shapes, *used_sizes(problem))}
+        options = {"stay_sparse": shapes, "bounds": bounds_of(problem)}
+        values = read_encoded(known, shapes, encodings_of(problem), **options)
         free = (name for name in used_sizes(problem) if name not in values)
-        data |= values | {name: inputs.read_size(name, data.get(name), {}) for name in free}
+        data |= values | {name: inputs.read_size(name, known[name], {}) for name in free}
         if faults := assumptions(problem):
             needed = {name: inputs.dense(data[name]) for f in faults.values() for name in f.names}
             found = {text: cvxpy_model.compute(fault, needed) for text, fault in faults.items()}

@@ -5,15 +5,21 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from sympy import Add, Expr, Symbol
 
 from derive.algebra import (
+    Apply,
+    ConeIndicator,
+    DualConeIndicator,
     Entry,
     Facts,
+    Indicator,
     Over,
     Relation,
+    Support,
     assignment,
     base_of,
     entry,
@@ -52,9 +58,7 @@ class Checker:
     def confirm(
         self, step: str, pairs: Callable[[Values], Pairs], facts: Facts | None = None
     ) -> None:
-        shapes = {
-            name: q.axes for name, q in self.problem.quantities.items() if q.role != "function"
-        }
+        shapes = {name: q.axes for name, q in self.problem.quantities.items() if not q.is_abstract}
         shapes |= {f"1..{q.name}": (upto(q.name),) for q in self.problem.having("size")}
         for attempt in range(TRIES):
             values = draw(
@@ -62,7 +66,7 @@ class Checker:
             )
             if values is None:
                 return
-            values |= {q.name: _stand_in for q in self.problem.having("function")}
+            values |= _stand_ins(self.problem) | self.whole_numbers(values)
             found = list(pairs(values))
             if found and all(math.isfinite(b) and abs(a) < 1e4 for a, b in found):
                 if any(abs(a - b) > TOLERANCE * max(1, abs(a)) for a, b in found):
@@ -71,6 +75,17 @@ class Checker:
                     )
                 self.count += 1
                 return
+
+    def whole_numbers(self, values: Values) -> Values:
+        """Values for the data that are positions or lengths."""
+        found = {}
+        for quantity in self.problem.having("data"):
+            if quantity.target:
+                choices = members(quantity.target, values)
+                found[quantity.name] = _mapped(
+                    values[quantity.name], partial(self.random.choice, choices)
+                )
+        return found
 
     def same(self, step: str, left: Expr, right: Expr, relation: Relation | None = None) -> None:
         indices = relation.indices if relation else ()
@@ -165,6 +180,30 @@ class Checker:
         if descent.closed_form:
             gradient = substitute(descent.updates[0].gradient, _values([descent.closed_form]))
             self.same("the closed form", gradient, Add(), Relation(descent.updates[0].entry, "="))
+
+
+def _mapped(array: Any, drawn: Callable[[], int]) -> Any:
+    return [_mapped(item, drawn) for item in array] if isinstance(array, list) else drawn()
+
+
+def _stand_ins(problem: Problem) -> Values:
+    """For the functions of a set, |u - 1|^2 / 2 and its conjugate, which obey the same rules."""
+
+    def entries(*operands: Any) -> list[float]:
+        return [
+            u for each in operands for u in (entries(*each) if isinstance(each, list) else [each])
+        ]
+
+    def indicator(*operands: Any) -> float:
+        return sum((u - 1) ** 2 / 2 for u in entries(*operands) if not isinstance(u, int) or not u)
+
+    def support(*operands: Any, sign: int = 1) -> float:
+        return sum(v**2 / 2 + sign * v for v in entries(*operands) if not isinstance(v, int))
+
+    functions = {Apply: _stand_in, Indicator: indicator, ConeIndicator: indicator, Support: support}
+    functions[DualConeIndicator] = partial(support, sign=-1)
+    names = [q.name for q in problem.quantities.values() if q.is_abstract]
+    return {kind(name, ()).key: function for name in names for kind, function in functions.items()}
 
 
 def _stand_in(*operands: Any) -> float:

@@ -6,14 +6,49 @@ from dataclasses import replace
 
 from sympy import Expr, log
 
-from derive.algebra import Entry, Over, Relation, base_of, canonical, free_indices, tidy
-from derive.atoms import Form, NotConvex, Scope, convex_form
+from derive.algebra import Apply, Entry, Over, Relation, base_of, canonical, free_indices, tidy
+from derive.atoms import Abstract, Form, Need, NoAtom, NotConvex, Scope, analyse, convex_form
 from derive.errors import InputError, Notice, Span
 from derive.problem import Problem
+
+SIGNS = {">": ">", ">=": "≥", "<": "<", "<=": "≤"}
 
 
 def scope_of(problem: Problem) -> Scope:
     return Scope(problem.unknowns, problem.facts)
+
+
+class _Unproved(InputError):
+    """`needs` on the data may make the problem convex."""
+
+    needs: tuple[Need, ...] = ()
+
+
+def made_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
+    """As `require_convex`, assuming the signs and semidefiniteness it takes, with a warning."""
+    try:
+        return require_convex(problem)
+    except _Unproved as error:
+        stronger = problem
+        for need in error.needs:
+            stronger = _assuming(stronger, need, error.span)
+        if stronger.facts == problem.facts:
+            raise
+        return made_convex(stronger)
+
+
+def _assuming(problem: Problem, need: Need, span: Span | None) -> Problem:
+    if isinstance(need, Relation):
+        fact = f"{_typed(problem, need.left)} {SIGNS[need.op]} {need.right}"
+        problem = replace(problem, assumptions=(*problem.assumptions, need))
+    else:
+        quantity = problem.quantities[need[0].name]
+        if quantity.structure == "definite" or len(set(quantity.axes[-2:])) > 1:
+            return problem
+        fact = f"that {quantity.name} is symmetric and positive {need[1]}"
+        problem = problem.with_quantities(replace(quantity, structure=need[1]))
+    message = f"convexity needs it, so Derive assumes {fact}"
+    return replace(problem, warnings=(*problem.warnings, Notice(message, span)))
 
 
 def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
@@ -28,9 +63,18 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
     objective, needs = _form(
         problem, problem.sign * problem.objective, problem.span, what, not problem.constraints
     )
-    forms = []
+    forms, notices = [], []
     for constraint in problem.constraints:
         excess = constraint.excess
+        if constraint.op == "=" and (form := _of_named_functions(excess, scope)):
+            names = ", ".join(sorted({term.atom.value().name for term in form.terms}))
+            notices.append(
+                Notice(
+                    f"convexity needs it, so Derive assumes that {names} is affine", constraint.span
+                )
+            )
+            forms.append(form)
+            continue
         if constraint.op == "=" and not scope.affine(excess):
             excess = tidy(excess, scope.unknowns, scope.facts)
             if not scope.affine(canonical(excess, scope.facts)):
@@ -43,10 +87,19 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
         needs += more
     needs = [need for need in dict.fromkeys(needs) if need not in problem.assumptions]
     why = "≥ 0 is assumed, since a function is not defined otherwise"
-    notices = [Notice(f"{_typed(problem, need.left)} {why}", problem.span) for need in needs]
+    notices += [Notice(f"{_typed(problem, need.left)} {why}", problem.span) for need in needs]
     notices += _narrowed(problem, [objective, *forms])
     assumptions, warnings = (*problem.assumptions, *needs), (*problem.warnings, *notices)
     return replace(problem, assumptions=assumptions, warnings=warnings), objective, forms
+
+
+def _of_named_functions(excess: Expr, scope: Scope) -> Form | None:
+    """The form of h(x) = 0, for an h that is known only by its name."""
+    try:
+        form = analyse(excess, scope) if excess.has(Apply) else None
+    except NoAtom:
+        return None
+    return form if form and all(isinstance(term.atom, Abstract) for term in form.terms) else None
 
 
 def _narrowed(problem: Problem, forms: list[Form]) -> list[Notice]:
@@ -72,11 +125,9 @@ def _form(
         return convex_form(expr, scope_of(problem), counts)
     except NotConvex as error:
         message = f"{what.format('not' if error.certain else 'not proved')}: {error.why}"
-        hint = ""
-        if error.unless:
-            fact = ", ".join(f"{_typed(problem, symbol)} {bound}" for symbol, bound in error.unless)
-            hint = f"It would be, given ${fact}$. Add that to the text, or use --assume '{fact}'."
-        raise InputError(message, problem.place(error.expr, span), hint) from None
+        unproved = _Unproved(message, problem.place(error.expr, span))
+        unproved.needs = error.unless
+        raise unproved from None
 
 
 def _typed(problem: Problem, expr: Expr) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sympy import Add, Expr, S, Tuple
 
-from derive.algebra import Index, Relation, base_of, mostly_negative, symbols
+from derive.algebra import Apply, Index, Relation, base_of, mostly_negative, symbols
 from derive.duality.drafts import Draft, pruned
 from derive.duality.elimination import Elimination
 from derive.duality.linear import indices_of, neat
@@ -77,7 +77,11 @@ def restricted(problem: Problem, variables: Iterable[str]) -> Problem:
     """Without the symbols and assumptions that its formulas do not mention."""
     whole = Tuple(problem.objective, *(Tuple(c.left, c.right) for c in problem.constraints))
     used = {symbol.name for symbol in symbols(whole)}
+    used |= {call.name for call in whole.atoms(Apply)}
     ranges = {index.range for index in whole.atoms(Index)}
+    used |= {
+        q.name for q in problem.having("data") if q.encoding == "lengths" and q.target in ranges
+    }
     used |= {s.name for each in ranges for s in Tuple(each.first, each.last).free_symbols}
     return replace(
         problem,

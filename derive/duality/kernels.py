@@ -44,7 +44,7 @@ def data_matrix(problem: Problem) -> Quantity | None:
     matrices = [
         q
         for q in problem.having("data")
-        if len(q.axes) == 2 and q.axes[0] != q.axes[1] and q.axes[1] in axes
+        if len(q.axes) == 2 and q.axes[0] != q.axes[1] and q.axes[1] in axes and not q.encoding
     ]
     named = [q for q in matrices if q.spelling.letter in ("x", "X")]
     is_linear = scope_of(problem).affine(problem.objective)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sympy import Expr, Symbol
 
-from derive.algebra import Index, Relation, base_of
+from derive.algebra import Apply, Index, Relation, base_of
 from derive.atoms import Conjugate, Form, Term
 from derive.errors import Notice
 from derive.problem import Problem
@@ -260,6 +260,14 @@ class Derivation:
     @property
     def convex(self) -> bool:
         return all(term.atom.convex for term in self.objective.terms)
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it has a set, a family of functions or an equality that is only named."""
+        problem = self.problem
+        return any(
+            q.is_abstract and (q.role != "function" or q.shown) for q in problem.quantities.values()
+        ) or any(c.op == "=" and c.excess.has(Apply) for c in problem.constraints)
 
     @property
     def eliminated(self) -> list[Formula]:

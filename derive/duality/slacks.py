@@ -8,7 +8,7 @@ from dataclasses import replace
 from sympy import Expr, S, Symbol
 
 from derive.algebra import Max, MaxOver, Over, assignment, derivative, mentions, substitute, symbols
-from derive.atoms import Form, Square, analyse
+from derive.atoms import Form, NamedSet, Square, analyse
 from derive.duality.convexity import scope_of
 from derive.duality.dual import restricted
 from derive.duality.linear import Linear, indices_of, linear_in, renamed, resummed
@@ -40,7 +40,8 @@ def _has_domain(form: Form, problem: Problem) -> bool:
     scope = scope_of(problem)
     inner = (analyse(u, scope) for term in form.terms for u in term.atom.operands)
     own = (scope.varies(r.excess) for term in form.terms for r in term.atom.domain())
-    return any(own) or any(_has_domain(each, problem) for each in inner)
+    is_named = any(isinstance(term.atom, NamedSet) for term in form.terms)
+    return any(own) or is_named or any(_has_domain(each, problem) for each in inner)
 
 
 def strong_duality(problem: Problem, objective: Form, forms: Sequence[Form]) -> StrongDuality:

@@ -12,7 +12,7 @@ from derive.atoms import Form, analyse
 from derive.duality.cases import boxes_of
 from derive.duality.checks import Checker
 from derive.duality.conjugates import conjugate_steps
-from derive.duality.convexity import is_convex, require_convex, scope_of
+from derive.duality.convexity import is_convex, made_convex, scope_of
 from derive.duality.descent import descent_of
 from derive.duality.dual import as_problem, first_draft
 from derive.duality.elimination import dual_scope, eliminate, open_blocks
@@ -26,7 +26,7 @@ from derive.problem import Problem
 
 
 def derive(problem: Problem) -> Derivation:
-    problem, objective, forms = require_convex(problem)
+    problem, objective, forms = made_convex(problem)
     if not _has_dual(problem, [objective, *forms]):
         result, checker = _opened(problem, objective, split(problem, objective, forms, "none"))
     else:

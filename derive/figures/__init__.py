@@ -30,7 +30,9 @@ def figures(
         usable = data is not None and not derivation.problem.having("function")
         given = checked(derivation.problem, data) if usable and data else None
         studio = Studio(derivation, load_solver(source), check, given)
-        for draw in (decision_boundary, coefficient_path, polynomial_fit, gap_by_iteration):
+        is_plain = not any(q.encoding for q in derivation.problem.having("data"))
+        of_plain_data = [decision_boundary, coefficient_path, polynomial_fit] * is_plain
+        for draw in (*of_plain_data, gap_by_iteration):
             with suppress(NoFigure):
                 drawn.append(draw(studio))
     return tuple(drawn)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from derive.crosscheck.encoding import as_users_give
 from derive.figures.studio import NoFigure, Studio
 from derive.narration.prose import say
 from derive.solving import gap_history
@@ -17,7 +18,7 @@ def gap_by_iteration(studio: Studio) -> Figure:
     check = studio.check
     if not (check.passed and studio.derivation.convex):
         raise NoFigure
-    history = gap_history(studio.solver, check.instance, tol=1e-8)
+    history = gap_history(studio.solver, as_users_give(studio.problem, check.instance), tol=1e-8)
     gaps = {iteration: gap for iteration, gap in sorted(history.items()) if np.isfinite(gap)}
     if len(gaps) < 2:
         raise NoFigure

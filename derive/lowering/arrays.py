@@ -225,11 +225,11 @@ def _cases(expr: Any) -> Tensor:
 
 
 def _matrix_power(expr: Any) -> Tensor:
-    if free_indices(expr.matrix):
-        raise InputError("a solver cannot yet take a power of each of several matrices")
-    matrix = lower(expr.matrix.body, expr.matrix.indices)
-    power = program.call("matrix_power", matrix, lower(expr.power), shape=matrix.shape)
-    return _labelled(power, expr.indices)
+    family = free_indices(expr.matrix)
+    matrix = lower(expr.matrix.body, (*family, *expr.matrix.indices))
+    function = "matrix_powers" if family else "matrix_power"
+    power = program.call(function, matrix, lower(expr.power), shape=matrix.shape)
+    return _labelled(power, (*family, *expr.indices))
 
 
 def _apply(expr: Any) -> Tensor:

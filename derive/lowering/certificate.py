@@ -45,6 +45,7 @@ def _violation(relation: Relation, scope: Scope, features: Range | None) -> Arra
     array = lower_convex(relation.excess, relation.indices, scope, full=False)
     # Under a kernel a vector of feature space has a length, but no entries.
     array = program.reduce("norm", array, axes) if (axes := _on(relation, features)) else array
+    array = array.args[0] if array.op == "transpose" and array.args[0].op == "add" else array
     terms = program.summands(array)
     scaled = _may_cancel(array) and not (features and any(n.ndim > 1 for n in array.walk()))
     size = [program.keyword("size", program.deferred(_magnitude(array)))] if scaled else []

@@ -27,7 +27,12 @@ def parts_of(problem: Problem) -> list[Expr]:
 def used_data(problem: Problem) -> list[Quantity]:
     """The data that occur in the problem: matrices first, and otherwise as the text has them."""
     used = frozenset().union(*map(symbols, parts_of(problem)))
-    data = [quantity for quantity in problem.having("data") if quantity.symbol in used]
+    axes = {axis for q in problem.quantities.values() if q.symbol in used for axis in q.axes}
+    data = [
+        q
+        for q in problem.having("data")
+        if q.symbol in used or (q.encoding == "lengths" and q.target in axes)
+    ]
     return sorted(data, key=lambda quantity: -len(quantity.axes))
 
 
@@ -54,13 +59,26 @@ def free_sizes(problem: Problem) -> tuple[str, ...]:
 
 
 def as_input(quantity: Quantity) -> Input:
-    axes = tuple(_axis(axis, quantity) for axis in quantity.axes)
+    axes = tuple(as_axis(axis, quantity) for axis in quantity.axes)
     shape = " x ".join(f"({axis})" if " " in str(axis) else str(axis) for axis in axes)
     kind = ("a number", f"a vector of length {shape}", f"a matrix, {shape}", f"an array, {shape}")
-    return Input(quantity.name, axes, kind[min(len(axes), 3)])
+    return Input(quantity.name, axes, _encoded_as(quantity) or kind[min(len(axes), 3)])
 
 
-def _axis(axis: Range, quantity: Quantity) -> str | int:
+def _encoded_as(quantity: Quantity) -> str:
+    if quantity.is_mask:
+        members = ("positions", "pairs of positions", "tuples of positions")
+        what = members[min(2, len(quantity.axes) - quantity.shown - 1)]
+        default = "; by default, all" * (quantity.encoding == "optional set")
+        return f"a list of {'lists of ' * quantity.shown}{what} from 0{default}"
+    if quantity.encoding == "position":
+        return "positions from 0" if quantity.axes else "a position from 0"
+    if quantity.encoding == "lengths":
+        return "the size of each block, unless the blocks themselves show it"
+    return "by default, the entries that the problem writes out" * (quantity.value is not None)
+
+
+def as_axis(axis: Range, quantity: Quantity) -> str | int:
     offset, size = axis.size.as_coeff_Add()
     if size == 0:
         return int(offset)
@@ -133,7 +151,7 @@ def _fault(relation: Relation) -> Array:
 def _declared_faults(problem: Problem, quantity: Quantity) -> Iterator[tuple[str, Array]]:
     name, indices = quantity.name, problem.indices(quantity.name)
     array = lower(problem.entry(name), indices)
-    if quantity.members:
+    if quantity.members and not quantity.is_mask:
         members = [lower(member) for member in sorted(quantity.members)]
         text = f"{name} in {{{', '.join(map(python, members))}}}"
         yield text, program.call("outside", array, *members)

@@ -15,6 +15,7 @@ from derive.lowering.citing import cite
 from derive.lowering.closure import closed
 from derive.lowering.conic import RANK, conic_model
 from derive.lowering.descent import gradient_method
+from derive.lowering.encodings import bounds_of, encodings_of, ragged_in
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.multipliers import multiplier_method
 from derive.problem import Problem
@@ -30,6 +31,9 @@ def solver_source(derivation: Derivation, method: str = "auto") -> str:
 def methods(derivation: Derivation, method: str = "auto") -> tuple[Method, ...]:
     """The methods that the solver tries in turn, each with its `name` and `reason`."""
     require_choice("method", method, METHODS)
+    if derivation.is_general:
+        message = "this is a general form, with sets or families of functions known only by name"
+        raise InputError(f"{message}, so it has no solver", hint="Write them out in the problem.")
     if derivation.problem.kernel and not derivation.kernel:
         raise InputError("no kernel applies: the data do not enter through inner products only")
     if method == "gradient" or (method == "auto" and not derivation.dual):
@@ -103,7 +107,7 @@ def specification(derivation: Derivation, chosen: Sequence[Method]) -> Solver:
     given = tuple(map(inputs.as_input, inputs.used_data(problem)))
     hidden = {q.name for q in split.problem.quantities.values() if features in q.axes}
     kernel = derivation.kernel if problem.kernel else None
-    score = derivation.score
+    score, data = derivation.score, [each.name for each in given]
     return Solver(
         statement=tuple(_statement(problem)),
         maximise=problem.sense == "max",
@@ -122,6 +126,9 @@ def specification(derivation: Derivation, chosen: Sequence[Method]) -> Solver:
         score=_score(derivation, score) if score else None,
         matrix=kernel.data if kernel else score.data if score else "",
         kernel=problem.kernel,
+        encodings=encodings_of(problem),
+        ragged={k: how for k, how in ragged_in(split.problem).items() if k not in data},
+        bounds=bounds_of(problem),
     )
 
 

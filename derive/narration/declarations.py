@@ -4,16 +4,18 @@ from collections.abc import Iterable
 
 from sympy import Symbol, Tuple
 
-from derive.algebra import Relation, symbols
+from derive.algebra import Entry, Range, Relation, symbols
+from derive.narration import sets
 from derive.narration.pieces import Level
-from derive.narration.printer import Printer, index_range
+from derive.narration.printer import Printer
 from derive.narration.writer import Writer
 from derive.problem import Problem, Quantity
 from derive_reports import latex
 from derive_reports.document import Paragraph, Table, paragraph
-from derive_reports.formula import Formula, Letter, fenced, joined, row, script
+from derive_reports.formula import Formula, Letter, Matrix, Part, fenced, joined, row, script
 
 FORMAT_LINE = "% derive problem, format 1"
+_ABSTRACT = {"function": "is a function", "set": "is a set", "cone": "is a cone"}
 _STRUCTURES = {"definite": "succ", "semidefinite": "succeq"}
 
 
@@ -23,7 +25,11 @@ def symbol_table(problem: Problem, as_read: Problem) -> Table:
     rows: list[tuple[Paragraph, ...]] = []
     for quantity in sorted(_declared(problem), key=lambda q: q.name not in as_read.quantities):
         ranges = _ranges(problem, quantity)
-        shape = [_space(problem, quantity), *ranges] if quantity.role != "function" else []
+        shape = (
+            []
+            if quantity.is_abstract
+            else [row(*_space(problem, quantity)[not quantity.is_mask :]), *ranges]
+        )
         mine = [r for r in problem.assumptions if _subject(problem, r) == quantity.symbol]
         assumed = [*_properties(printer, quantity), *(s.formula for s in printer.relations(mine))]
         new = quantity.role == "variable" and quantity.name not in as_read.variables
@@ -36,10 +42,14 @@ def symbol_table(problem: Problem, as_read: Problem) -> Table:
                 _listed(assumed),
             )
         )
-    sizes = [quantity.name for quantity in problem.having("size")]
-    if sizes:
-        cells = printer.symbols(sizes), "whole number", "size", ""
-        rows.append(tuple(map(paragraph, cells)))
+    padded = [str(q.target) for q in problem.having("data") if q.encoding == "lengths"]
+    for encoding, kind, role in ("", "whole number", "size"), ("set", "finite set", "index set"):
+        sizes = [
+            q.name
+            for q in problem.having("size")
+            if q.encoding == encoding and q.name not in padded
+        ]
+        rows += [tuple(map(paragraph, (printer.symbols(sizes), kind, role, "")))] if sizes else []
     return Table(("Symbol", "Shape", "Role", "Assumption"), tuple(rows))
 
 
@@ -48,15 +58,34 @@ def problem_file(problem: Problem) -> str:
     printer, needed = Printer(problem), _needed(problem)
     by_ranges: dict[tuple[Formula, ...], list[Formula]] = {}
     for quantity in _declared(problem):
-        if quantity.symbol in needed and quantity.role != "function":
-            shape = row(printer.typical(quantity.name), "in", _space(problem, quantity))
-            facts = [shape] * (not quantity.members) + _properties(printer, quantity)
+        if (
+            quantity.symbol in needed
+            and not quantity.is_abstract
+            and quantity.encoding != "lengths"
+        ):
+            shape = row(printer.typical(quantity.name), *_space(problem, quantity))
+            is_shaped = quantity.is_mask or not (
+                quantity.members or (_is_given(quantity) and quantity.target)
+            )
+            facts = [shape] * is_shaped + _properties(printer, quantity)
             by_ranges.setdefault(tuple(_ranges(problem, quantity)), []).extend(facts)
-    lines = [" for ".join(map(_inline, filter(None, pair[::-1]))) for pair in by_ranges.items()]
+    lines = [
+        " for ".join(map(_inline, filter(None, pair[::-1])))
+        for pair in by_ranges.items()
+        if pair[1]
+    ]
     assumptions = [r for r in problem.assumptions if _symbols(r) <= needed]
     lines += [_inline([statement.formula]) for statement in printer.relations(assumptions)]
+    for quantity in problem.quantities.values():
+        what = "is given" if _is_given(quantity) else _ABSTRACT.get(quantity.role)
+        lines += [f"{_inline([printer.symbol(quantity.name)])} {what}"] if what else []
     where = ";\n".join(lines)
     return f"{FORMAT_LINE}\n\\[\n{latex.display(printer.display())}\n\\]\nwhere\n{where}.\n"
+
+
+def _is_given(quantity: Quantity) -> bool:
+    """Whether it could be taken for an entry of a variable, or for a running index."""
+    return bool(quantity.member_of) or (quantity.encoding == "position" and not quantity.axes)
 
 
 def _inline(formulas: Iterable[Formula]) -> str:
@@ -85,22 +114,47 @@ def _subject(problem: Problem, assumption: Relation) -> Symbol | None:
     return next((q.symbol for q in _declared(problem) if q.symbol in _symbols(assumption)), None)
 
 
-def _space(problem: Problem, quantity: Quantity) -> Formula:
-    writer = Writer(problem)
-    sizes = [writer.write(axis.size) for axis in quantity.axes[quantity.shown :]]
+def _space(problem: Problem, quantity: Quantity) -> tuple[Part, Formula]:
+    """A sign such as ∈, and the set after it."""
+    shown, hidden = (
+        problem.indices(quantity.name)[: quantity.shown],
+        quantity.axes[quantity.shown :],
+    )
+    writer = Writer(problem).showing(shown)
+
+    def values(axis: Range) -> Formula:
+        run = fenced(joined([writer.formula(axis.first), "dots", writer.formula(axis.last)]), "{")
+        return sets.named_range(problem, axis) or run
+
+    if quantity.is_mask:
+        return "subset", joined(map(values, hidden), "times")
+    lengths = {
+        q.target: Entry(q.symbol, *shown[:1])
+        for q in problem.having("data")
+        if q.encoding == "lengths" and shown
+    }
+    sizes = [writer.write(lengths.get(axis, axis.size)) for axis in hidden]
     shape = [size.formula if len(sizes) == 1 else size.within(Level.OPEN) for size in sizes]
-    return script(Letter("R", "mathbb"), sup=joined(shape, "times") if shape else None)
+    numbers = Letter("N" if quantity.encoding == "lengths" else "R", "mathbb")
+    among = (
+        values(quantity.target) if quantity.target and quantity.encoding == "position" else numbers
+    )
+    return "in", script(among, sup=joined(shape, "times") if shape else None)
 
 
 def _ranges(problem: Problem, quantity: Quantity) -> list[Formula]:
     shown = problem.indices(quantity.name)[: quantity.shown]
     writer = Writer(problem).showing(shown)
-    return [index_range(writer, index) for index in shown]
+    return sets.ranges(writer, shown)
 
 
 def _properties(printer: Printer, quantity: Quantity) -> list[Formula]:
     writer, whole = Writer(printer.problem), printer.symbol(quantity.name)
-    if quantity.members:
+    whole = printer.typical(quantity.name) if len(quantity.axes) > 2 else whole
+    if quantity.value is not None:
+        rows = tuple(tuple(map(writer.formula, each)) for each in quantity.value.tolist())
+        return [row(whole, "=", Matrix(rows))]
+    if quantity.members and not quantity.is_mask:
         signs = set(quantity.members) == {-1, 1}
         members = [row(-1), row("+", 1)] if signs else map(writer.formula, sorted(quantity.members))
         hidden = [writer.formula(axis.size) for axis in quantity.axes[quantity.shown :]]

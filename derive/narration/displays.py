@@ -9,11 +9,12 @@ from sympy import Expr
 
 from derive.algebra import Relation, total
 from derive.duality.results import Block, Derivation, Descent, Update
+from derive.narration import sets
 from derive.narration.printer import Gradient, Printer, compacted
 from derive.narration.prose import Voice
 from derive.problem import Problem
 from derive_reports import layout
-from derive_reports.document import Conditions, Display, Equation, Statement
+from derive_reports.document import Conditions, Display, Equation, Optimisation, Statement
 from derive_reports.formula import Formula, Operator, Words, fenced, joined, row, script
 
 
@@ -24,6 +25,18 @@ def problem(derivation: Derivation) -> Display:
 def dual(derivation: Derivation) -> Display | None:
     number = derivation.numbers.get("dual")
     return Printer(derivation.dual).display(number) if derivation.dual else None
+
+
+def implicit_dual(derivation: Derivation) -> Display:
+    """Where the infimum of the Lagrangian has no formula."""
+    voice, split = Voice(derivation), derivation.split
+    printer, names = voice.printer, [constraint.name for constraint in split.constraints]
+    over = script(Operator(voice.either("inf", "sup")), printer.symbols(split.problem.variables))
+    signs = printer.relations(
+        Relation(c.multiplier, ">=") for c in split.constraints if not c.is_equality
+    )
+    bound = row(over, fenced(printer.inline(derivation.lagrangian)))
+    return Optimisation(voice.either("max", "min"), printer.symbols(names), bound, compacted(signs))
 
 
 def lagrangian(derivation: Derivation) -> Display:
@@ -65,8 +78,9 @@ def best_value(voice: Voice, block: Block) -> Display:
     group, printer = voice.companions[block.name], voice.printer
     over = script(Operator(voice.either("inf", "sup")), printer.symbols(b.name for b in group))
     head = row(over, fenced(printer.inline(_own_terms(voice, group))))
-    claim = printer.statement(head, "=", voice.sign * group[0].value)
-    return provided(claim, printer.relations(group[0].conditions))
+    value, members = sets.without_indicators(voice.sign * group[0].value)
+    conditions = (*printer.relations(group[0].conditions), *map(printer.membership, members))
+    return provided(printer.statement(head, "=", value), conditions)
 
 
 def provided(claim: Statement, conditions: Sequence[Statement]) -> Display:
@@ -117,8 +131,12 @@ def _stationary(voice: Voice, block: Block) -> list[Statement]:
     if group[0] is not block:
         return []
     # At a kink: the variable attains the best value of its terms.
-    attained = voice.printer.statement(_own_terms(voice, group), "=", voice.sign * block.value)
-    return [attained, *compacted(voice.printer.relations(block.conditions))]
+    terms = [sets.without_indicators(term) for term in _own_terms(voice, group)]
+    value, members = sets.without_indicators(voice.sign * block.value)
+    members = [*(member for _, own in terms for member in own), *members]
+    attained = voice.printer.statement([term for term, _ in terms], "=", value)
+    conditions = compacted(voice.printer.relations(block.conditions))
+    return [*map(voice.printer.membership, members), attained, *conditions]
 
 
 def updates(derivation: Derivation) -> dict[str, Display]:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from sympy import Expr, Pow, Rational, S, Symbol, log
 
 from derive import algebra
-from derive.algebra import Apply, Entry, Over, uses
-from derive.narration import reductions
+from derive.algebra import Apply, Entry, Over, Support, uses
+from derive.narration import reductions, sets
 from derive.narration.ordering import is_negative
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
-from derive.narration.spelling import quantity_of, spelled, subscript
+from derive.narration.spelling import quantity_of, subscript
 from derive_reports.formula import (
     Cases,
     Formula,
@@ -127,14 +127,19 @@ def application(writer: Writer, expr: Apply, hidden: Hidden) -> Piece:
     """L(ω), ∇L(ω), ∂L/∂ω_i or ℓ′(u)."""
     if any(uses(operand, hidden) for operand in expr.operands):
         raise NoArrayForm
-    name = spelled(quantity_of(writer.problem, expr.name).spelling)
     operands = [writer.array(x) if isinstance(x, Over) else writer.write(x) for x in expr.operands]
+    count = quantity_of(writer.problem, expr.name).shown
+    name = sets.set_of(writer.problem, expr, [operand.formula for operand in operands[:count]])
+    if type(expr) is not Apply:
+        name = script(Letter("sigma") if isinstance(expr, Support) else Letter("I"), name)
+    partials = tuple((k - count, *along) for k, *along in expr.partials)
+    expr, operands = Apply(expr.name, expr.operands[count:], partials), operands[count:]
     arguments = fenced(joined(operand.formula for operand in operands))
     indices = tuple(index for _, *along in expr.partials for index in along)
     if hidden:
         if indices != hidden or len(expr.partials) not in (1, len(indices)):
             raise NoArrayForm
-        by = row(*(operands[k].formula for k, _ in expr.partials)) if len(operands) > 1 else None
+        by = row(*(operands[k].formula for k, *_ in expr.partials)) if len(operands) > 1 else None
         return Piece(
             row(script("nabla", by, 2 if expr.partials[1:] else None), name, arguments),
             Level.PRODUCT,

@@ -9,7 +9,7 @@ from derive.narration.pieces import Level, Piece
 from derive.narration.spelling import quantity_of
 from derive.problem import Problem
 
-_ROLES = ("multiplier", "data", "size", "function", "variable")
+_ROLES = ("multiplier", "data", "size", "function", "set", "cone", "variable")
 _NONLINEAR = 3
 
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import combinations, groupby
 from typing import TypeAlias
 
-from sympy import Add, Expr, S, Symbol, Tuple
+from sympy import Add, Expr, Mul, S, Symbol, Tuple
 
 from derive.algebra import (
     Abs,
     Entry,
-    Index,
+    Indicator,
     MaxOver,
     Over,
     Relation,
@@ -25,6 +25,7 @@ from derive.algebra import (
     symbols,
     uses,
 )
+from derive.narration import sets
 from derive.narration.functions import partial
 from derive.narration.gram import with_gram_sums, with_kernel_sums
 from derive.narration.ordering import as_in_entries, symbols_in_role, terms_in_order
@@ -86,22 +87,49 @@ class Printer:
         """
         whole = Tuple(*(expr for link in links for expr in _expressions(link)))
         free = as_in_entries(whole, free_indices(whole))
-        wished = [i for i in free if vector and self._writer.hides(whole, i)]
+        links = tuple(
+            sets.with_shared_masks_out(self.problem, x) if isinstance(x, Expr) else x for x in links
+        )
+        links, masks = self._unmasked(links)
+        wished = [
+            i
+            for i in free
+            if vector and self._writer.hides(whole, i) and not uses(Mul(*masks), [i])
+        ]
         compares = any(isinstance(link, str) and link in _COMPARISONS for link in links)
         entrywise = any(isinstance(link, str) and link in ("=>", "<=>", "!=") for link in links)
         for count in range(0 if entrywise else 1 if compares else 2, 0, -1):
             for hidden in combinations(wished, count):
                 with suppress(NoArrayForm):
-                    return self._statement(links, free, hidden, label)
-        return self._statement(links, free, (), label)
+                    return self._statement(links, free, hidden, label, masks)
+        return self._statement(links, free, (), label, masks)
+
+    def _unmasked(self, links: tuple[Link, ...]) -> tuple[tuple[Link, ...], list[Expr]]:
+        """A mask on all sides of a relation says for which indices it holds."""
+        sides = [link for link in links[::2] if link != 0]
+        is_relation = links[1:] and all(link in ("=", "<=", ">=") for link in links[1::2])
+        if not (is_relation and sides and all(isinstance(side, Expr) for side in sides)):
+            return links, []
+        first, *others = (sets.masks_in(self.problem, side) for side in sides)
+        masks = [
+            mask for mask in first if free_indices(mask) and all(mask in each for each in others)
+        ]
+        return tuple(x / Mul(*masks) if isinstance(x, Expr) else x for x in links), masks
+
+    def membership(self, call: Indicator) -> Statement:
+        writer = self._writer.showing(free_indices(call))
+        ranges = sets.ranges(writer, free_indices(call))
+        return Statement(
+            sets.membership(writer, call), joined(ranges, ",", "thick") if ranges else None
+        )
 
     def _statement(
-        self, links: Sequence[Link], free: Hidden, hidden: Hidden, label: str
+        self, links: Sequence[Link], free: Hidden, hidden: Hidden, label: str, masks: list[Expr]
     ) -> Statement:
         shown = [index for index in free if index not in hidden]
         writer = self._writer.showing(shown)
         formula = row(*(_link(writer, link, hidden) for link in links))
-        ranges = [index_range(writer, index) for index in shown]
+        ranges = sets.ranges(writer, shown, masks)
         return Statement(formula, joined(ranges, ",", "thick") if shown else None, label)
 
     def inline(self, *links: Link, vector: bool = True) -> Formula:
@@ -175,9 +203,11 @@ class Printer:
         problem = self.problem
         dual = all(problem.quantities[name].role == "multiplier" for name in problem.variables)
         objective = with_gram_sums(self._writer, problem.objective) if dual else problem.objective
-        variables, constraints = (
-            self.symbols(problem.variables),
-            compacted(self.relations(problem.constraints)),
+        objective, members = sets.without_indicators(objective)
+        variables = self.symbols(problem.variables)
+        constraints = (
+            *compacted(self.relations(problem.constraints)),
+            *map(self.membership, members),
         )
         return Optimisation(problem.sense, variables, self.inline(objective), constraints, number)
 
@@ -192,12 +222,6 @@ def compacted(statements: Iterable[Statement]) -> tuple[Statement, ...]:
         signs = joined((statement.formula for statement in alike), ",", "quad")
         rows += [Statement(signs, quantifier)] if is_sign else alike
     return tuple(rows)
-
-
-def index_range(writer: Writer, index: Index) -> Formula:
-    """i = 1, ..., m."""
-    first, last = writer.formula(index.range.first), writer.formula(index.range.last)
-    return row(writer.letters[index], "=", joined([first, "dots", last]))
 
 
 def _expressions(link: Link) -> list[Expr]:

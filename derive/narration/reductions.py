@@ -23,16 +23,18 @@ from derive.algebra import (
     Relation,
     Sum,
     avoiding,
+    base_of,
     free_indices,
     mostly_negative,
     reindex,
     total,
     uses,
 )
-from derive.narration import products
+from derive.narration import products, sets
 from derive.narration.ordering import as_in_entries
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
 from derive.narration.spelling import is_lettered
+from derive.problem import Problem
 from derive_reports.formula import (
     Formula,
     Fraction,
@@ -42,6 +44,7 @@ from derive_reports.formula import (
     core,
     fenced,
     items,
+    joined,
     row,
     script,
 )
@@ -57,7 +60,7 @@ def is_tall(piece: Piece) -> bool:
 def summation(writer: Writer, expr: Sum, hidden: Hidden) -> Piece:
     """Hide as many of the sum's indices as the author hides and vector notation can carry."""
     array = avoiding(expr.args[0], hidden)
-    if shifted := _shifted(writer, array, hidden):
+    if shifted := _shifted(writer, array, hidden, isinstance(expr, sets.Joined)):
         return shifted
     if restricted := _restricted(writer, array, hidden):
         return restricted
@@ -77,6 +80,8 @@ def _choices(writer: Writer, array: Over) -> Iterator[Hidden]:
 
 
 def _sum_sign(writer: Writer, index: Index, low: Expr, high: Expr) -> Formula:
+    if name := sets.named_range(writer.problem, Range(low, high)):
+        return script(Operator("sum"), row(writer.letters[index], "in", name))
     below = row(writer.letters[index], "=", writer.formula(low))
     return script(
         Operator("sum", whole=Range(low, high) == index.range), below, writer.formula(high)
@@ -169,64 +174,84 @@ def extremum(writer: Writer, expr: MaxOver, name: str = "max") -> Piece:
             if writer.hides(body, indices[0]):
                 return norm(writer.hiding(indices), body.args[0], indices, "infty")
     inner = writer.showing(indices)
-    signs = [
-        script(
-            Operator(name),
-            row(
-                inner.formula(i.range.first),
-                "<=",
-                inner.letters[i],
-                "<=",
-                inner.formula(i.range.last),
-            ),
-        )
-        for i in indices
-    ]
+    signs = [script(Operator(name), _between_ends(inner, index)) for index in indices]
     return Piece(row(*signs, inner.write(body).within(Level.OPEN)), Level.OPEN)
 
 
-def _shifted(writer: Writer, array: Over, hidden: Hidden) -> Piece | None:
+def _between_ends(writer: Writer, index: Index) -> Formula:
+    if name := sets.named_range(writer.problem, index.range):
+        return row(writer.letters[index], "in", name)
+    first, last = writer.formula(index.range.first), writer.formula(index.range.last)
+    return row(first, "<=", writer.letters[index], "<=", last)
+
+
+def _shifted(writer: Writer, array: Over, hidden: Hidden, is_joined: bool) -> Piece | None:
     """sum_j δ(i + 1, j) x_j is x_{i+1}, where i + 1 never leaves the range of j."""
     for factor in Mul.make_args(array.body):
         for index in array.indices if isinstance(factor, Delta) else ():
             value = _solved(factor, index)
             if value is None or uses(value, (*array.indices, *hidden)):
                 continue
-            if _stays_in_range(value, index):
+            if is_joined or _stays_in_range(writer.problem, value, index):
                 rest = total(array.body / factor, *(i for i in array.indices if i != index))
                 return writer.reading(index, writer.formula(value)).write(rest, hidden)
     return None
 
 
 def _restricted(writer: Writer, array: Over, hidden: Hidden) -> Piece | None:
-    """A factor that is 1 where j <= i and else 0 goes under the sign of the sum over j."""
-    for mask in Mul.make_args(array.body):
-        if not isinstance(mask, Cases) or [value for value, _ in mask.branches] != [1, 0]:
-            continue
-        (_, (test, *more)), _ = mask.branches
-        if test.left not in array.indices:
-            turned = Relation(test.left, test.op, test.right).mirrored()
-            test = Condition(turned.left, turned.op, turned.right)
-        if more or test.left not in array.indices or uses(mask, hidden):
-            continue
-        others = [index for index in array.indices if index != test.left]
-        outer = [index for index in others if uses(mask, [index])]
-        inner = writer.showing([*outer, test.left])
-        rest = total(array.body / mask, *(index for index in others if index not in outer))
-        body = inner.write(rest, hidden)
-        sign = _restricted_sign(inner, test)
-        under = row(sign, body.within(Level.OPEN, signed=False))
-        return _under_signs(inner, outer, Piece(under, Level.OPEN, body.negative))
-    return None
+    """A mask goes under the sign of the last sum whose index it has."""
+    array = Over(sets.with_masks_in_front(writer.problem, array.body), *array.indices)
+    masks = [m for m in sets.masks_in(writer.problem, array.body) if uses(m, array.indices)]
+    masks = [mask for mask in masks if not uses(mask, hidden)]
+    members = [index for mask in masks for index in sets.elements(writer.problem, mask)]
+    shown = sorted((i for i in array.indices if uses(Mul(*masks), [i])), key=members.__contains__)
+    if not masks:
+        return None
+    inner, signs = writer.showing(shown), []
+    body = inner.write(
+        total(
+            array.body.xreplace(dict.fromkeys(masks, S.One)),
+            *(i for i in array.indices if i not in shown),
+        ),
+        hidden,
+    )
+    while shown:
+        own = [mask for mask in masks if uses(mask, shown[-1:])]
+        tuples = (sets.elements(writer.problem, mask) for mask in own)
+        whole = next(
+            (each for each in tuples if each and set(each) == set(shown[-len(each) :])), ()
+        )
+        own = [mask for mask in masks if uses(mask, whole or shown[-1:])]
+        own.sort(key=lambda mask: sets.elements(writer.problem, mask) != whole)
+        signs.append(_restricted_sign(inner, shown[-1], own, bool(whole)))
+        shown, masks = shown[: -max(1, len(whole))], [mask for mask in masks if mask not in own]
+    return Piece(
+        row(*signs[::-1], body.within(Level.OPEN, signed=False)), Level.OPEN, body.negative
+    )
 
 
-def _restricted_sign(writer: Writer, test: Condition) -> Formula:
-    """Σ_{j=1}^i where the bound is an index over the same range, and else Σ_{j ≠ i}."""
-    index, bound = test.left, test.right
-    if test.op in ("<=", ">=") and isinstance(bound, Index) and bound.range == index.range:
-        low, high = (index.range.first, bound) if test.op == "<=" else (bound, index.range.last)
-        return _sum_sign(writer, index, low, high)
-    return script(Operator("sum"), row(writer.formula(index), test.op, writer.formula(bound)))
+def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member: bool) -> Formula:
+    """Σ_{j=1}^i, Σ_{j ∈ S}, Σ_{j ≠ i}, or Σ_{j : (i, j) ∈ E}."""
+    if not masks:
+        return _sum_sign(writer, index, index.range.first, index.range.last)
+    if isinstance(masks[0], Cases) and not masks[1:]:
+        (test,) = masks[0].branches[0][1]
+        bound = Relation(test.left, test.op, test.right)
+        bound = bound if bound.left == index else bound.mirrored()
+        is_alike = getattr(bound.right, "range", None) == index.range
+        if bound.left == index and is_alike and bound.op in ("<=", ">="):
+            ends = (
+                (index.range.first, bound.right)
+                if bound.op == "<="
+                else (bound.right, index.range.last)
+            )
+            return _sum_sign(writer, index, *ends)
+        masks = [Cases((1, Condition(bound.left, bound.op, bound.right)), (0,))]
+    tests, letter = joined(sets.condition(writer, mask) for mask in masks), writer.letters[index]
+    if not is_member and (name := sets.named_range(writer.problem, index.range)):
+        return script(Operator("sum"), row(letter, "in", name, ":", tests))
+    is_led = is_member or (items(tests)[0] == letter and not masks[1:])
+    return script(Operator("sum"), tests if is_led else row(letter, ":", tests))
 
 
 def _solved(delta: Delta, index: Index) -> Expr | None:
@@ -235,16 +260,18 @@ def _solved(delta: Delta, index: Index) -> Expr | None:
     return next((value for value in values if not uses(value, [index])), None)
 
 
-def _stays_in_range(value: Expr, index: Index) -> bool:
+def _stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
     """An affine value is extreme at the ends of its indices' ranges. Sizes are at least 1."""
-    corners = [value]
+    if any(q.target == index.range and base_of(value) == q.symbol for q in problem.having("data")):
+        return True
+    corners, assumed = [value], [-each.excess for each in problem.assumptions if each.op == ">="]
     for free in free_indices(value):
         corners = [
             reindex(c, {free: e}) for c in corners for e in (free.range.first, free.range.last)
         ]
     margins = [m for c in corners for m in (c - index.range.first, index.range.last - c)]
     constant = not free_indices(value) and value.is_number  # who writes x_2 has n >= 2
-    return constant or all(_at_least_zero(margin) for margin in margins)
+    return constant or all(_at_least_zero(margin) or margin in assumed for margin in margins)
 
 
 def _at_least_zero(margin: Expr) -> bool:

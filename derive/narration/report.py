@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from derive.crosscheck import CrossCheck
 
 
-def narrate(derivation: Derivation) -> Document:
+def narrate(derivation: Derivation, with_warnings: bool = False) -> Document:
     """The mathematics alone."""
     voice = Voice(derivation)
-    return _document(derivation, [*statement.result(voice), *_derivation(voice)])
+    warnings = map(_warning, derivation.warnings if with_warnings else ())
+    return _document(derivation, [*statement.result(voice), *warnings, *_derivation(voice)])
 
 
 def full_report(
@@ -69,5 +70,5 @@ def _document(derivation: Derivation, blocks: list[Block]) -> Document:
     span = derivation.problem.span
     heading = span and re.match(r"# +(\S.{0,200}?)[ #]*\r?\n", span.source.text)
     title = heading[1] if heading else derivation.problem.name
-    origin = f"Derived from {PurePath(span.source.name).name}, line {span.line}" if span else ""
+    origin = f"Derived from {PurePath(span.file).name}, line {span.line}" if span else ""
     return Document(title, tuple(blocks), origin)

@@ -7,7 +7,17 @@ from sympy import Basic
 
 from derive.algebra import Apply, Entry, Index, MatrixPower, Over, Range, at, free_indices
 from derive.problem import Problem, Quantity, Spelling
-from derive_reports.formula import Accent, Formula, Letter, Number, fenced, joined, row, script
+from derive_reports.formula import (
+    Accent,
+    Formula,
+    Letter,
+    Number,
+    Part,
+    fenced,
+    joined,
+    row,
+    script,
+)
 from derive_reports.glyphs import ACCENTS
 
 _ARRAY_FONTS = ("boldsymbol", "mathbf", "vec")
@@ -20,16 +30,20 @@ def quantity_of(problem: Problem, name: str) -> Quantity:
     return problem.quantities.get(name) or Quantity(Spelling(letter, label=label), "data")
 
 
-def spelled(spelling: Spelling, below: Sequence[Formula] = (), plain: bool = False) -> Formula:
+def spelled(
+    spelling: Spelling, below: Sequence[Formula] = (), plain: bool = False, commas: bool = False
+) -> Formula:
     """A symbol with indices below it. `plain` drops the font that marks a vector."""
     font = "" if plain and spelling.font in _ARRAY_FONTS else spelling.font
     base: Formula = Letter(spelling.letter, "" if font == "vec" else font)
     for accent in (font, spelling.accent):
         base = Accent(base, accent) if accent in ACCENTS else base
     label = [Number(spelling.label) if spelling.label.isdigit() else Letter(spelling.label)]
-    subscripts = [*(label if spelling.label else ()), *below]
-    marks = ["prime" if mark == "'" else mark for mark in spelling.mark]
-    sub = subscript(subscripts, commas=bool(spelling.label)) if subscripts else None
+    is_low = bool(spelling.label) and not spelling.high
+    subscripts = [*(label if is_low else ()), *below]
+    marks: list[Part] = [Letter(spelling.label, "mathrm")] if spelling.high else []
+    marks += ["prime" if mark == "'" else mark for mark in spelling.mark]
+    sub = subscript(subscripts, commas or is_low) if subscripts else None
     return script(base, sub, row(*marks) if marks else None)
 
 
@@ -39,17 +53,19 @@ def subscript(indices: Sequence[Formula], commas: bool = False) -> Formula:
     return row(*indices) if short and not commas else joined(indices)
 
 
-def indexed(quantity: Quantity, indices: Sequence[Formula]) -> Formula:
+def indexed(quantity: Quantity, indices: Sequence[Formula], commas: bool = False) -> Formula:
     """A symbol with its first indices shown."""
     plain = bool(indices) and len(indices) == len(quantity.axes)
     if indices and quantity.raised and not quantity.spelling.mark:
         return script(spelled(quantity.spelling, indices[1:], plain), sup=fenced(indices[0]))
-    return spelled(quantity.spelling, indices, plain)
+    return spelled(quantity.spelling, indices, plain, commas)
 
 
 def is_hidden(problem: Problem, expr: Basic, index: Index) -> bool:
     """Whether the index runs somewhere along an axis that the author hides in vector notation."""
     if index not in free_indices(expr):
+        return False
+    if isinstance(expr, Entry) and quantity_of(problem, expr.base.name).is_mask:
         return False
     if isinstance(expr, Entry):
         return index in expr.indices[quantity_of(problem, expr.base.name).shown :]

@@ -25,6 +25,7 @@ def described(finding: Finding) -> str:
     """A wrong formula is shown whole; of any other, one line is enough to find it."""
     tag = f" ({finding.tag})" if finding.tag else ""
     place = f"{finding.file}:{finding.line}:{finding.column}"
+    place += f" (cell {finding.cell})" if finding.cell else ""
     is_long = len(finding.formula) > WIDTH - 4 and finding.verdict != "wrong"
     formula = finding.formula[: WIDTH - 8] + " ..." if is_long else finding.formula
     lines = [f"{place}: {finding.verdict}{tag}: {finding.reason}", f"    {formula}"]

@@ -22,7 +22,7 @@ from derive.algebra import (
     symbols,
     uses,
 )
-from derive.narration import functions, products, reductions
+from derive.narration import functions, products, reductions, sets
 from derive.narration.ordering import factor_key, is_negative, terms_in_order
 from derive.narration.pieces import (
     ONES,
@@ -82,6 +82,10 @@ class Writer:
 
         Raises NoArrayForm only if there are hidden indices.
         """
+        if expr.is_Add and expr.has(Delta):
+            expr = sets.with_members_joined(self.problem, expr)
+        if sets.is_mask(self.problem, expr) and not hidden and not isinstance(1 - expr, Delta):
+            return Piece(fenced(sets.condition(self, expr), "["))
         if expr.is_Mul or (hidden and not uses(expr, hidden) and expr != 0):
             return self.product(Mul.make_args(expr), hidden)
         if expr.is_Number and expr.is_finite:
@@ -100,7 +104,9 @@ class Writer:
                 letter = self.letters[self._scalar(expr, hidden)]
                 return Piece(letter, Level.ATOM if len(items(letter)) == 1 else Level.SUM)
             case Symbol():
-                return Piece(indexed(quantity_of(self.problem, expr.name), ()))
+                quantity = quantity_of(self.problem, expr.name)
+                name = indexed(quantity, ())
+                return Piece(fenced(name, "|") if quantity.encoding == "set" else name)
             case Entry():
                 return self._entry(expr, hidden)
             case Sum():
@@ -143,7 +149,12 @@ class Writer:
         customary = (
             bool(self.rows) or not hidden or count == quantity.shown or len(expr.indices) == 1
         )
-        if not customary or set(rest) != set(hidden) or set(shown) & set(hidden):
+        if (
+            quantity.is_mask
+            or not customary
+            or set(rest) != set(hidden)
+            or set(shown) & set(hidden)
+        ):
             raise NoArrayForm
         if shown and shown[0] in self.rows:
             return Piece(script(self.rows[shown[0]], self.letters[shown[1]] if shown[1:] else None))
@@ -152,7 +163,10 @@ class Writer:
             sample = indexed(quantity, letters[: quantity.shown])
             extra = subscript(letters[quantity.shown :]) if count > quantity.shown else None
             return Piece(script(call(quantity.feature_map, sample), extra))
-        piece = Piece(indexed(quantity, letters))
+        has_value = any(
+            getattr(letter, "name", "") in self.problem.quantities for letter in letters
+        )
+        piece = Piece(indexed(quantity, letters, commas=has_value))
         return piece if rest == hidden or quantity.structure else self.transposed(piece)
 
     def transposed(self, piece: Piece) -> Piece:

@@ -37,7 +37,13 @@ def solver_file(solver: Solver) -> str:
     }
     context["arguments"] = {
         name: argument(name)
-        for name in (*(each.name for each in solver.inputs), *solver.functions, *solver.free_sizes)
+        for name in (
+            *(each.name for each in solver.inputs),
+            *solver.functions,
+            *solver.free_sizes,
+            *solver.encodings,
+        )
+        if ("lengths", name, 1) not in solver.encodings.values()
     }
     own = render("solver.py.j2", **context)
     spliced = splice(own, [formula.decorator for formula in solver.formulas if formula.decorator])

@@ -261,6 +261,7 @@ _EPIGRAPHS: dict[str, Callable[..., Any]] = {
     "geometric_mean": lambda u, t, value: _rotated(value, u, t),
 }
 _NUMPY: dict[str, Callable[..., Any]] = {
+    "matmul": operator.matmul,  # which takes sparse matrices too
     "add": lambda *terms: sum(terms),
     "multiply": lambda *factors: math.prod(factors),
     "negate": operator.neg,

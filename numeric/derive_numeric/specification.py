@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import Any
 
 from derive_numeric.program import Array
 
@@ -92,6 +93,9 @@ class Solver:
     score: Formula | None = None
     matrix: str = ""  # whose rows are scored, and replaced by their features under a kernel
     kernel: str = ""
+    encodings: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # see `read_encoded`
+    ragged: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # see `unpadded`
+    bounds: Mapping[str, int] = field(default_factory=dict)  # see `read_inputs`
 
     @property
     def scores_distance(self) -> bool:

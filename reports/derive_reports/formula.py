@@ -101,6 +101,13 @@ class Cases:
 
 
 @dataclass(frozen=True)
+class Matrix:
+    """Rows of entries in square brackets."""
+
+    rows: tuple[tuple[Formula, ...], ...]
+
+
+@dataclass(frozen=True)
 class Row:
     """Items side by side, none of them a row. Build it with `row`."""
 
@@ -109,7 +116,7 @@ class Row:
 
 Formula = (
     Letter | Number | Sign | Words | Operator | Bracket | Accent | Script | Fraction | Root | Cases
-) | Row
+) | (Matrix | Row)
 Part = Formula | str | int
 
 
@@ -145,7 +152,7 @@ def fenced(body: Part, kind: str = "(", closing: str | None = None) -> Formula:
 
 def _bracket_size(formula: Formula) -> int:
     match formula:
-        case Operator("sum") | Fraction() | Cases():
+        case Operator("sum") | Fraction() | Cases() | Matrix():
             return 2
         case Bracket(kind, _, size):
             return max(size, int(kind == "("))

@@ -29,6 +29,8 @@ SIGNS = {
     "=>": Glyph(r"\Rightarrow", "⇒", "relation", 1.0),
     "<=>": Glyph(r"\Leftrightarrow", "⇔", "relation", 1.0),
     "in": Glyph(r"\in", "∈", "relation", 0.67),
+    "notin": Glyph(r"\notin", "∉", "relation", 0.67),
+    "subset": Glyph(r"\subseteq", "⊆", "relation"),
     "succ": Glyph(r"\succ", "≻", "relation"),
     "succeq": Glyph(r"\succeq", "⪰", "relation"),
     "prec": Glyph(r"\prec", "≺", "relation"),

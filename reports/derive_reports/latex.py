@@ -89,6 +89,9 @@ def formula(node: tree.Formula, small: bool = False) -> str:
         case tree.Cases(rows):
             body_rows = r" \\ ".join(f"{formula(v, True)} & {formula(c, True)}" for v, c in rows)
             return rf"\begin{{cases}} {body_rows} \end{{cases}}"
+        case tree.Matrix(entries):
+            lines = r" \\ ".join(" & ".join(formula(x, True) for x in each) for each in entries)
+            return rf"\begin{{bmatrix}} {lines} \end{{bmatrix}}"
         case tree.Row(parts):
             return "".join(
                 _gap(parts, k, small) + formula(part, small) for k, part in enumerate(parts)

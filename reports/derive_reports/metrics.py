@@ -10,6 +10,7 @@ from derive_reports.formula import (
     Formula,
     Fraction,
     Letter,
+    Matrix,
     Number,
     Operator,
     Root,
@@ -64,6 +65,8 @@ def width(formula: Formula, spaced: bool = True) -> float:
             return width(body, spaced) + 1.0
         case Cases(rows):
             return 2.2 + max(width(v) for v, _ in rows) + max(width(c) for _, c in rows)
+        case Matrix(entries):
+            return sum(1.0 + max(map(width, column)) for column in zip(*entries, strict=True))
         case Row(parts):
             room = sum(_room(parts, k) for k in range(len(parts))) if spaced else 0.0
             return room + sum(width(part, spaced) for part in parts)

@@ -48,6 +48,8 @@ def formula(node: tree.Formula) -> str:
             return "√" + _operand(body)
         case tree.Cases(rows):
             return "{" + "; ".join(f"{formula(v)} {formula(c)}" for v, c in rows) + "}"
+        case tree.Matrix(entries):
+            return "[" + "; ".join(", ".join(map(formula, each)) for each in entries) + "]"
         case tree.Row(parts):
             return "".join(_gap(parts, k) + _item(parts, k) for k in range(len(parts)))
 

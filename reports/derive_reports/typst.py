@@ -82,6 +82,9 @@ def formula(node: tree.Formula, small: bool = False) -> str:
         case tree.Cases(rows):
             cases = (f"{formula(v, True)} & quad {formula(c, True)}" for v, c in rows)
             return f"cases(gap: #0.4em, {', '.join(cases)})"
+        case tree.Matrix(entries):
+            lines = "; ".join(", ".join(formula(x, True) for x in each) for each in entries)
+            return f'mat(delim: "[", {lines})'
         case tree.Row(parts):
             return " ".join(_item(parts, k, small) for k in range(len(parts)))
 

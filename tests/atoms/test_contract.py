@@ -11,7 +11,7 @@ from sympy import Rational, S, Symbol
 
 from derive.algebra import POSITIVE, Entry, Facts, Index, evaluate, positions, upto
 from derive.algebra.evaluate import COMPARISONS
-from derive.atoms import Abstract, QuadraticForm, Scope, all_atoms, analyse
+from derive.atoms import Abstract, NamedSet, QuadraticForm, Scope, all_atoms, analyse
 
 j = Index("j", upto(2))
 u, t, v, s, c = map(Symbol, "utvsc")
@@ -30,7 +30,7 @@ def example(kind):
     return kind((u,), parameters=PARAMETERS.get(kind.__name__, ())), [v]
 
 
-KINDS = [kind for kind in all_atoms() if kind not in (Abstract, QuadraticForm)]
+KINDS = [kind for kind in all_atoms() if kind not in (Abstract, NamedSet, QuadraticForm)]
 CONVEX = [kind for kind in KINDS if kind.convex]
 
 

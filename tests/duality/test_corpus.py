@@ -9,7 +9,7 @@ from derive.crosscheck import crosscheck
 from derive.duality import derive
 from derive.errors import Source
 from derive.lowering import solver_source
-from derive.reading import read_problem
+from derive.semantics import read_problem
 
 BLOCKS = re.split(r"(?m)^% ", Path(__file__).with_name("problems.txt").read_text("utf-8"))[1:]
 PROBLEMS = dict(block.split("\n", 1) for block in BLOCKS)

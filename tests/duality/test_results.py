@@ -11,7 +11,7 @@ from derive.algebra import Over, evaluate, positions, to_sympy
 from derive.atoms.library.exponential import Exponential
 from derive.duality import derive, simplifying
 from derive.errors import DerivationError, Source
-from derive.reading import read_problem
+from derive.semantics import read_problem
 
 RANDOM = np.random.default_rng(1)
 X = RANDOM.normal(size=(14, 3))

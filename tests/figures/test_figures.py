@@ -5,11 +5,12 @@ import pytest
 
 from derive import examples
 from derive.crosscheck import CrossCheck, crosscheck
+from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
 from derive.figures import figures
 from derive.lowering import solver_source
-from derive.reading import load, read_problem
+from derive.semantics import read_problem
 from derive_reports import plots, text
 from derive_reports.document import Document
 

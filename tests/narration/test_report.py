@@ -10,10 +10,11 @@ from generated import derivation_of
 
 from derive import examples
 from derive.crosscheck import CrossCheck
+from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
 from derive.narration.report import full_report, narrate
-from derive.reading import load, read_problem
+from derive.semantics import read_problem
 from derive_reports import latex, pdf, text
 from derive_reports.document import Document
 

@@ -7,10 +7,11 @@ from sympy import Tuple
 
 from derive import examples
 from derive.algebra import Condition, MaxOver, Over, canonical, rebuild, symbols
+from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
 from derive.narration.declarations import FORMAT_LINE, problem_file
-from derive.reading import load, read_problem
+from derive.semantics import read_problem
 
 TEXTS = {
     "differences": r"""\[ \min_x \sum_{t=1}^{T} (x_t - y_t)^2

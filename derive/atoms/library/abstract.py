@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from sympy import Expr
 
-from derive.algebra import Apply, Index, Over, base_of, derivative, opened
+from derive.algebra import Apply
 from derive.atoms.atom import Atom, Match
+from derive.atoms.named import varying_operands
 from derive.atoms.scope import Scope
 
 
 class Abstract(Atom):
-    """The operands are entries of whole variables, and the parameter is the call itself."""
+    """The operands are the call's affine arguments, and the parameter is the call itself."""
 
     name = "abstract function"
     primitive = "call"
@@ -18,20 +19,16 @@ class Abstract(Atom):
 
     @classmethod
     def recognise(cls, product: Expr, scope: Scope) -> Match | None:
-        if not isinstance(product, Apply) or product.partials:
+        found = varying_operands(product, scope) if type(product) is Apply else None
+        if not found or product.partials:
             return None
-        operands: list[Expr] = []
-        inner: list[Index] = []
-        for operand in product.operands:
-            body, indices = opened(operand) if isinstance(operand, Over) else (operand, ())
-            if base_of(body) not in scope.unknowns or body.args[1:] != indices:
-                return None
-            operands.append(body)
-            inner += indices
-        return Match(cls(tuple(operands), tuple(inner), (product,)))
+        inner = tuple(index for _, indices in found.values() for index in indices)
+        operands = tuple(body for body, _ in found.values())
+        return Match(cls(operands, inner, (product,), places=tuple(found)))
 
     def value(self) -> Expr:
         return self.parameters[0]
 
     def slopes(self) -> tuple[Expr, ...]:
-        return tuple(derivative(self.value(), operand) for operand in self.operands)
+        call, pairs = self.value(), zip(self.places, self.operands, strict=True)
+        return tuple(Apply(call.name, call.operands, ((k, *self.inner_of(u)),)) for k, u in pairs)

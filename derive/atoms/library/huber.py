@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from sympy import Expr, S
 
-from derive.algebra import Abs, Cases, Condition, Huber, Max, Relation, equal
+from derive.algebra import Abs, Cases, Condition, Huber, Max, Relation, canonical, equal
 from derive.atoms.atom import Atom, Cone, Conjugate, Match, away_from_zero, nonnegative, rotated
 from derive.atoms.scope import Scope
 
@@ -29,7 +29,8 @@ class HuberLoss(Atom):
             return None
         (near, near_if), (far, far_if) = branches
         bounds = [_bound(test, True) for test in near_if] + [_bound(test, False) for test in far_if]
-        if len(set(bounds)) != 1 or bounds[0] is None or scope.varies(bounds[0][1]):
+        kinds = {bound and (canonical(Abs(bound[0])), bound[1]) for bound in bounds}
+        if len(kinds) != 1 or bounds[0] is None or scope.varies(bounds[0][1]):
             return None
         u, width = bounds[0]
         scale = scope.ratio(near, u**2 / 2)

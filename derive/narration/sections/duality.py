@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from derive.algebra import base_of, total
+from derive.atoms import NamedSet
 from derive.duality import results
 from derive.duality.results import ConjugateStep
 from derive.narration import displays
@@ -19,6 +20,7 @@ _STEPS = {
     "So {v} stays in the dual, held by the condition",
     "open": "{L} is {curved} in {v}, and is {best} where",
     "conjugate": "{L} is {curved} and differentiable in {v}, and is {best} where",
+    "set": "{L} is linear in {v}, which must lie in its set:",
     "kink": "{L} has kinks in {v}, so the conjugate takes the place of a vanishing gradient:",
 }
 _FORMS = {False: "an expression that must be at most zero", True: "the left side minus the right"}
@@ -94,7 +96,8 @@ def elimination(voice: Voice) -> list[Block]:
     shown = displays.stationarity(derivation)
     for block in derivation.blocks:
         group = voice.companions[block.name]
-        if block.kind == "conjugate" and block.terms[0].atom.name in conjugates:
+        is_held = bool(block.terms) and isinstance(block.terms[0].atom, NamedSet)
+        if block.kind == "conjugate" and block.terms[0].atom.name in conjugates and not is_held:
             blocks += _conjugate(voice, conjugates.pop(block.terms[0].atom.name), group)
         if block.gradient is not None or block.kind == "open" or block is group[0]:
             blocks += [
@@ -123,8 +126,9 @@ def _conjugate(voice: Voice, step: ConjugateStep, group: list[results.Block]) ->
 
 def _lead(voice: Voice, block: results.Block, group: list[results.Block]) -> Paragraph:
     kink = block.gradient is None and block.kind != "open"
+    is_held = kink and isinstance(block.terms[0].atom, NamedSet)
     return say(
-        _STEPS["kink" if kink else block.kind],
+        _STEPS["set" if is_held else "kink" if kink else block.kind],
         L=voice.lagrangian,
         v=voice.names(each.name for each in (group if kink else [block])),
         extremum=voice.either("minimum", "maximum"),

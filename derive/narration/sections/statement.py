@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from derive.atoms import Abstract
+from derive.atoms import Abstract, NamedSet
 from derive.narration import displays
 from derive.narration.declarations import symbol_table
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, listed, say, sentences
 from derive_reports.document import Block, Heading, Paragraph
-from derive_reports.formula import Letter
+from derive_reports.formula import Letter, script
 
 _PROVISOS = {
     "always": "",
@@ -27,7 +27,22 @@ def result(voice: Voice) -> list[Block]:
         blocks += [say("has the dual"), replace(dual, number=None)]
         return [
             *blocks,
-            sentences(_same_value(voice), _kernel(voice), _way_back(voice), _rule_ahead(voice)),
+            sentences(
+                _same_value(voice),
+                _named_sets(voice),
+                _kernel(voice),
+                _way_back(voice),
+                _rule_ahead(voice),
+            ),
+        ]
+    if derivation.convex and derivation.problem.constraints:
+        same = "It has the same optimal value under Slater's condition."
+        why = "As a function is known only by name, the inner problem has no explicit solution."
+        return [
+            *blocks,
+            say("has the dual"),
+            displays.implicit_dual(derivation),
+            sentences(same, why, _named_sets(voice)),
         ]
     why = "is not convex, so no dual is claimed."
     if derivation.convex:
@@ -38,6 +53,27 @@ def result(voice: Voice) -> list[Block]:
     step = Printer(derivation.descent.problem).inline(derivation.descent.step)
     lead = say("With a step size {step}, its update rule is", step=step)
     return [*blocks, sentences(why, lead), *rules]
+
+
+def _named_sets(voice: Voice) -> Phrase:
+    """What the signs mean that go with a set or a cone."""
+    problem, said = voice.derivation.problem, list[Phrase]()
+    for quantity in (*problem.having("set"), *problem.having("cone")):
+        name = voice.printer.symbol(quantity.name)
+        template = (
+            "The {kind} {C} is taken to be closed and convex. {I} is 0 on it and infinite elsewhere"
+        )
+        if voice.derivation.dual and quantity.role == "cone":
+            template += ", and {dual} is its dual cone"
+        elif voice.derivation.dual:
+            template += ", and {support} is its support function"
+        signs = {
+            "I": script("I", name),
+            "dual": script(name, sup="*"),
+            "support": script("sigma", name),
+        }
+        said.append(say(f"{template}.", kind=quantity.role, C=name, **signs))
+    return sentences(*said) if said else ""
 
 
 def _kernel(voice: Voice) -> Phrase:
@@ -96,10 +132,12 @@ def _convexity(voice: Voice) -> Paragraph:
     named = [printer.symbol(quantity.name) for quantity in derivation.problem.having("function")]
     taken = named and say("{f} is taken to be convex and differentiable.", f=listed(named))
     typed = terms_in_order(derivation.problem, derivation.problem.objective)
-    concrete = [voice.sign * term.expr for term in terms if type(term.atom) is not Abstract]
+    concrete = [
+        voice.sign * term.expr for term in terms if not isinstance(term.atom, Abstract | NamedSet)
+    ]
     concrete.sort(key=lambda term: typed.index(term) if term in typed else len(typed))
     proved = [printer.inline(term) for term in concrete]
-    if not terms:
+    if all(isinstance(term.atom, NamedSet) for term in terms):
         objective = say("The objective is linear")
     elif not proved:
         objective = say("The rest of the objective is linear")
@@ -112,7 +150,7 @@ def _convexity(voice: Voice) -> Paragraph:
         )
     constraints = derivation.split.constraints[: len(derivation.problem.constraints)]
     region = "" if not constraints else " and the constraints are linear"
-    if any(constraint.form.terms for constraint in constraints):
+    if any(c.form.terms for c in constraints) or any(isinstance(t.atom, NamedSet) for t in terms):
         region = " and the constraints describe a convex set"
     if not terms and region and not any(constraint.form.terms for constraint in constraints):
         objective, region = say("The objective and the constraints are linear"), ""

@@ -76,8 +76,10 @@ def named_data(entries: Any, wanted: Wanted) -> Data:
         name = _symbol(key)
         if name in values:
             raise DataError(f"{name} is given twice, also as {name}_. Keep one.")
-        if wanted.takes(name):
-            array = to_array(name, value, words=name == wanted.vector)
+        if wanted.takes(name) and name in wanted.lists:
+            values[name] = value
+        elif wanted.takes(name):
+            array = to_array(name, value, name == wanted.vector, name in wanted.bounds)
             if name == wanted.vector:
                 array, mapping = map_labels(array, wanted)
                 notes += mapping
@@ -86,7 +88,9 @@ def named_data(entries: Any, wanted: Wanted) -> Data:
         for key in entries:
             if name not in values and key not in values and key.strip().lower() == name.lower():
                 notes += (f"The file has {quoted(key)}, but the problem's name is {name!r}.",)
-    return Data(values, notes)
+    return Data(
+        values, notes, unread=tuple(key for key in map(_symbol, entries) if key not in values)
+    )
 
 
 def named_rows(entries: dict[str, Any] | list[Any], name: str) -> np.ndarray:
@@ -99,8 +103,8 @@ def named_rows(entries: dict[str, Any] | list[Any], name: str) -> np.ndarray:
     return rows
 
 
-def to_array(name: str, value: Any, words: bool = False) -> np.ndarray:
-    """Finite float64 numbers; or, if allowed and present, words."""
+def to_array(name: str, value: Any, words: bool = False, infinite: bool = False) -> np.ndarray:
+    """Float64 numbers, finite unless `infinite`; or, if allowed and present, words."""
     try:
         array = np.asarray(value)
     except ValueError:
@@ -117,7 +121,7 @@ def to_array(name: str, value: Any, words: bool = False) -> np.ndarray:
         numbers = np.reshape(parsed, array.shape)
     else:
         raise DataError(f"{name} holds values of type {array.dtype}, not real numbers.")
-    _require(name, array, np.isfinite(numbers))
+    _require(name, array, ~np.isnan(numbers) if infinite else np.isfinite(numbers))
     return numbers
 
 

@@ -17,6 +17,8 @@ class Wanted:
     optional: tuple[str, ...] = ()  # the names that a file need not give
     overridden: tuple[str, ...] = ()  # the caller has these, so the file's own are not read
     gram: bool = False  # whether the matrix holds a precomputed kernel
+    lists: tuple[str, ...] = ()  # sets and blocks, which stay the lists that they are
+    bounds: tuple[str, ...] = ()  # these may be infinite
 
     def takes(self, name: str | None) -> bool:
         return name in self.names and name not in self.overridden
@@ -38,6 +40,7 @@ class Data:
     first_index: int = 1  # of a LIBSVM feature
     serials: tuple[int, ...] = ()  # of the rows of a precomputed kernel, in LIBSVM's format
     width: int | None = None  # of the data matrix
+    unread: tuple[str, ...] = ()  # the other names that the file has
 
 
 class DataError(ValueError):

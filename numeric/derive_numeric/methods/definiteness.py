@@ -36,6 +36,8 @@ def rounding_of(matrix: Any) -> Any:
 
 
 def asymmetric(matrix: Any) -> bool:
+    if matrix.ndim > 2:
+        return any(map(asymmetric, matrix))
     if not matrix.shape[0] or not abs(matrix - matrix.T).max():
         return False
     largest = abs(matrix).max(axis=1)
@@ -50,6 +52,8 @@ def indefinite(matrix: Any, strictly: bool = False) -> bool:
 
     It is scaled to a unit diagonal, so that no large entry excuses a small one.
     """
+    if matrix.ndim > 2:
+        return any(indefinite(each, strictly) for each in matrix)
     diagonal = matrix.diagonal()
     if asymmetric(matrix) or np.any(diagonal <= 0 if strictly else diagonal < 0):
         return True

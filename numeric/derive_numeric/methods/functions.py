@@ -92,6 +92,12 @@ def matrix_power(matrix: Any, power: float) -> Any:
     return (vectors * np.maximum(eigenvalues, 0) ** power) @ vectors.T
 
 
+def matrix_powers(matrices: Any, power: float) -> Any:
+    """That of each matrix in a family."""
+    each = [matrix_power(matrix, power) for matrix in matrices.reshape(-1, *matrices.shape[-2:])]
+    return np.reshape(each, matrices.shape)
+
+
 def apply_power(matrix: Any, power: float, v: Any) -> Any:
     """matrix^power @ v, without forming an inverse."""
     if power != -1:

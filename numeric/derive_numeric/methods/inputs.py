@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,36 @@ from derive_numeric.methods.values import DataWarning, Values, evaluate
 Shapes = Mapping[str, tuple[str | int, ...]]
 
 
-def read_inputs(given: Values, shapes: Shapes, stay_sparse: Collection[str] = ()) -> Values:
-    """The data as float64, and every size that their shapes give."""
+def read_inputs(
+    given: Values, shapes: Shapes, stay_sparse: Collection[str] = (), bounds: Mapping[str, int] = {}
+) -> Values:
+    """The data as float64, and every size that their shapes give.
+
+    One of the `bounds` may be a single number, and infinite on its side: 1 above, or -1 below.
+    """
     if missing := [name for name in shapes if given[name] is None]:
         raise ValueError(f"the data lack {', '.join(missing)}")
+    single = [name for name in bounds if shapes[name] and np.isscalar(given[name])]
     data = {
-        name: as_array(name, given[name], len(axes), name in stay_sparse)
+        name: as_array(
+            name,
+            given[name],
+            0 if name in single else len(axes),
+            name in stay_sparse,
+            bounds.get(name, 0),
+        )
         for name, axes in shapes.items()
     }
-    return data | sizes_of(data, shapes)
+    sizes = sizes_of(data, {name: axes for name, axes in shapes.items() if name not in single})
+    for name in single:
+        axes = list(map(split_axis, shapes[name]))
+        if any(size and size not in sizes for size, _ in axes):
+            raise ValueError(f"{name} is one number, and nothing else gives its shape")
+        data[name] = np.full([sizes.get(size, 0) + offset for size, offset in axes], data[name])
+    return data | sizes
 
 
-def as_array(name: str, value: Any, ndim: int, stay_sparse: bool = False) -> Any:
+def as_array(name: str, value: Any, ndim: int, stay_sparse: bool = False, side: int = 0) -> Any:
     if sparse.issparse(value) and value.dtype.kind != "c" and stay_sparse and value.ndim == 2:
         array = (sparse.csc_array if value.format == "csc" else sparse.csr_array)(
             value, dtype=float
@@ -42,7 +61,8 @@ def as_array(name: str, value: Any, ndim: int, stay_sparse: bool = False) -> Any
         wanted = ("a number", "a vector", "a matrix", f"an array with {ndim} axes")[min(ndim, 3)]
         found = f"has shape {array.shape}" if array.ndim else "is one number"
         raise ValueError(f"{name} must be {wanted}, but {found}")
-    require_finite(name, array)
+    is_open = side and not sparse.issparse(array)
+    require_finite(name, np.where(array == side * np.inf, 0, array) if is_open else array)
     return array if ndim else np.float64(array)
 
 
@@ -93,8 +113,7 @@ def sizes_of(data: Values, shapes: Shapes, known: Values | None = None) -> Value
         if data[name].ndim != len(axes):  # an empty list is a matrix without rows
             data[name] = np.zeros([0, *(sizes.get(str(axis), 0) for axis in axes[1:])])
         for axis, length in zip(axes, data[name].shape, strict=True):
-            size, _, rest = axis.partition(" ") if isinstance(axis, str) else ("", "", str(axis))
-            offset = int(rest.replace(" ", "") or 0)
+            size, offset = split_axis(axis)
             if size and size not in sizes:
                 sizes[size], witness[size] = length - offset, name
             if length != sizes.get(size, 0) + offset:
@@ -102,6 +121,11 @@ def sizes_of(data: Values, shapes: Shapes, known: Values | None = None) -> Value
                 reason = f", where {size} = {sizes[size]} from {witness[size]}" if size else ""
                 raise ValueError(f"{name} has shape {shape}, but must be {pattern}{reason}")
     return sizes
+
+
+def split_axis(axis: str | int) -> tuple[str, int]:
+    size, _, rest = axis.partition(" ") if isinstance(axis, str) else ("", "", str(axis))
+    return size, int(rest.replace(" ", "") or 0)
 
 
 def read_size(name: str, given: Any, data: Values) -> int:
@@ -153,8 +177,16 @@ def warn_of_binary_labels(name: str, labels: Any) -> None:
 def warn_of_unused_options(unused: Collection[str]) -> None:
     """Data that the problem does not use are ignored, but not an option in silence."""
     for name in unused:
-        if name in ("step", "start") or name.startswith("kernel_"):
+        word = name.lower()
+        close = [
+            each for each in ("tol", "max_it", "maxit") if word.startswith(each) or word[1:] == each
+        ]
+        close = get_close_matches(
+            word, ("tol", "max_iter", "method", "target"), 1, 0.4 if close else 0.8
+        )
+        if close or name in ("step", "start") or name.startswith("kernel_"):
             message = f"this solver has no option {name}; it is ignored"
+            message += "".join(f". Did you mean {each}?" for each in close if each != name)
             warnings.warn(message, DataWarning, stacklevel=4)
 
 

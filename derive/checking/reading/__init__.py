@@ -1,0 +1,1 @@
+"""The part of the former reader that the checker still stands on."""

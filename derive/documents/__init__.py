@@ -1,0 +1,4 @@
+"""From files to prose, formulas and directives, each with its place."""
+
+from derive.documents.files import decode, load, text_source
+from derive.documents.markup import Directive, Document, Formula, read_document

@@ -1,0 +1,182 @@
+"""From a text to a `Problem`: the stages of reading, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive import limits
+from derive.algebra import Relation, mentions
+from derive.documents import Document, read_document
+from derive.errors import InputError, LimitError, Notice, Source
+from derive.problem import Problem
+from derive.semantics import accounting, multipliers
+from derive.semantics.assumptions import assumed, is_same, require_understood, symbol_first
+from derive.semantics.mentions import having
+from derive.semantics.notation import notation_of
+from derive.semantics.options import (
+    Options,
+    assumed_clauses,
+    in_scope,
+    listed_by_user,
+    option_clauses,
+)
+from derive.semantics.passage import Passage, find_passage
+from derive.semantics.prepared import Prepared
+from derive.semantics.preparing import prepare
+from derive.semantics.prose import Block, blocks_of
+from derive.semantics.quantities import quantities_of
+from derive.semantics.shapes import Meaning, interpret
+from derive.semantics.statements import Standing, Statement, assumed_statements, statements_around
+from derive.syntax.nodes import Node, names_in
+
+RETRIES = 8  # statements outside a problem that may be set aside, one at a time
+
+
+def read_problem(
+    source: Source,
+    *,
+    name: str = "problem",
+    line: int | None = None,
+    assume: Sequence[str] = (),
+    variables: str | None = None,
+    multipliers: str | None = None,
+    macros: Source | None = None,
+    kernel: str = "",
+) -> Problem:
+    document = read_document(source, macros)
+    blocks = blocks_of(document)
+    passage = find_passage(document, blocks, line)
+    options = Options(assume, variables, multipliers, kernel)
+    return replace(problem_at(passage, document, blocks, options), name=name)
+
+
+def problem_at(
+    passage: Passage, document: Document, blocks: Sequence[Block], options: Options
+) -> Problem:
+    """The first form of the objective that can be read, where `min f = min g` gives several."""
+    own = blocks[passage.block]
+    blocks = in_scope(document, blocks, own)
+    passage = replace(passage, block=next(k for k, block in enumerate(blocks) if block is own))
+    statements = statements_around(passage, blocks)
+    statements[:0] = assumed_statements(assumed_clauses(options, document, own), own)
+    chosen = listed_by_user(options, document, blocks[: passage.block], own)
+    errors = []
+    for objective, under in passage.objectives:
+        try:
+            text, meaning = _understood(
+                passage, objective, chosen or under, statements, bool(chosen)
+            )
+            problem = _problem(passage, text, meaning, options, document)
+        except InputError as error:
+            errors.append(error)
+            continue
+        used = [b for b in blocks if b is own or any(_holds(b, each) for each in text.spent)]
+        warnings = (
+            *document.warnings,
+            *(w for b in used for w in b.parsed.warnings),
+            *problem.warnings,
+        )
+        tag = next(iter(own.parsed.tags), "")
+        return replace(problem, tag=tag, warnings=tuple(dict.fromkeys(warnings)))
+    raise errors[0]
+
+
+def _holds(block: Block, statement: Statement) -> bool:
+    return block.parsed.formula.span.covers(statement.node.span)
+
+
+def _understood(
+    passage: Passage,
+    objective: Node,
+    under: Sequence[Node],
+    statements: list[Statement],
+    exact: bool,
+) -> tuple[Prepared, Meaning]:
+    """A remark beside the problem that makes no sense in it is set aside, with a warning."""
+    warnings, errors = list[Notice](), list[InputError]()
+    listed = {name.name for name in (*names_in(*under), *having("variable", statements))}
+    for _ in range(RETRIES):
+        try:
+            text = prepare(passage, objective, under, statements, exact)
+            text.warnings += warnings
+            return text, interpret(text, 1 if passage.sense == "min" else -1)
+        except InputError as error:
+            errors.append(error)
+            aside = accounting.to_set_aside(
+                statements, error, lambda s: bool(accounting.symbols_of(s) & listed)
+            )
+            if not aside:
+                raise errors[0] from None
+            warnings += [
+                accounting.left_out(s, error.message) for s in aside if s.standing != Standing.LATER
+            ]
+            statements = [s for s in statements if not any(s is each for each in aside)]
+    raise errors[0]
+
+
+def _problem(
+    passage: Passage, text: Prepared, meaning: Meaning, options: Options, document: Document
+) -> Problem:
+    span, elaborator = text.objective.span, meaning.elaborator
+    warnings = [*text.warnings, *elaborator.warnings]
+    if text.expander.feature_maps and not options.kernel:
+        message = "without --kernel the feature map is the identity, and the kernel is linear"
+        warnings.append(Notice(message, span))
+    problem = Problem(
+        passage.sense,
+        meaning.objective,
+        (),
+        tuple(text.variables),
+        quantities_of(meaning, text),
+        notation=notation_of(meaning, text.nodes, text.expander.kernel),
+        objective_name=text.name,
+        kernel=options.kernel,
+        span=span,
+        guessed=tuple(v for v in text.variables if all(name.name != v for name in text.listed)),
+        places=tuple(elaborator.places),
+    )
+    problem, sources = _with_relations(problem, meaning, warnings)
+    from_options = [s for s in text.statements if s.node.span.source is not document.source]
+    require_understood(from_options, problem, text)
+    assumptions, remarks = assumed(problem, text, meaning)
+    given = [
+        clause.node for clause in option_clauses("--multipliers", options.multipliers, document)
+    ]
+    names = multipliers.given_names(given, problem, text) or multipliers.names_in_text(
+        problem, sources, text
+    )
+    return replace(
+        problem,
+        assumptions=tuple(dict.fromkeys([*assumptions, *elaborator.needs])),
+        notation=replace(problem.notation, multipliers=names),
+        warnings=(*warnings, *remarks),
+    )
+
+
+def _with_relations(
+    problem: Problem, meaning: Meaning, warnings: list[Notice]
+) -> tuple[Problem, list[Statement]]:
+    """A relation without variables is an assumption. A strict constraint is closed."""
+    if len(meaning.relations) > limits.CONSTRAINTS:
+        raise LimitError(f"past the limit of {limits.CONSTRAINTS} constraints", problem.span)
+    constraints, assumptions, sources = list[Relation](), [], []
+    for relation, statement in meaning.relations:
+        is_own = statement.standing == Standing.CONSTRAINT
+        if not mentions(relation.excess, problem.unknowns):
+            assumptions.append(symbol_first(relation))
+            message = "this has no variable, so it is assumed of the data"
+            warnings += [Notice(message, relation.span)] * (
+                not relation.excess.as_coeff_Mul()[1].is_Symbol
+            )
+            continue
+        if relation.op == "!=":
+            raise InputError("a constraint with ≠ is not convex", relation.span)
+        closed = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
+        if is_own or not any(is_same(closed, each) for each in constraints):
+            message = "this strict inequality is read with equality allowed"
+            warnings += [Notice(message, relation.span)] * (closed != relation)
+            warnings += [accounting.taken_in(statement)] * (not is_own)
+            constraints.append(closed)
+            sources.append(statement)
+    return replace(problem, constraints=tuple(constraints), assumptions=tuple(assumptions)), sources

@@ -1,0 +1,1 @@
+"""From a formula to its tree. Nothing here knows what a symbol means."""

@@ -1,0 +1,187 @@
+"""What was typed, before any shape or role is known. Every node has its place in the source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from sympy import Expr
+
+from derive.errors import InputError, Span
+from derive.problem import Spelling
+
+
+@dataclass(frozen=True)
+class Node:
+    span: Span = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Name(Node):
+    """A symbol. Until names are resolved, `subscripts` also holds labels, as in gamma_2."""
+
+    spelling: Spelling
+    subscripts: tuple[Node, ...] = ()
+    raised: bool = False  # the first subscript was typed x^{(i)}
+
+    @property
+    def name(self) -> str:
+        return self.spelling.name
+
+
+@dataclass(frozen=True)
+class Op(Node):
+    """An operator or a known function, such as "log", on its arguments. The operators are:
+
+    + neg pm; * (side by side) cdot times odot; / ^ T prime; ( [ { (brackets; several arguments
+    make a tuple or set), (] and [) (intervals); | and || (a second argument is the subscript);
+    cup cap setminus; setof (member, *conditions); matrix (*rows), row; slice (first, last);
+    inner; pick (base, *subscripts); call (Name, *arguments); the constants ones, identity, delta,
+    infty, : and ...
+    """
+
+    name: str
+    args: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
+class Chain(Node):
+    """parts[0] ops[0] parts[1] ops[1] ..."""
+
+    parts: tuple[Node, ...]
+    ops: tuple[str, ...]
+
+    def links(self) -> Iterator[tuple[Node, str, Node]]:
+        return zip(self.parts, self.ops, self.parts[1:], strict=False)
+
+
+@dataclass(frozen=True)
+class Quantifier(Node):
+    """For all `letters` from `first` to `last`, where those are given."""
+
+    letters: tuple[str, ...]
+    first: Node | None = None
+    last: Node | None = None
+
+
+@dataclass(frozen=True)
+class Reduce(Node):
+    """sum, prod, max or min over indices, where `conditions` hold; or an "array" of them."""
+
+    name: str
+    over: tuple[Quantifier, ...]
+    conditions: tuple[Chain, ...]
+    body: Node
+
+
+@dataclass(frozen=True)
+class Optimum(Node):
+    """min, max, argmin or argmax over variables. `under` is what was typed beneath it."""
+
+    name: str
+    under: tuple[Node, ...]
+    body: Node
+
+
+@dataclass(frozen=True)
+class Derivative(Node):
+    """Of `body`, by each of `by` in turn. A nabla may have none, and a higher `order`."""
+
+    body: Node
+    by: tuple[Node, ...]
+    order: int = 1
+
+
+@dataclass(frozen=True)
+class Piecewise(Node):
+    """values[k] where the chains in conditions[k], an Op "and", hold. None means otherwise."""
+
+    values: tuple[Node, ...]
+    conditions: tuple[Op, ...]
+
+
+@dataclass(frozen=True)
+class Unreadable(Node):
+    """Of a chain, `rest` keeps the parts that can be read, with an `Unreadable` for each other."""
+
+    error: InputError
+    rest: list[Chain] = field(default_factory=list, compare=False)
+
+
+@dataclass(frozen=True)
+class Clause:
+    """One statement of a formula.
+
+    `link` joins it to the one before: "", "subject to", "implies", "iff", "forall", "and",
+    "where", "if", "otherwise", "or" or "label". `prose` holds any other words in front of it.
+    """
+
+    node: Node
+    link: str = ""
+    row: int = 0
+    prose: str = ""
+
+
+def children(node: Node) -> Iterator[Node]:
+    for item in fields(node):
+        value = getattr(node, item.name)
+        for each in value if isinstance(value, tuple) else (value,):
+            if isinstance(each, Node):
+                yield each
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def rebuild(node: Node, change: Callable[[Node], Node]) -> Any:
+    """`node` with `change` applied to each of its children."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(changed, value))
+        return change(value) if isinstance(value, Node) else value
+
+    return replace(node, **{item.name: changed(getattr(node, item.name)) for item in fields(node)})
+
+
+def names_in(*nodes: Node) -> list[Name]:
+    return [each for node in nodes for each in walk(node) if isinstance(each, Name)]
+
+
+def is_op(node: Node | None, *names: str) -> bool:
+    return isinstance(node, Op) and node.name in names
+
+
+def args_of(node: Node | None, *names: str) -> tuple[Node, ...]:
+    """The arguments, if `node` is one of these operators."""
+    return node.args if isinstance(node, Op) and node.name in names else ()
+
+
+def sides_of(node: Node) -> tuple[Node, ...]:
+    """The parts of a chain. Anything else is its own one side."""
+    return node.parts if isinstance(node, Chain) else (node,)
+
+
+def plain_letter(node: Node) -> str:
+    """The letter of a symbol with no decoration at all, else ''."""
+    if isinstance(node, Name) and not node.subscripts:
+        return node.spelling.letter if node.spelling == Spelling(node.spelling.letter) else ""
+    return ""
+
+
+def index_letters(node: Node) -> list[str]:
+    """The letters that occur in subscripts, in order."""
+    found = []
+    for each in walk(node):
+        subscripts = each.subscripts if isinstance(each, Name) else args_of(each, "pick")[1:]
+        found += [plain_letter(name) for name in names_in(*subscripts, *args_of(each, "delta"))]
+    return [letter for letter in dict.fromkeys(found) if letter]

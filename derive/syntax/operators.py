@@ -1,0 +1,356 @@
+"""Prefix operators: fractions, functions, sums, optima, derivatives and cases."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sympy import S
+
+from derive.errors import InputError, Span
+from derive.syntax.cursor import matching, span_of, split
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Node,
+    Number,
+    Op,
+    Optimum,
+    Piecewise,
+    Quantifier,
+    Reduce,
+    Unreadable,
+    args_of,
+    children,
+    index_letters,
+    is_op,
+    plain_letter,
+    walk,
+)
+from derive.syntax.scanner import Token
+
+if TYPE_CHECKING:
+    from derive.syntax.parser import Parser
+
+BRACKETS = ("(", "[", "\\{")
+
+
+def fraction(parser: Parser) -> Node:
+    first = parser.take()
+    above, below = _with_partials(parser.argument(), parser.argument())
+    kinds = [token.kind for token in above if token.kind not in ("{", "}")]
+    is_operator = kinds in (["partial"], ["partial", "^", "digit"])
+    if is_operator and (by := _differentials(parser.parse(below))):
+        body = parser.signed(parser.product)
+        return Derivative(parser.since(first), body, by)
+    node = quotient(parser.parse(above), parser.parse(below), parser.since(first))
+    if isinstance(node, Derivative) and isinstance(node.body, Name) and parser.at("("):
+        start, bracket = parser.position, parser.brackets()
+        typed = args_of(bracket, "(")
+        if typed[1:] or typed == node.by:  # the point, as in dL/db (w, b)
+            call = Op(node.body.span, "*", (node.body, bracket))
+            return Derivative(parser.since(first), call, node.by)
+        parser.position = start
+    return node
+
+
+def _with_partials(*parts: Sequence[Token]) -> list[Sequence[Token]]:
+    """In d/dx and dL/dx, the letter d is an operator."""
+    rests = []
+    for part in parts:
+        texts = [token.text for token in part]
+        starts = (["d"], ["plain", "d"], ["plain", "{", "d", "}"])
+        rests += [part[len(start) :] for start in starts if texts[: len(start)] == start]
+    if len(rests) < 2 or not rests[1] or rests[1][0].kind not in ("letter", "font"):
+        return list(parts)
+    return [[replace(p[0], kind="partial"), *rest] for p, rest in zip(parts, rests, strict=True)]
+
+
+def _differentials(node: Node) -> tuple[Node, ...]:
+    """The x and y of a denominator dx dy, and twice the x of dx^2."""
+    found: list[Node] = []
+    for part in args_of(node, "*") or (node,):
+        if not is_op(part, "partial"):
+            return ()
+        (by,) = args_of(part, "partial")
+        found += args_of(by, "^")[:1] * 2 or (by,)
+    return tuple(found)
+
+
+def quotient(above: Node, below: Node, span: Span) -> Node:
+    *front, last = args_of(above, "*") or (above,)
+    start = next((k for k, part in enumerate([*front, last]) if is_op(part, "partial")), None)
+    if start is None or not (by := _differentials(below)):
+        return Op(span, "/", (above, below))
+    first, *rest = [*front, last][start:]
+    (body,) = args_of(first, "partial")
+    derivative = Derivative(span, Op(above.span, "*", (body, *rest)) if rest else body, by)
+    return Op(span, "*", (*front[:start], derivative)) if start else derivative
+
+
+def differential(parser: Parser) -> Node:
+    r"""\nabla_w L and \partial_w L, or the \partial L of a quotient."""
+    first = parser.take()
+    under, over = _limits(parser)
+    if first.kind == "partial" and not under:
+        return Op(first.span.to((body := parser.factor()).span), "partial", (body,))
+    by = tuple(parser.parse(part) for part in split(under, ",")) if under else ()
+    order = 2 if [token.text for token in over] == ["2"] else 1
+    body = parser.signed(parser.factors)
+    return Derivative(parser.since(first), body, by, order)
+
+
+def _limits(parser: Parser) -> tuple[Sequence[Token], Sequence[Token]]:
+    found: dict[str, Sequence[Token]] = {}
+    if parser.at("{") and parser.peek(2).kind == "=":
+        found["_"] = parser.argument()
+        parser.session.warn("read as if an underscore had been lost", span_of(found["_"]))
+    while parser.at("_", "^") and parser.peek().kind not in found:
+        kind = parser.take().kind
+        found[kind] = parser.argument()
+    return found.get("_", ()), found.get("^", ())
+
+
+def root(parser: Parser) -> Node:
+    first = parser.take()
+    degree = parser.parse(parser.bracketed()[0]) if parser.at("[") else None
+    body = parser.parse(parser.argument())
+    span = parser.since(first)
+    if degree is None:
+        return Op(span, "sqrt", (body,))
+    return Op(span, "^", (body, Op(span, "/", (Number(span, S.One), degree))))
+
+
+def function(parser: Parser) -> Node:
+    first = parser.take()
+    under, over = _limits(parser)
+    if parser.at(*BRACKETS):
+        args = args_of(parser.brackets(), "(", "[", "{")
+    else:
+        args = (parser.signed(lambda: _unbracketed(parser)),)
+    extra = (parser.parse(under),) if under else ()
+    node = Op(parser.since(first), first.text, args + extra)
+    if len(args) > 1 and first.text not in ("huber", "logsumexp"):
+        raise InputError(f"{first.text} takes one argument", node.span)
+    return Op(node.span, "^", (node, parser.parse(over))) if over else node
+
+
+def _unbracketed(parser: Parser) -> Node:
+    """The argument in log x, log 2x, log h(x) or log a^T x."""
+    first, parts = parser.peek(), [parser.factor()]
+    is_row = is_op(parts[0], "T")
+    while (
+        (isinstance(parts[-1], Number) and parser.at("letter", "font"))
+        or (isinstance(parts[-1], Name) and parser.at("("))
+        or (is_row and parser.at("letter", "font", "accent", "("))
+    ):
+        parts.append(parser.factor())
+    if parser.at("letter", "font") and not parser.peek().gap:
+        message = "the function is read as applied to this alone, without the factor after it"
+        parser.session.warn(message, parser.since(first))
+    return parts[0] if len(parts) == 1 else Op(parser.since(first), "*", tuple(parts))
+
+
+def series(parser: Parser) -> Node:
+    first = parser.take()
+    under, over = _limits(parser)
+    items = statements(parser, under)
+    body = parser.signed(parser.product)
+    last = parser.parse(over) if over else None
+    binders = _binders(items, last, body)
+    if binders is None:
+        hint = r"Write it as i = 1 to m, or as i \in S."
+        raise InputError("cannot read the range of this sum", first.span.to(span_of(under)), hint)
+    return Reduce(parser.since(first), first.kind, *binders, body)
+
+
+def statements(parser: Parser, tokens: Sequence[Token]) -> list[Node]:
+    nodes = [clause.node for clause in parser.session.clauses(tokens, parser.session)]
+    for node in nodes:
+        if isinstance(node, Unreadable):
+            raise node.error
+    return nodes
+
+
+def _binders(
+    items: list[Node], last: Node | None, body: Node
+) -> tuple[tuple[Quantifier, ...], tuple[Chain, ...]] | None:
+    """The indices that the text under a sum introduces, and the conditions on them."""
+    over: list[Quantifier] = []
+    conditions: list[Chain] = []
+    spans: list[Span] = []  # of the conditions
+    for item in items:
+        bound = [letter for quantifier in over for letter in quantifier.letters]
+        letters = tuple(map(plain_letter, args_of(item, "*") or (item,)))
+        if isinstance(item, Quantifier):
+            over.append(item)
+        elif all(letters) and conditions and conditions[-1].ops == ("!=",):  # k != i, j
+            conditions.append(replace(conditions[-1], parts=(conditions[-1].parts[0], item)))
+        elif all(letters):
+            over.append(Quantifier(item.span, letters, last and Number(item.span, S.One), last))
+        elif not isinstance(item, Chain):
+            return None
+        elif stated := range_in(item):
+            over.append(stated)
+        elif item.ops == ("=",) and plain_letter(item.parts[0]) not in ("", *bound):
+            over.append(Quantifier(item.span, (plain_letter(item.parts[0]),), item.parts[1], last))
+        elif introduced := introduced_by(item):
+            new = tuple(letter for letter in introduced if letter not in bound)
+            end = None if item.ops[0] == "!=" else last  # all others, wherever they start
+            before = item.span.source.text[items[0].span.end : item.span.start]
+            has_colon = re.search(r"[:|]|\\mid|\\colon", before)
+            is_filter = over and (has_colon or over[-1].span not in spans)  # j : (i, j) in E
+            if new and not is_filter:
+                over.append(Quantifier(item.span, new, end and Number(item.span, S.One), end))
+            spans.append(item.span)
+            conditions.append(item)
+        else:
+            return None
+    if not items and (letters := tuple(_unbound(body)[:1])):
+        over.append(Quantifier(body.span, letters, last and Number(body.span, S.One), last))
+    return tuple(over), tuple(conditions)
+
+
+def introduced_by(condition: Chain) -> list[str]:
+    """The indices that `i in S`, `(i, j) in E`, `j < i`, `y_i = 1` or `1 <= i < j <= n` runs."""
+    first = condition.parts[0]
+    if len(condition.ops) > 1:
+        return list(filter(None, map(plain_letter, condition.parts[1:-1])))
+    letters = [plain_letter(each) for each in args_of(first, "(", "{", "*") or (first,)]
+    return letters if all(letters) else index_letters(first)
+
+
+def _unbound(node: Node) -> list[str]:
+    """The letters in its subscripts that no sum inside it binds."""
+    inner = {x for each in walk(node) if isinstance(each, Quantifier) for x in each.letters}
+    return [letter for letter in index_letters(node) if letter not in inner]
+
+
+def range_in(chain: Chain) -> Quantifier | None:
+    """1 <= i <= m, as a range."""
+    if chain.ops != ("<=", "<=") or not isinstance(chain.parts[0], Number):
+        return None
+    letter = plain_letter(chain.parts[1])
+    return Quantifier(chain.span, (letter,), chain.parts[0], chain.parts[2]) if letter else None
+
+
+def optimum(parser: Parser) -> Node:
+    """A problem, the largest of several terms, or the largest over an index."""
+    first = parser.take()
+    name = first.text
+    if name == "arg" and parser.at("optimum"):
+        name += parser.take().text
+    under, over = _limits(parser)
+    parser.accept(":")
+    if not under and parser.at(*BRACKETS, "{"):
+        inside = parser.tokens[parser.position + 1 : matching(parser.tokens, parser.position)]
+        if len(split(inside, ",")) > 1:
+            args = args_of(parser.brackets(), "(", "[", "{")
+            return Op(parser.since(first), name, args)
+    items, start = statements(parser, under), parser.peek()
+    terms = [parser.signed(parser.product)]
+    binders = _binders(items, parser.parse(over) if over else None, terms[0]) if items else None
+    letters = {letter for each in binders[0] for letter in each.letters} if binders else set()
+    is_index = bool(letters) and letters <= set(index_letters(terms[0])) and name in ("min", "max")
+    # The w of h_w(x) is no index, and neither is that of a price p_w beside w itself.
+    is_index = is_index and letters.isdisjoint(_values(terms[0]))
+    while parser.at("+", "-"):
+        position, term = parser.position, parser.signed(parser.product)
+        if is_index and letters.isdisjoint(_unbound(term)):
+            parser.position = position
+            break
+        terms.append(term)
+    body = terms[0] if len(terms) == 1 else Op(parser.since(start), "+", tuple(terms))
+    if binders and is_index:
+        return Reduce(parser.since(first), name, *binders, body)
+    return Optimum(parser.since(first), name, tuple(items), body)
+
+
+def _values(node: Node) -> set[str]:
+    """The letters that stand outside subscripts, and those on the name of a function."""
+    if isinstance(node, Name):
+        return {node.spelling.letter}
+    factors = args_of(node, "*")
+    found = {
+        letter
+        for head, bracket in itertools.pairwise(factors)
+        for argument in args_of(bracket, "(")
+        if isinstance(argument, Name) and argument.subscripts
+        for letter in set(index_letters(head)) - set(index_letters(argument))
+    }
+    inner = args_of(node, "pick")[:1] or [c for c in children(node) if not isinstance(c, Chain)]
+    return found.union(*map(_values, inner))
+
+
+def braced_comment(parser: Parser) -> Node:
+    first = parser.take()
+    body = parser.parse(parser.argument())
+    _limits(parser)
+    return Op(parser.since(first), "(", (body,))
+
+
+def _with_bare_condition(row: Sequence[Token]) -> Sequence[Token]:
+    """Without the brackets of `value & (condition)`."""
+    for start, token in enumerate(row[1:], 1):
+        if token.kind == "(" and row[start - 1].kind == "&":
+            end = matching(row, start)
+            if all(each.kind in (",", ".", ";") for each in row[end + 1 :]):
+                first = replace(row[start + 1], gap=token.gap)
+                return [*row[:start], first, *row[start + 2 : end]] if end > start + 1 else row
+    return row
+
+
+def matrix(parser: Parser, rows: list[list[Sequence[Token]]], span: Span) -> Node:
+    """An empty cell is zero."""
+    if len(rows) == 1 and len(rows[0]) == 1:
+        rows = [split(rows[0][0], ",")]
+    cells = [
+        [parser.parse(_without_commas(cell)) if cell else Number(span, S.Zero) for cell in row]
+        for row in rows
+    ]
+    if not cells:
+        raise InputError("this matrix is empty", span)
+    return Op(span, "matrix", tuple(Op(span, "row", tuple(row)) for row in cells))
+
+
+def _without_commas(cell: Sequence[Token]) -> Sequence[Token]:
+    return cell[:-1] if cell[1:] and cell[-1].kind == "," else cell
+
+
+def environment(parser: Parser) -> Node:
+    first = parser.peek()
+    inside, _ = parser.bracketed()
+    if first.text != "cases":
+        rows = [split(row, "&") for row in split(inside, "\\\\") if row]
+        node = matrix(parser, rows, parser.since(first))
+        return Op(node.span, "det", (node,)) if first.text == "vmatrix" else node
+    values, conditions = [], []
+    for row in split(inside, "\\\\"):
+        if nodes := statements(parser, _with_bare_condition(row)):
+            tests, either = tuple(nodes[1:]), any(token.text == "or" for token in row)
+            if either or not all(isinstance(test, Chain) for test in tests):
+                raise InputError("cannot read the condition of this case", span_of(row))
+            values.append(nodes[0])
+            conditions.append(Op(span_of(row), "and", tests))
+    if not values:
+        raise InputError("there are no cases here", first.span)
+    return Piecewise(parser.since(first), tuple(values), tuple(conditions))
+
+
+PARSERS: dict[str, Callable[[Parser], Node]] = {
+    "frac": fraction,
+    "sqrt": root,
+    "function": function,
+    "sum": series,
+    "prod": series,
+    "optimum": optimum,
+    "partial": differential,
+    "nabla": differential,
+    "begin": environment,
+    r"\underbrace": braced_comment,
+    r"\overbrace": braced_comment,
+}

@@ -1,0 +1,58 @@
+"""Signs that authors type for others, where the tokens around them leave one reading."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from derive.syntax.cursor import CLOSING, outermost
+from derive.syntax.scanner import Token
+from derive.syntax.vocabulary import CLOSERS, RELATIONS
+
+LOOKAHEAD = 60  # tokens inside one pair of angles
+AFTER_A_VALUE = frozenset(["+", "-", "cdot", "^", ",", ".", ";", "&", "\\\\", "tag", "link"])
+
+
+def repaired(tokens: list[Token]) -> list[Token]:
+    for k, token in enumerate(tokens):
+        if token.kind == "letter" and token.text in ("Sigma", "Pi") and _has_limits(tokens, k):
+            tokens[k] = replace(token, kind="sum" if token.text == "Sigma" else "prod")
+        elif token.kind == "<" and (end := _closing_angle(tokens, k)):
+            commas = sum(each.kind == "," for _, each in outermost(tokens[k + 1 : end]))
+            opener, closer = ("langle", "rangle") if commas == 1 else ("(", ")")
+            tokens[k], tokens[end] = replace(token, kind=opener), replace(tokens[end], kind=closer)
+        elif token.kind == "letter" and token.text in "Pp" and (bar := _condition_bar(tokens, k)):
+            tokens[bar] = replace(tokens[bar], kind=";")
+    return tokens
+
+
+def _has_limits(tokens: list[Token], k: int) -> bool:
+    r"""\Sigma_{i=1}^m is a sum, and \Sigma_i a matrix."""
+    kinds = [token.kind for token in tokens[k + 1 : k + 5]]
+    return kinds[:3] == ["_", "{", "letter"] and kinds[3:] in (["="], ["!="], ["in"])
+
+
+def _closing_angle(tokens: list[Token], start: int) -> int:
+    """The > of <u, v>, or 0. In a < b, c > d an operand follows it."""
+    has_comma = False
+    for k, token in outermost(tokens[start + 1 : start + LOOKAHEAD]):
+        has_comma |= token.kind == ","
+        if token.kind in RELATIONS or token.kind in CLOSING or token.kind == "\\\\":
+            following = tokens[start + k + 2 : start + k + 4]
+            kinds = [each.kind for each in following]
+            is_bound = kinds[:2] == ["-", "digit"] and tokens[start - 1].kind == "letter"
+            ends = not kinds or kinds[0] in {"_"} | AFTER_A_VALUE | RELATIONS | CLOSING
+            return (start + k + 1) * (token.kind == ">" and has_comma and ends and not is_bound)
+    return 0
+
+
+def _condition_bar(tokens: list[Token], k: int) -> int:
+    """The one bar of P(y | x), or 0."""
+    if [token.kind for token in tokens[k + 1 : k + 2]] != ["("]:
+        return 0
+    bars, depth = [], 0
+    for position, token in enumerate(tokens[k + 1 : k + LOOKAHEAD], k + 1):
+        depth += (token.kind in CLOSERS) - (token.kind in CLOSING)
+        bars += [position] * (token.kind == "|")
+        if depth == 0:
+            break
+    return bars[0] if len(bars) == 1 else 0
