@@ -8,10 +8,11 @@ from composed import composed, outcome
 from generated import derivation_of, samples
 
 from derive.crosscheck import comparison, crosscheck, cvxpy_problem, random_instances
-from derive.crosscheck.reference import solve_by_cvxpy
+from derive.crosscheck.reference import program_of, solve_by_cvxpy
 from derive.errors import InputError
 from derive.lowering import forms, solver_source
 from derive.lowering.arrays import applied
+from derive_numeric.cvxpy_model import value_if_feasible
 
 SVM = "soft-margin-svm"
 X, RESPONSE, Y = samples()
@@ -21,6 +22,13 @@ DATA = {"x": X, "y": Y, "C": 1.0}
 def checked(text, data=None, kernel=""):
     derivation = derivation_of(text, kernel)
     return crosscheck(derivation, solver_source(derivation), data)
+
+
+def test_a_point_of_a_dual_with_differences_can_be_judged():
+    derivation = derivation_of(r"\[ \min_x \|x - y\|^2 + \sum_{i=2}^n |x_i - x_{i-1}| \]")
+    point = {"n": 2, "y": np.array([0.0, 1.0]), "alpha": np.array([0.5])}
+    value = value_if_feasible(program_of(derivation.dual), point)
+    assert value == pytest.approx(0.5 - 2 * 0.5**2 / 4)
 
 
 @pytest.mark.parametrize("seed", range(12))

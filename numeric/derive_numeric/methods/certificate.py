@@ -98,7 +98,7 @@ def worst_residual(
 ) -> float:
     worst = 0.0
     for check in filter(None, (derived.violations, derived.dual_violations)):
-        at_reference = cache(lambda check=check: evaluate(check, far()))
+        at_reference = cache(lambda check=check: evaluate(check, shaken_point(derived, far())))
         nearby = cache(lambda check=check: evaluate(check, shaken_point(derived, values)))
         for k, violation in enumerate(evaluate(check, values)):
             error = violation.relative(1.0)  # too lenient where the terms are small
