@@ -14,3 +14,4 @@ SYMBOLS = 200
 CHECK_SECONDS = 10.0  # of processor time, to judge one statement; as much again to correct it
 CHECKED_ENTRIES = 2_000  # of one symbol, on the instances that test a formula
 INCLUDED_FILES = 200
+CHECKING_STEPS = 20_000  # nodes evaluated for one reading of a link

@@ -41,7 +41,11 @@ class Spelling:
     suffix: str = ""  # only in the name, to tell d_j from d_ij
     high: bool = False  # the label is written above, as in w^{max}
 
-    @property
+    @cached_property
+    def is_plain(self) -> bool:
+        return self == Spelling(self.letter)
+
+    @cached_property
     def name(self) -> str:
         """The name in data files and code: gamma_2, epsilon, xi_star, xi_hat."""
         words = {"*": "star", "+": "plus", "-": "minus", "'": "prime"}

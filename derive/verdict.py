@@ -25,6 +25,9 @@ class Finding:
     correction: str | None = None
     follows: int | None = None
     cell: int | None = None  # of a notebook
+    assuming: tuple[str, ...] = ()  # facts that it rests on, and that no formula states
+    holds_if: str | None = None
+    has_given_link: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,16 @@ class Verdict:
         """In a notebook, the number of the formula's cell, from 1."""
         return self._finding.cell
 
+    @property
+    def assuming(self) -> tuple[str, ...]:
+        """The facts on which the verdict rests, and which no formula states."""
+        return self._finding.assuming
+
+    @property
+    def holds_if(self) -> str | None:
+        """For an unchecked formula, the LaTeX of a fact under which it would hold."""
+        return self._finding.holds_if
+
     def __repr__(self) -> str:
         from derive.narration.verdicts import described
 

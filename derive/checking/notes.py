@@ -1,232 +1,104 @@
-"""Walk through a text, and give each statement of each display formula its verdict."""
+"""Check a whole text.
+
+Each display is tried on instances. Lagrangians, duals and optimality conditions need a model of
+the problem, which `optimisation` builds; its findings stand where the trials decide nothing new.
+"""
 
 from __future__ import annotations
 
-import re
-import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 
-from derive import limits
-from derive.checking.budget import OutOfTime, time_limit
-from derive.checking.corrections import Correction, Passage, Search
-from derive.checking.defining import with_remark
-from derive.checking.models import Slip
-from derive.checking.outcomes import Outcome
-from derive.checking.page import Page
-from derive.checking.reading.shapes import free_letters
-from derive.checking.scope import Scope
-from derive.checking.statements import Claim
-from derive.checking.trials import Counterexample
-from derive.checking.units import Posing, Unit, is_on_data, judge, span_of, units_in
-from derive.errors import InputError, Notice, Span
-from derive.syntax.nodes import Node, names_in
-from derive.verdict import Verdict
+from derive.checking.findings import findings_of
+from derive.checking.optimisation import texts
+from derive.checking.statements import Walker
+from derive.documents import Document, Formula, read_document
+from derive.errors import Notice, Source, Span
+from derive.semantics.options import clauses_at, option_clauses
+from derive.semantics.prose import Block, blocks_of
+from derive.semantics.statements import starts_a_problem
+from derive.verdict import Checked, Finding
 
-T = TypeVar("T")
-FOLLOWING = 8  # formulas over which the constraints of one problem may be spread
+CONFIRMED = frozenset(["proved", "tested"])
 
 
-@dataclass(frozen=True)
-class Judged:
-    span: Span
-    formula: str
-    tag: str | None
-    verdict: Verdict
-    reason: str
-    counterexample: Counterexample | None = None
-    correction: str | None = None
-    follows: int | None = None
+def check_notes(
+    source: Source,
+    *,
+    assume: Sequence[str] = (),
+    variables: str | None = None,
+    multipliers: str | None = None,
+    macros: Source | None = None,
+) -> Checked:
+    document = texts.with_displays(read_document(source, macros))
+    modelled, warnings = texts.against_problems(document, assume, variables, multipliers)
+    displays = [each for each in document.formulas if each.display]
+    starts = [each.span.start for each in displays]
+
+    def by_display(found: Iterable[tuple[Span, Finding]]) -> list[list[Finding]]:
+        lists: list[list[Finding]] = [[] for _ in displays]
+        for span, finding in found:
+            lists[max(0, bisect_right(starts, span.start) - 1)].append(finding)
+        return lists
+
+    second = by_display(modelled)
+    settled = [start for start, each in zip(starts, second, strict=True) if _is_settled(each)]
+    first = by_display(tried(document, assume, settled))
+    places = (each.argument.start for each in document.directives if each.name == "ignore")
+    ignored = {bisect_left(starts, place) for place in places}
+    findings = (
+        [_ignored(display)] if k in ignored else _chosen(first[k], second[k])
+        for k, display in enumerate(displays)
+    )
+    chosen = tuple(finding for each in findings for finding in each)
+    empty = () if chosen else (Notice(f"{source.name} has no display formula"),)
+    return Checked(chosen, (*warnings, *empty))
 
 
-def _attempt(compute: Callable[[], T]) -> tuple[T | None, str]:
-    """The result, or else why there is none. Whatever goes wrong costs one statement only."""
-    try:
-        with time_limit(limits.CHECK_SECONDS):
-            return compute(), ""
-    except OutOfTime:
-        return None, f"it takes more than the limit of {limits.CHECK_SECONDS:g} seconds"
-    except InputError as error:
-        return None, error.message
-    except Exception as error:
-        if sys.flags.dev_mode:
-            raise
-        return None, f"the checker failed on it ({type(error).__name__})"
+def tried(
+    document: Document, assume: Sequence[str] = (), settled: Collection[int] = ()
+) -> Iterator[tuple[Span, Finding]]:
+    """The findings of the trials alone. Letters start afresh at each `reset`.
+
+    In a text that states a problem, the displays that start at `settled` are taken as given.
+    """
+    resets = [each.argument.start for each in document.directives if each.name == "reset"]
+    options = [(0, c.node) for text in assume for c in option_clauses("--assume", text, document)]
+    spans = [each.argument for each in document.directives if each.name == "assume"]
+    directed = [(span.start, c.node) for span in spans for c in clauses_at(span, document)]
+
+    def part_of(block: Block) -> int:
+        return bisect_right(resets, block.parsed.formula.span.start)
+
+    for part, grouped in groupby(blocks_of(document), part_of):
+        own = [each for each in directed if bisect_right(resets, each[0]) == part]
+        blocks = list(grouped)
+        given = frozenset(settled if any(map(starts_a_problem, blocks)) else ())
+        for judged in Walker(blocks, [*options, *own], given).judged():
+            span = judged.block.parsed.formula.span
+            yield from ((span, finding) for finding in findings_of(judged))
 
 
-def _in_time(compute: Callable[[], T]) -> T | None:
-    return _attempt(compute)[0]
+def _is_settled(findings: list[Finding]) -> bool:
+    return bool(findings) and not any(each.verdict in ("wrong", "unchecked") for each in findings)
 
 
-@dataclass
-class Walk:
-    page: Page
-    variables: Sequence[Node] = ()
-    after_problem: Callable[[Scope], Scope] = lambda scope: scope
-    warnings: list[Notice] = field(default_factory=list)
-
-    def judged(self) -> Iterator[Judged]:
-        scope, page, done = Scope(self.page, called=self.page.losses), self.page, -1
-        for k, block in enumerate(page.parsed):
-            scope = replace(scope, place=k)
-            self.warnings += block.warnings * block.formula.display
-            if k <= done:
-                if block.formula.display:
-                    yield self.plain(k, "given", "constraints of the problem above")
-            elif block.formula.display:
-                scope, done = yield from self.display(scope)
-            else:
-                scope, done = self.inline(scope)
-
-    def plain(self, k: int, verdict: Verdict, reason: str) -> Judged:
-        block = self.page.parsed[k]
-        text = " ".join(block.formula.body.text.split())
-        return Judged(block.formula.span, text, next(iter(block.tags), None), verdict, reason)
-
-    def inline(self, scope: Scope) -> tuple[Scope, int]:
-        """It gets no verdict, but may define a name or state a problem."""
-        page, k = self.page, scope.place
-        for node in page.nodes[k]:
-            scope = scope.granting(node) if is_on_data(scope, node) else with_remark(scope, node)
-        if re.search("(?i)min|max", page.gap(k)[-12:] + page.parsed[k].formula.body.text):
-            units = _in_time(lambda: units_in(scope, page.document, page.parsed[k : k + FOLLOWING]))
-            for unit in (
-                u
-                for u in units or ()
-                if isinstance(u, Posing) and (u.statement.under or u.statement.clauses)
-            ):
-                outcome = _in_time(lambda: judge(scope, unit))  # noqa: B023
-                if (
-                    outcome
-                    and outcome.verdict == "given"
-                    and (unit.statement.clauses or not scope.aims)
-                ):
-                    return outcome.scope, k + unit.statement.last
-        return scope, k
-
-    def display(self, scope: Scope) -> Generator[Judged, None, tuple[Scope, int]]:
-        page, k = self.page, scope.place
-        following, last = page.parsed[k : k + FOLLOWING], k
-        try:
-            units = units_in(scope, page.document, following)
-        except InputError as error:
-            yield self.plain(k, "unchecked", error.message)
-            return replace(scope, aims=(), conditions=()), k
-        if not units:
-            yield self.plain(k, "given", "it claims nothing")
-        first, found = scope, []
-        for number, unit in enumerate(units):
-            count = unit.statement.last + 1 if isinstance(unit, Posing) else 1
-            last = max(last, k + count - 1)
-            passage = Passage(page.document, tuple(following[:count]), number)
-            scope = self.looking_ahead(scope, unit, k + count - 1)
-            judged, scope = self.statement(first, scope, passage, unit)
-            scope = self.after_problem(scope) if isinstance(unit, Posing) else scope
-            found.append(judged)
-        tags = following[0].tags
-        for number, judged in enumerate(sorted(found, key=lambda each: each.span.start)):
-            yield replace(
-                judged, tag=tags[number if len(tags) == len(found) else 0] if tags else None
-            )
-        return scope, last
-
-    def looking_ahead(self, scope: Scope, unit: Unit, last: int) -> Scope:
-        """With what the words after a formula define of it: "where r_i = ..."."""
-        typed = (
-            (unit.node,)
-            if isinstance(unit, Claim)
-            else (unit.statement.objective, *(c.node for c in unit.statement.clauses))
-        )
-        names = {name.name for name in names_in(*map(self.page.resolved, typed))}
-        own = (
-            {n.name for n in names_in(*unit.statement.under)} if isinstance(unit, Posing) else set()
-        )
-        for node in (node for k in self.page.after(last) for node in self.page.nodes[k]):
-            heads = [name.name for name in names_in(node)[:1]]
-            is_instance = bool(own) and bool(free_letters(node, self.page.usage.running))
-            is_instance = is_instance and not names_in(node)[0].subscripts  # as a = beta_j
-            if heads and heads[0] in names - own - set(scope.definitions) and not is_instance:
-                scope = with_remark(scope, node)
-        return scope
-
-    def statement(
-        self, first: Scope, scope: Scope, passage: Passage, unit: Unit
-    ) -> tuple[Judged, Scope]:
-        span = span_of(unit)
-        start = unit.statement.objective.span if isinstance(unit, Posing) else span
-        base = Judged(start, passage.text_of(unit), None, "unchecked", "")
-        outcome, why = _attempt(lambda: judge(scope, unit, self.variables))
-        while outcome and outcome.failure:
-            search, failed = Search(first, scope), outcome
-            _in_time(lambda: search.run(passage, failed))  # noqa: B023
-            if (search.found or outcome.failure.firm) and (
-                example := _in_time(outcome.failure.evidence)
-            ):
-                return self.wrong(base, outcome, search.found, example)
-            outcome, why = _attempt(outcome.let_go)
-        if outcome is None or outcome.verdict == "unchecked":
-            later = _in_time(lambda: _with_later_definitions(scope, unit))
-            outcome = (
-                replace(later, scope=outcome.scope if outcome else scope) if later else outcome
-            )
-        if outcome is None:
-            return replace(base, reason=why), scope
-        self.warnings += outcome.warnings
-        return replace(base, verdict=outcome.verdict, reason=outcome.reason), outcome.scope
-
-    def wrong(
-        self, base: Judged, outcome: Outcome, correction: Correction | None, example: Counterexample
-    ) -> tuple[Judged, Scope]:
-        failure = outcome.failure
-        assert failure is not None
-        follows = _in_time(failure.origin)
-        reason = outcome.reason + (f" (the slip is {correction.kind})" if correction else "")
-        reason = f"follows from line {follows}" if follows else reason
-        own = failure.parts[0].span
-        span = (
-            own
-            if own.source is base.span.source and own.start >= base.span.start and failure.link
-            else base.span
-        )
-        text = correction.text if correction else None
-        judged = replace(
-            base,
-            span=span,
-            verdict="wrong",
-            reason=reason,
-            counterexample=example,
-            correction=text,
-            follows=follows,
-        )
-        model = next(outcome.scope.models(stated=True), None)
-        has_slip = model and any(slip.line >= base.span.line for slip in model.slips)
-        scope = (
-            correction.outcome.scope
-            if correction and correction.outcome.holds and not has_slip
-            else outcome.scope
-        )
-        if (equation := failure.equation) and not has_slip and not follows:
-            scope = _in_time(lambda: _with_slip(scope, equation, span.line)) or scope
-        return judged, replace(scope, last_part=None)
+def _chosen(trials: list[Finding], modelled: list[Finding]) -> list[Finding]:
+    """Of two opinions on one display."""
+    own, other = ({finding.verdict for finding in each} for each in (trials, modelled))
+    if not other or ("wrong" in own and "wrong" not in other):
+        return trials
+    is_confirmed = own & CONFIRMED and not own & {"wrong", "unchecked"}
+    # A slip in a link that the trials took as given is not theirs to overrule.
+    overrules = "wrong" not in other or not any(each.has_given_link for each in trials)
+    if is_confirmed and overrules and (other & {"wrong", "unchecked"} or other == {"given"}):
+        return trials
+    has_rescue = any(finding.holds_if for finding in trials)
+    return trials if has_rescue and other <= {"given", "unchecked"} else modelled
 
 
-def _with_later_definitions(scope: Scope, unit: Unit) -> Outcome | None:
-    """A text may use f(x) first and say what it is further down. That never makes it wrong."""
-    if not isinstance(unit, Claim):
-        return None
-    ahead = scope
-    for name in dict.fromkeys(n.name for n in names_in(unit.node, *unit.premises)):
-        for chain in scope.page.defined_later(name, scope.place):
-            ahead = ahead if name in scope.definitions else with_remark(ahead, chain)
-    outcome = judge(ahead, unit) if ahead.definitions != scope.definitions else None
-    return outcome if outcome and outcome.holds and not outcome.idle else None
-
-
-def _with_slip(scope: Scope, equation: Node, line: int) -> Scope:
-    expansion = scope.expand(equation)
-    model = next(scope.covering(expansion), None)
-    if model is None or not model.stated:
-        return scope
-    zero = next(scope.meanings(expansion, model.setting)).relations[0][0].excess
-    return scope.with_model(model.with_slip(Slip(line, zero)))
+def _ignored(display: Formula) -> Finding:
+    span, text = display.span, " ".join(display.body.text.split())
+    reason = "a directive says to ignore it"
+    return Finding(span.file, span.line, span.column, None, text, "given", reason, cell=span.cell)

@@ -51,6 +51,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--format": {"choices": FORMATS, "default": "text", "help": "default: text"},
     "--tol": {"type": _tolerance, "default": 1e-6, "help": "of gap and residuals (default: 1e-6)"},
     "--json": {"action": "store_true", "help": "print one JSON object and nothing else"},
+    "--strict": {"action": "store_true", "help": "an unchecked formula gives status 1 too"},
     "--line": {"type": int, "metavar": "N", "help": "take the problem that stands on this line"},
     "--assume": {
         **_REPEATED,
@@ -107,7 +108,7 @@ _COMMANDS = {
     ),
     "check": (
         "give each display formula of some notes a verdict",
-        f"notes --json {_READING} --engine",
+        f"notes --json --format --strict {_READING} --engine",
         "derive check notes.md\nderive check lectures/*.tex --macros macros.tex -o report.pdf",
     ),
     "examples": ("list the bundled problems", "", "derive examples"),
@@ -115,6 +116,9 @@ _COMMANDS = {
 _OUTPUTS: dict[str, dict[str, Any]] = {
     "run": {"metavar": "DIR", "help": "the folder to write to (default: out/<problem's name>)"},
     "check": {"metavar": "REPORT.pdf", "help": "write an annotated report, and its .tex"},
+}
+_OWN: dict[tuple[str, str], dict[str, Any]] = {
+    ("check", "--format"): {"choices": ("text", "github")}
 }
 _STATUSES = """\
 exit status:
@@ -148,7 +152,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         if name in _OUTPUTS:
             command.add_argument("-o", dest="output", **_OUTPUTS[name])
         for option in options.split():
-            command.add_argument(option, **_OPTIONS[option])
+            command.add_argument(option, **_OPTIONS[option] | _OWN.get((name, option), {}))
     if argv and argv[0] in _COMMANDS:  # only a command's own parser lets files follow options
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv or ["--help"])

@@ -10,6 +10,7 @@ from typing import Any
 
 import derive
 from derive import examples
+from derive.cli.github import workflow_commands
 from derive.cli.json_output import json_pieces
 from derive_numeric.methods.values import DataWarning
 
@@ -87,12 +88,15 @@ def _check(arguments: Namespace, said: Warnings) -> Answer:
     if arguments.output:
         written = verdicts.write_report(arguments.output, engine=arguments.engine)
         print(f"Wrote {written} and {written.with_suffix('.tex')}", file=sys.stderr)
-    status = 1 if verdicts.wrong else 0
+    failing = ("wrong", "unchecked") if arguments.strict else ("wrong",)
+    status = int(any(each.verdict in failing for each in verdicts))
     if not arguments.json:
-        return str(verdicts), status
+        is_text = arguments.format == "text"
+        return str(verdicts) if is_text else workflow_commands(verdicts, failing), status
     names = ("file", "line", "tag", "verdict", "reason", "counterexample", "correction")
     formulas = [{name: getattr(verdict, name) for name in names} for verdict in verdicts]
     for entry, verdict in zip(formulas, verdicts, strict=True):
+        entry |= {"assuming": verdict.assuming, "holds_if": verdict.holds_if}
         entry |= {"cell": verdict.cell} if verdict.cell else {}
     return _json(formulas=formulas, warnings=said), status
 

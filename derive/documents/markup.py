@@ -21,7 +21,7 @@ MATH = re.compile(
     | (?P<directive>^(?P<indent>[ \t]*)\.\.\ math\ ?::)
     | :math:`(?P<role>[^`]+)`
     | \$`(?P<ticked>[^`]+)`\$
-    | (?<!`)``(?P<doubled>[^`]+)``
+    | (?<!`)``(?P<doubled>(?:(?!'')[^`\n])+)``
     | (?P<environment>\\begin\{{(?P<name>(?:{ENVIRONMENTS})\*?)\}})
     | (?P<opener>\$\$|\$|\\\\?\[(?!\s*[\d.]+\s*(?:pt|ex|em|mm|cm)\s*\])|\\\\?\()
     | \\.
@@ -142,10 +142,17 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
     position, has_singles = 0, any(re.search(r"(?<!\\)\$", s) for s in text.split("$$")[::2])
     # Julia's Documenter pairs ```math fences with ``inline`` mathematics; elsewhere that is code.
     quotes = ("role", "ticked", "doubled") if "```math" in text else ("role", "ticked")
+    prose_fences: list[str] = []  # that are open
     while found := MATH.search(text, position):
         start, position = found.span()
         if quoted := next((group for group in quotes if found[group]), None):
             yield Formula(Span(source, start, position), Span(source, *found.span(quoted)), False)
+        if _is_prose_fence(found):
+            prose_fences.append(found["ticks"])
+            continue
+        if found["fence"] and not found["language"] and prose_fences[-1:] == [found["ticks"]]:
+            prose_fences.pop()
+            continue
         if not (ending := _ending(found)):
             continue
         closer = ending.search(text, position, position + 10 * limits.FORMULA_TOKENS)
@@ -162,6 +169,13 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
             continue
         if not found["fence"] or found["language"] in ("math", "latex", "tex", "katex"):
             yield Formula(whole, body, _is_display(found, text, whole, has_singles))
+
+
+def _is_prose_fence(opening: re.Match[str]) -> bool:
+    """MyST sets notes and theorems between fences, as it does code."""
+    name = opening["language"] or ""
+    is_code = name == "math" or name.startswith(("code", "eval", "raw", "r", "python", "julia"))
+    return bool(opening["fence"]) and "{" in opening["fence"] and not (is_code and name != "remark")
 
 
 def _ending(opening: re.Match[str]) -> re.Pattern[str] | None:

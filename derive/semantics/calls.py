@@ -17,7 +17,6 @@ from derive.syntax.nodes import (
     Node,
     Op,
     args_of,
-    children,
     is_op,
     names_in,
     rebuild,
@@ -34,7 +33,7 @@ def used_as_values(nodes: Sequence[Node]) -> set[str]:
         called = [a for a, b in itertools.pairwise(factors) if _bracket(b) and _head(a)]
         if isinstance(node, Name):
             found.add(node.name)
-        for child in children(node):
+        for child in node.children:
             if not any(child is each for each in called):
                 visit(child)
 

@@ -12,6 +12,7 @@ KERNELS = ("K", "k", "kappa")
 FUNCTIONS = ("f", "g", "h", "F", "H", "L", "ell", "Omega", SIGMOID, *FEATURE_MAPS)
 OBJECTIVES = ("J", "L", "E", "F", "G", "R", "S", "Q", "f", "g", "ell")
 LAGRANGIAN = "L"
+EXPECTATION, NORMAL, PROBABILITIES = "E", "N", ("P", "p", "Pr")
 # The tie-break between sets of variables that fit equally well.
 WEIGHTS = ("w", "omega", "theta", "beta", "W", "Theta")
 BESIDE_WEIGHTS = ("b", "xi", "zeta", "rho")

@@ -18,7 +18,6 @@ from derive.syntax.nodes import (
     Quantifier,
     Reduce,
     args_of,
-    children,
     is_op,
     names_in,
     plain_letter,
@@ -68,7 +67,7 @@ def without_dots(node: Node, taken: Collection[str] = ()) -> Node:
 def _written_out(node: Node, spare: list[str]) -> Node:
     if isinstance(node, Name):
         return node
-    has_dots = any(map(is_dots, children(node)))
+    has_dots = any(map(is_dots, node.children))
     node = rebuild(node, lambda child: _written_out(child, spare[has_dots:] or spare))
     if not has_dots:
         return node
@@ -133,7 +132,7 @@ def _digits(name: Name, count: int) -> tuple[Node, ...]:
 def _parts(node: Node, other: Node) -> Sequence[Node]:
     if isinstance(node, Name) and isinstance(other, Name):
         return _digits(node, len(other.subscripts))
-    return list(children(node))
+    return list(node.children)
 
 
 def _differences(one: Node, other: Node) -> list[tuple[Expr, Expr]] | None:

@@ -44,7 +44,6 @@ from derive.syntax.nodes import (
     Node,
     Reduce,
     args_of,
-    children,
     index_letters,
     names_in,
     walk,
@@ -243,4 +242,4 @@ def _require_calls_on_variables(text: Prepared) -> None:
 def _outside_ranges(*nodes: Node) -> Iterator[Node]:
     for node in nodes:
         yield node
-        yield from _outside_ranges(*([node.body] if isinstance(node, Reduce) else children(node)))
+        yield from _outside_ranges(*([node.body] if isinstance(node, Reduce) else node.children))

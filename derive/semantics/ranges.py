@@ -19,7 +19,6 @@ from derive.syntax.nodes import (
     Quantifier,
     Reduce,
     args_of,
-    children,
     is_op,
     names_in,
     plain_letter,
@@ -67,7 +66,7 @@ def free_letters(node: Node, running: Collection[str]) -> dict[str, Name]:
     tests = node.conditions if isinstance(node, Reduce) else ()
     inside = (*subscripts_of(node), *filter(None, ends), *tests)
     found = {plain_letter(n): n for n in names_in(*inside)[::-1] if plain_letter(n) in running}
-    for child in children(node):
+    for child in node.children:
         found = free_letters(child, running) | found
     bound = [x for q in node.over for x in q.letters] if isinstance(node, Reduce) else []
     return {letter: name for letter, name in found.items() if letter not in bound}
@@ -79,7 +78,7 @@ def shifts_of(node: Node, letter: str) -> set[Expr]:
         return set()
     values = (whole_number(part) for part in subscripts_of(node))
     own = {value - Symbol(letter) for value in values if value is not None}
-    inner = (shifts_of(child, letter) for child in children(node))
+    inner = (shifts_of(child, letter) for child in node.children)
     return {shift for shift in own if shift.is_Integer}.union(*inner)
 
 
@@ -234,7 +233,7 @@ def reaches(node: Node, ranges: Mapping[str, Range | None]) -> Iterator[tuple[Na
         if index.is_Symbol and index.name in ranges:
             whole = ranges[index.name]
             yield node, whole and Range(whole.first + shift, whole.last + shift)
-    for child in children(node):
+    for child in node.children:
         yield from reaches(child, ranges)
 
 

@@ -18,6 +18,7 @@ from derive.semantics.matrices import grid_of
 from derive.semantics.usage import only_added, sums_in
 from derive.syntax.nodes import (
     Chain,
+    Derivative,
     Name,
     Node,
     Number,
@@ -145,6 +146,8 @@ class _Search:
             self.fold(node.parts, lambda _: _alike)
         elif isinstance(node, Piecewise):
             self.fold((*node.values, *node.conditions), lambda _: _alike)
+        elif isinstance(node, Derivative) and node.by:
+            self.fold((node.body, *node.by * node.order), lambda _: _derivative)
         elif isinstance(node, Reduce | Optimum):
             tests = node.conditions if isinstance(node, Reduce) else ()
             for condition in (test for test in tests if test.ops[-1] not in ("in", "notin")):
@@ -155,7 +158,10 @@ class _Search:
                 count = len(node.over[0].letters)
                 self.apply(1, lambda kind: ("SVMM"[count + (kind not in "NS")], 0))
             if isinstance(node, Optimum):
-                self.apply(1, lambda kind: ("S", 2 * (kind in "NS")))
+                self.apply(1, lambda kind: ("S", 2 * ((kind in "NS") != bool(node.under))))
+                for variable in names_in(*node.under)[: node.name.startswith("arg")]:
+                    self.visit(variable)
+                    self.apply(2, lambda _, kind: (kind, 0))
         else:
             self.apply(0, lambda: ("N" if isinstance(node, Number) else "S", 0))
 
@@ -185,6 +191,16 @@ class _Search:
                 self.apply(1, _as_scalar)
             kind = "V" if name != "matrix" or not grid[0][1:] else "M" if grid[1:] else "R"
             self.apply(0, lambda: (kind, 0))
+        elif name in ("det", "lambda_min", "lambda_max", "Var", "Cov"):
+            self.fold(args, lambda _: _alike)
+            is_moment = name in ("Var", "Cov")
+            self.apply(
+                1,
+                lambda k: (
+                    "M" if is_moment and k == "V" else "S",
+                    8 * (k != "M" and not is_moment),
+                ),
+            )
         elif name in ("turned", "length"):
             turned = {"V": "R", "R": "V", "M": "M"} if name == "turned" else {}
             self.visit(args[0])
@@ -266,6 +282,10 @@ def _quotient(a: str, b: str) -> Outcome:
     return b, 3 if a in ("N", "S", b) else IMPOSSIBLE
 
 
+def _derivative(of: str, by: str) -> Outcome:
+    return (by, 0) if of in "NS" else (of, 1) if by in "NS" else ("M", 2)
+
+
 def _of_array(node: Op, kind: str) -> Outcome:
     wanted = 8 * (kind in "NS")
     if node.name in ("T", "prime"):
@@ -279,6 +299,6 @@ def _of_array(node: Op, kind: str) -> Outcome:
     if node.name == "diag":
         return {"V": ("M", 0), "M": ("V", 1)}.get(kind, ("S", IMPOSSIBLE))
     if node.name == "|" and len(node.args) == 1:
-        return kind, 1 * (kind not in "NS")
+        return kind.replace("M", "S"), 1 * (kind not in "NS")
     is_frobenius = any(getattr(label, "name", "") == "F" for label in node.args[1:])
     return "S", wanted + 3 * ((kind == "M") != (is_frobenius or node.name == "tr"))

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from derive.syntax.nodes import Chain, Name, Node, Op, Reduce, args_of, children, is_op, walk
+from derive.syntax.nodes import Chain, Name, Node, Op, Reduce, args_of, is_op, walk
 from derive.syntax.vocabulary import BOLD
 
 SCRIPTS = ("^", "T", "prime", "pick")
@@ -35,7 +35,7 @@ def values_in(*nodes: Node) -> Iterator[Name]:
         elif isinstance(node, Op) and node.name in ("pick", "|", "||"):
             yield from values_in(node.args[0])
         else:
-            yield from values_in(*children(node))
+            yield from values_in(*node.children)
 
 
 def arrays_in(nodes: Sequence[Node]) -> list[Name]:

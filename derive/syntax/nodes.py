@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 from sympy import Expr
@@ -15,6 +16,12 @@ from derive.problem import Spelling
 @dataclass(frozen=True)
 class Node:
     span: Span = field(compare=False, repr=False)
+
+    @cached_property
+    def children(self) -> tuple[Node, ...]:
+        values = (getattr(self, name) for name in self.__dataclass_fields__)
+        parts = (each for v in values for each in (v if isinstance(v, tuple) else (v,)))
+        return tuple(each for each in parts if isinstance(each, Node))
 
 
 @dataclass(frozen=True)
@@ -128,18 +135,11 @@ class Clause:
     prose: str = ""
 
 
-def children(node: Node) -> Iterator[Node]:
-    for item in fields(node):
-        value = getattr(node, item.name)
-        for each in value if isinstance(value, tuple) else (value,):
-            if isinstance(each, Node):
-                yield each
-
-
 def walk(node: Node) -> Iterator[Node]:
-    yield node
-    for child in children(node):
-        yield from walk(child)
+    pending = [node]
+    while pending:
+        yield (each := pending.pop())
+        pending += each.children[::-1]
 
 
 def rebuild(node: Node, change: Callable[[Node], Node]) -> Any:
@@ -174,7 +174,7 @@ def sides_of(node: Node) -> tuple[Node, ...]:
 def plain_letter(node: Node) -> str:
     """The letter of a symbol with no decoration at all, else ''."""
     if isinstance(node, Name) and not node.subscripts:
-        return node.spelling.letter if node.spelling == Spelling(node.spelling.letter) else ""
+        return node.spelling.letter if node.spelling.is_plain else ""
     return ""
 
 

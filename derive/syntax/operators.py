@@ -25,7 +25,6 @@ from derive.syntax.nodes import (
     Reduce,
     Unreadable,
     args_of,
-    children,
     index_letters,
     is_op,
     plain_letter,
@@ -56,6 +55,12 @@ def fraction(parser: Parser) -> Node:
             return Derivative(parser.since(first), call, node.by)
         parser.position = start
     return node
+
+
+def binomial(parser: Parser) -> Node:
+    first = parser.take()
+    parts = parser.parse(parser.argument()), parser.parse(parser.argument())
+    return Op(parser.since(first), "binom", parts)
 
 
 def _with_partials(*parts: Sequence[Token]) -> list[Sequence[Token]]:
@@ -282,7 +287,7 @@ def _values(node: Node) -> set[str]:
         if isinstance(argument, Name) and argument.subscripts
         for letter in set(index_letters(head)) - set(index_letters(argument))
     }
-    inner = args_of(node, "pick")[:1] or [c for c in children(node) if not isinstance(c, Chain)]
+    inner = args_of(node, "pick")[:1] or [c for c in node.children if not isinstance(c, Chain)]
     return found.union(*map(_values, inner))
 
 
@@ -343,6 +348,7 @@ def environment(parser: Parser) -> Node:
 
 PARSERS: dict[str, Callable[[Parser], Node]] = {
     "frac": fraction,
+    "binom": binomial,
     "sqrt": root,
     "function": function,
     "sum": series,

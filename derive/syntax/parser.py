@@ -18,7 +18,7 @@ from derive.syntax.scanner import Token
 from derive.syntax.vocabulary import CLOSERS, RELATIONS
 
 OPERANDS = (
-    r"letter digit word prose function optimum font accent command begin frac sqrt sum prod "
+    r"letter digit word prose function optimum font accent command begin frac binom sqrt sum prod "
     r"partial nabla infty langle ( [ { \{ | || ... \underbrace \overbrace"
 )
 STARTS = frozenset(OPERANDS.split())
@@ -101,7 +101,7 @@ class Parser(Cursor):
         """Factors side by side bind tighter than a dot: a x . b y is (a x) . (b y)."""
         first, node = self.peek(), self.factors()
         for _ in range(limits.NESTING):
-            if not (dot := self.accept("cdot", "times", "*", "odot")):
+            if not (dot := self.accept("cdot", "times", "*", "odot", "otimes")):
                 return node
             name = "cdot" if dot.kind == "*" else dot.kind
             right = self.signed(self.factors)
@@ -142,7 +142,12 @@ class Parser(Cursor):
             if self.session.depth > limits.NESTING:
                 message = f"nested past the limit of {limits.NESTING} levels"
                 raise LimitError(message, self.peek().span)
-            return scripts.attach(self, self.primary())
+            node = scripts.attach(self, self.primary())
+            return (
+                Op(node.span.to(self.peek(-1).span), "factorial", (node,))
+                if self.accept("!")
+                else node
+            )
         finally:
             self.session.depth -= 1
 

@@ -13,6 +13,7 @@ AFTER_A_VALUE = frozenset(["+", "-", "cdot", "^", ",", ".", ";", "&", "\\\\", "t
 
 
 def repaired(tokens: list[Token]) -> list[Token]:
+    tokens = _without_bold_operators(tokens)
     for k, token in enumerate(tokens):
         if token.kind == "letter" and token.text in ("Sigma", "Pi") and _has_limits(tokens, k):
             tokens[k] = replace(token, kind="sum" if token.text == "Sigma" else "prod")
@@ -20,9 +21,18 @@ def repaired(tokens: list[Token]) -> list[Token]:
             commas = sum(each.kind == "," for _, each in outermost(tokens[k + 1 : end]))
             opener, closer = ("langle", "rangle") if commas == 1 else ("(", ")")
             tokens[k], tokens[end] = replace(token, kind=opener), replace(tokens[end], kind=closer)
-        elif token.kind == "letter" and token.text in "Pp" and (bar := _condition_bar(tokens, k)):
+        elif token.kind in ("letter", "word", "}") and (bar := _condition_bar(tokens, k)):
             tokens[bar] = replace(tokens[bar], kind=";")
     return tokens
+
+
+def _without_bold_operators(tokens: list[Token]) -> list[Token]:
+    kinds = [token.kind for token in tokens]
+    bold = [k for k in range(len(kinds)) if kinds[k : k + 4] == ["font", "{", "nabla", "}"]]
+    for k in bold:
+        tokens[k + 2] = replace(tokens[k + 2], span=tokens[k].span.to(tokens[k + 3].span))
+    dropped = {k + offset for k in bold for offset in (0, 1, 3)}
+    return [token for k, token in enumerate(tokens) if k not in dropped]
 
 
 def _has_limits(tokens: list[Token], k: int) -> bool:

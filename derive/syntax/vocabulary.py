@@ -66,6 +66,8 @@ SYNONYMS = {
         "cdot": r"\cdot \cdotp \centerdot \bullet · ⋅ ∙",
         "times": r"\times ×",
         "odot": r"\odot \circ ⊙ ∘",
+        "otimes": r"\otimes ⊗",
+        "binom": r"\binom \dbinom \tbinom",
         "*": r"\ast \star \* ∗",
         "-": "− –",
         "/": r"\div",
@@ -137,7 +139,7 @@ IGNORED = _words(
     r"\, \! \> \limits \nolimits \displaystyle \textstyle \scriptstyle \nonumber \notag \mathop "
     r"\mathrel \mathbin \thinspace \big \Big \bigg \Bigg \bigm \middle \hline \small \large "
     r"\Large \normalsize \footnotesize \boxed \ensuremath \smash \mathclap \allowbreak \protect "
-    r"\xspace \qedhere \substack \strut \relax"
+    r"\xspace \qedhere \numberthis \substack \strut \relax"
 )
 IGNORED_WITH_ARGUMENT = _words(r"\label \color \textcolor \phantom \hphantom \vphantom \vspace")
 OPENING = _words(r"\left \bigl \Bigl \biggl \Biggl \mleft")

@@ -68,3 +68,16 @@ def test_the_report_never_overwrites_the_notes(derive):
     assert ".pdf" in derive("check", "svm.tex", "-o", "svm.tex", status=2).err
     assert Path("svm.tex").read_bytes() == before
     assert not Path("svm.pdf").exists()
+
+
+def test_strict_fails_on_an_unchecked_formula(derive):
+    Path("n.md").write_text("$$\\twice{a} = a + a$$\n")
+    assert "1 unchecked" in derive("check", "n.md").out
+    assert "1 unchecked" in derive("check", "n.md", "--strict", status=1).out
+
+
+def test_annotations_for_github(derive):
+    shutil.copy("ridge-notes.md", "a,b.md")
+    (line,) = derive("check", "a,b.md", "--format", "github", status=1).out.splitlines()
+    assert line.startswith("::error file=a%2Cb.md,line=9,")
+    assert "%0A  correction:%0A" in line

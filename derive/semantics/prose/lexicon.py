@@ -43,7 +43,7 @@ def _alternatives(phrases: list[str], plural: bool = False) -> str:
 
 @cache
 def table(name: str) -> Table:
-    """ "facts", "leads" or "cues". It matches text in lower case."""
+    """ "facts", "leads", "cues" or "stances". It matches text in lower case."""
     listed = [
         (phrase, meaning)
         for lexicon in _lexicons()
@@ -62,6 +62,10 @@ def grammar(name: str) -> str:
 
 def cues_in(text: str) -> frozenset[str]:
     return frozenset(cue for cue, _ in table("cues").found_in(text.lower()))
+
+
+def stances_in(text: str) -> frozenset[str]:
+    return frozenset(stance for stance, _ in table("stances").found_in(text.lower()))
 
 
 def ends_with_cue(text: str, *cues: str, words: int = 0) -> str:

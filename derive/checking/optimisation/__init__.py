@@ -1,0 +1,1 @@
+"""Claims that rest on an optimisation problem: Lagrangians, KKT conditions, duals and updates."""

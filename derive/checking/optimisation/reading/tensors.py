@@ -1,0 +1,170 @@
+"""Vector and matrix notation as index expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sympy import Expr, Mul, Rational, S, sqrt
+
+from derive import limits
+from derive.algebra import (
+    Abs,
+    Delta,
+    Index,
+    MaxOver,
+    Nonzero,
+    Over,
+    fresh_index,
+    matrix_power,
+    reindex,
+    total,
+)
+from derive.checking.optimisation.reading.sizes import Sizes, at_most
+from derive.errors import InputError, LimitError, ShapeError, Span
+
+NOUNS = {"S": "a number", "V": "a vector", "R": "a row vector", "M": "a matrix"}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """The array whose entries are `body`, along `axes`."""
+
+    body: Expr
+    axes: tuple[Index, ...] = ()
+    row: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "R" if self.row else "SVM"[min(2, len(self.axes))]
+
+    @property
+    def noun(self) -> str:
+        return NOUNS[self.kind]
+
+    def along(self, *axes: Index) -> Expr:
+        return reindex(self.body, dict(zip(self.axes, axes, strict=False)))
+
+    def transposed(self) -> Tensor:
+        return Tensor(self.body, self.axes[::-1], len(self.axes) == 1 and not self.row)
+
+    def renewed(self) -> Tensor:
+        axes = tuple(axis.fresh() for axis in self.axes)
+        return Tensor(self.along(*axes), axes, self.row)
+
+
+def entrywise(
+    combine: Callable[..., Expr], parts: Sequence[Tensor], sizes: Sizes, span: Span
+) -> Tensor:
+    """Numbers go with every entry; arrays must agree in shape."""
+    widest = max(parts, key=lambda part: len(part.axes))
+    for part in parts:
+        if part.axes and (part.kind != widest.kind or len(part.axes) != len(widest.axes)):
+            raise ShapeError(f"shape mismatch: {widest.noun} and {part.noun} are combined", span)
+        for one, other in zip(widest.axes, part.axes, strict=False):
+            sizes.same(one.range, other.range, span, "the two sides")
+    return replace(widest, body=combine(*(part.along(*widest.axes) for part in parts)))
+
+
+def product(left: Tensor, right: Tensor, sizes: Sizes, span: Span) -> Tensor:
+    kinds = left.kind + right.kind
+    if "S" in kinds:
+        return replace(left if left.axes else right, body=left.body * right.body)
+    if kinds == "VR":
+        return Tensor(left.body * right.body, left.axes + right.axes)
+    if kinds not in ("RV", "VV", "MV", "RM", "MM"):
+        message = f"shape mismatch: {left.noun} cannot multiply {right.noun}"
+        raise ShapeError(message, span, "Check the transposes.")
+    inner = left.axes[-1]
+    sizes.same(inner.range, right.axes[0].range, span, "the factors of this product")
+    body = total(left.body * right.along(inner), inner)
+    return Tensor(body, left.axes[:-1] + right.axes[1:], kinds == "RM")
+
+
+def summed(tensor: Tensor) -> Tensor:
+    return Tensor(total(tensor.body, *tensor.axes))
+
+
+def square_axes(tensor: Tensor, sizes: Sizes, span: Span) -> tuple[Index, Index]:
+    if len(tensor.axes) != 2:
+        raise ShapeError(f"shape mismatch: this needs a square matrix, not {tensor.noun}", span)
+    rows, columns = tensor.axes
+    sizes.same(rows.range, columns.range, span, "the rows and columns of this square matrix")
+    return rows, columns
+
+
+def diagonal(tensor: Tensor, sizes: Sizes, span: Span) -> Tensor:
+    if len(tensor.axes) == 1:
+        other = tensor.axes[0].fresh()
+        return Tensor(tensor.body * Delta(tensor.axes[0], other), (*tensor.axes, other))
+    rows, _ = square_axes(tensor, sizes, span)
+    return Tensor(tensor.along(rows, rows), (rows,))
+
+
+def power(base: Tensor, exponent: Tensor, sizes: Sizes, span: Span) -> Tensor:
+    p = exponent.body
+    if p.is_number and not (
+        p.is_Rational and max(abs(p.p), p.q) <= limits.EXPONENT**2 and abs(p) <= limits.EXPONENT
+    ):
+        raise LimitError(f"an exponent past the limit of {limits.EXPONENT}", span)
+    if base.kind != "M":
+        return entrywise(lambda u, v: _bounded(u**v, span), [base, exponent], sizes, span)
+    rows, columns = square_axes(base, sizes, span)
+    if p == 2:
+        return product(base, base.renewed(), sizes, span)
+    if p not in (-1, S.Half, -S.Half):
+        raise InputError("this power of a matrix is not supported", span)
+    r, c = rows.fresh(), columns.fresh()
+    return Tensor(matrix_power(Over(base.body, rows, columns), p, r, c), (r, c))
+
+
+def _bounded(value: Expr, span: Span) -> Expr:
+    """Powers of powers multiply their exponents, and powers of numbers their digits."""
+    for factor in Mul.make_args(value):
+        if factor.is_Rational and max(abs(factor.p), factor.q) > 10**limits.DIGITS:
+            raise LimitError(f"a number past the limit of {limits.DIGITS} digits", span)
+        if factor.is_Pow and factor.exp.is_number and abs(factor.exp) > limits.EXPONENT:
+            raise LimitError(f"an exponent past the limit of {limits.EXPONENT}", span)
+    return value
+
+
+def norm(tensor: Tensor, which: str, span: Span) -> Expr:
+    """`which` is "0", "1", "2", "infty", "F", or another power."""
+    body, axes = tensor.body, tensor.axes
+    if which in ("2", "F"):
+        return sqrt(total(body**2, *axes)) if axes else Abs(body)
+    if which == "infty":
+        return MaxOver(Over(Abs(body), *axes)) if axes else Abs(body)
+    if which in ("0", "1"):
+        return total((Abs if which == "1" else Nonzero)(body), *axes)
+    if not which.isdigit() or int(which) > limits.EXPONENT:
+        hint = "The norms 0, 1, 2, \\infty and F are read."
+        raise InputError(f"the norm with the subscript {which} is not supported", span, hint)
+    return total(Abs(body) ** int(which), *axes) ** Rational(1, int(which))
+
+
+def picked(tensor: Tensor, axis: Index, where: Expr, sizes: Sizes, span: Span) -> Tensor:
+    """The slice at one position: an index, an index with an offset, or a fixed number."""
+    rest = tuple(each for each in tensor.axes if each != axis)
+    offset, index = where.as_independent(Index, as_Add=True)
+    if not (index == 0 or isinstance(index, Index)) or (offset.is_number and not offset.is_Integer):
+        raise InputError("this subscript is not supported", span, "Use an index plus a number.")
+    if index != 0 and sizes.is_open(index.range):
+        if offset != 0:
+            raise InputError(f"the range of the index {index} is not stated", span)
+        sizes.same(axis.range, index.range, span, "")
+    first, last = (index.range.first, index.range.last) if index != 0 else (0, 0)
+    reach = replace(axis.range, first=first + offset, last=last + offset)
+    is_literal = index == 0 and offset.is_positive  # x_2 says nothing of the size of x
+    if sizes.settled is None and not sizes.is_open(reach) and not is_literal:
+        reach = replace(reach, first=S.One) if index == 0 and offset != 0 else reach
+        sizes.same(axis.range, reach, span, "")
+    if sizes.settled is None or (offset == 0 and reach == axis.range and index != 0):
+        return Tensor(reindex(tensor.body, {axis: index} if index != 0 else {}), rest)
+    if not (at_most(axis.range.first, reach.first) and at_most(reach.last, axis.range.last)):
+        message = (
+            f"shape mismatch: this subscript reaches {reach.last}, on an axis of size {axis.range}"
+        )
+        raise ShapeError(message, span, "Check the index and the declared sizes.")
+    k = fresh_index(axis.range)
+    return Tensor(total(Delta(k, where) * reindex(tensor.body, {axis: k}), k), rest)
