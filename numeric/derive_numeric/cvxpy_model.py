@@ -228,7 +228,7 @@ def _of_pair(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
 
 
 def _flat(value: Any, shape: tuple[int, ...]) -> Any:
-    return cp.vec(value + cp.Constant(np.zeros(shape)), order="C")
+    return cp.vec(value if value.shape == shape else _spread(value, shape), order="C")
 
 
 def _divide(above: Any, below: Any) -> Any:

@@ -118,7 +118,7 @@ def test_exponential_cones(scale):
 
 def test_sparse_data_of_many_rows_and_columns():
     random = np.random.default_rng(0)
-    X = sparse.random_array((1500, 2000), density=0.002, rng=random, format="csr")
+    X = sparse.random_array((1500, 2000), density=0.002, random_state=random, format="csr")
     y = random.choice([-1.0, 1.0], 1500)
     model = Model()
     w, b, slack = model.variable(2000), model.variable(), model.variable(1500)

@@ -161,7 +161,7 @@ def peak_bytes(solver, data):
 @pytest.mark.parametrize("name", ["slack svm", "logistic", "lasso"])
 def test_sparse_data_stay_sparse(name):
     m, n, rng = 2000, 5000, np.random.default_rng(0)
-    x = sparse.random_array((m, n), density=0.002, rng=rng, format="csr")
+    x = sparse.random_array((m, n), density=0.002, random_state=rng, format="csr")
     solver = load_solver(solver_source(derivation_of(name)))
     assert peak_bytes(solver, instance(m, 2) | {"x": x}) < 8 * m * n / 10
 
