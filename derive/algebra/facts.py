@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from sympy import Expr, Mul, Symbol, exp, log
 
@@ -90,6 +90,13 @@ class Facts:
     semidefinite: frozenset[Symbol] = frozenset()
     definite: frozenset[Symbol] = frozenset()
 
+    @cached_property
+    def _by_symbol(self) -> dict[Symbol, Interval]:
+        found: dict[Symbol, Interval] = {}
+        for symbol, interval in self.intervals:
+            found[symbol] = found.get(symbol, Interval()) & interval
+        return found
+
     def within(self, symbol: Symbol, interval: Interval) -> Facts:
         return replace(self, intervals=self.intervals | {(symbol, interval)})
 
@@ -114,8 +121,7 @@ class Facts:
         if isinstance(expr, Index):
             return Interval(self.interval(expr.range.first).low)
         if isinstance(expr, Symbol | Entry):
-            known = (interval for s, interval in self.intervals if s == base_of(expr))
-            return reduce(Interval.__and__, known, Interval())
+            return self._by_symbol.get(base_of(expr)) or Interval()
         if expr.is_Add or expr.is_Mul:
             combine = Interval.__add__ if expr.is_Add else Interval.__mul__
             return reduce(combine, map(self.interval, expr.args))

@@ -162,5 +162,10 @@ def _alike(one: Term, other: Term, scope: Scope) -> bool:
         return False
     if [i.range for i in one.indices] != [i.range for i in other.indices]:
         return False
+    if isinstance(one.atom, Square) and not (one.atom.inner or other.atom.inner):
+        # Multiplied out, the square of a long sum has too many terms.
+        own = canonical(Over(one.atom.u, *one.indices), scope.facts)
+        signed = (Over(sign * other.atom.u, *other.indices) for sign in (1, -1))
+        return any(own == canonical(each, scope.facts) for each in signed)
     left, right = (Over(term.atom.value(), *term.indices) for term in (one, other))
     return canonical(left, scope.facts) == canonical(right, scope.facts)

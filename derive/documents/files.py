@@ -26,7 +26,8 @@ def decode(name: str, content: bytes) -> Source:
     if len(content) > limits.FILE_BYTES:
         raise LimitError(f"{name} is past the limit of {limits.FILE_BYTES:,} bytes")
     # The threshold lets LaTeX through, whose run of signs looks like noise to the library.
-    text = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, chunk_size=1 << 22).best()
+    found = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, chunk_size=1 << 22)
+    text = min(found, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if text is None:
         raise InputError(f"{name} is not text", hint="Save it again with the encoding UTF-8.")
     return text_source(name, str(text))

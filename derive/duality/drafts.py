@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, Symbol
 
 from derive.algebra import (
     Entry,
@@ -37,14 +37,14 @@ class Draft:
         return Scope(frozenset(map(base_of, self.entries)), self.facts)
 
     def with_signs(self, constraints: tuple[Relation, ...] | None = None) -> Facts:
-        facts = self.facts
-        for relation in filter(is_sign, self.constraints if constraints is None else constraints):
-            facts = facts.within(base_of(relation.left), Interval(0))
-        return facts
+        signs = filter(is_sign, self.constraints if constraints is None else constraints)
+        bounds = {(base_of(relation.left), Interval(0)) for relation in signs}
+        return replace(self.facts, intervals=self.facts.intervals | bounds)
 
     def about(self, target: Expr) -> tuple[bool, list[Relation]]:
         """Whether it has a sign constraint, and its other constraints."""
-        found = [c for c in self.constraints if mentions(Tuple(c.left, c.right), [base_of(target)])]
+        wanted = [base_of(target)]
+        found = [c for c in self.constraints if any(mentions(e, wanted) for e in (c.left, c.right))]
         return any(map(is_sign, found)), [c for c in found if not is_sign(c)]
 
     def without(self, formula: Formula, dropped: tuple[Relation, ...] = ()) -> Draft:
