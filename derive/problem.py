@@ -81,7 +81,7 @@ class Quantity:
     raised: bool = False  # the first index is written x^{(i)}
     feature_map: str = ""  # "phi", where the symbol only occurs as phi(x_i)
     members: tuple[Expr, ...] = ()  # entries are assumed to lie in this finite set
-    structure: Structure = ""  # assumed of a square matrix
+    structure: Structure = ""  # assumed of a square matrix; a variable is at most symmetric
     encoding: Encoding = ""
     target: Range | None = None
     value: ImmutableMatrix | None = None  # where the text writes the entries out
@@ -116,6 +116,7 @@ class Notation:
     leading: frozenset[str] = frozenset()  # vectors that are typed first in an inner product
     logarithm: str = "log"  # or "ln"
     positive_part: str = "max"  # or "bracket", for [u]_+
+    trace: bool = False  # an inner product of matrices is written as a trace
     kernel: str = "K"
     multipliers: tuple[Spelling | None, ...] = ()  # names given in the text, by constraint
     term_order: Mapping[frozenset[frozenset[Symbol]], tuple[frozenset[Symbol], ...]] = field(

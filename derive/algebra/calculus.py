@@ -11,6 +11,7 @@ from derive.algebra.nodes import (
     Cases,
     Condition,
     Delta,
+    Determinant,
     Entry,
     Huber,
     MatrixPower,
@@ -18,6 +19,7 @@ from derive.algebra.nodes import (
     MaxOver,
     Nonzero,
     Over,
+    Product,
     Sign,
     Sum,
 )
@@ -44,6 +46,12 @@ def derivative(expr: Expr, target: Expr) -> Expr:
         return Add(*(_through_operand(expr, k, target) for k in range(len(expr.operands))))
     if isinstance(expr, MatrixPower):
         return _of_inverse(expr, target)
+    if isinstance(expr, Determinant):
+        body, (r, c) = opened(expr.matrix)
+        return expr * total(MatrixPower(expr.matrix, -1, c, r) * derivative(body, target), r, c)
+    if isinstance(expr, Product):
+        body, indices = opened(expr.args[0])
+        return expr * total(derivative(body, target) / body, *indices)
     slopes = {k: derivative(arg, target) for k, arg in enumerate(expr.args)}
     return Add(*(_partial(expr, k) * slope for k, slope in slopes.items() if slope != 0))
 

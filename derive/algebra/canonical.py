@@ -191,9 +191,19 @@ def _reduced(term: Monomial, facts: Facts) -> Monomial:
             if other is not None:
                 bound = tuple(i for i in term.bound if i != index)
                 return _reduced(Monomial(reindex(term.product, {index: other}), bound), facts)
+    term = Monomial(_on_diagonals(term.product), term.bound)
     term = Monomial(Mul(*(_lowest_power(f, facts) for f in term.factors)), term.bound)
     shorter = _joined_powers(term, facts)
     return _reduced(shorter, facts) if shorter else term
+
+
+def _on_diagonals(product: Expr) -> Expr:
+    """delta_ij f(j) = delta_ij f(i), for the lesser index i."""
+    for delta in (factor for factor in Mul.make_args(product) if isinstance(factor, Delta)):
+        first, second = sorted(delta.args, key=ORDER)
+        if isinstance(second, Index) and partner(delta, second) and product.has(delta):
+            product = delta * reindex(product, {second: first})
+    return product
 
 
 def _lowest_power(factor: Expr, facts: Facts) -> Expr:

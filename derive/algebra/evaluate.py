@@ -119,6 +119,9 @@ class _Evaluator:
         if isinstance(expr, nodes.MatrixPower):
             whole = self.once(expr.args[:2], expr.matrix, at, lambda: self.matrix_power(expr, at))
             return self.pick(whole, expr.indices, at)
+        if isinstance(expr, nodes.Decomposition):
+            whole = self.once(expr.args[:2], expr.matrix, at, lambda: self.factor(expr, at))
+            return self.pick(whole, expr.indices, at)
         return self.once(expr, expr, at, lambda: self.compound(expr, at))
 
     def once(self, name: Any, expr: Expr, at: Position, compute: Callable[[], Any]) -> Any:
@@ -139,7 +142,14 @@ class _Evaluator:
             inner = itertools.product(*map(self.members, expr.indices))
             places = ({**at, **dict(zip(expr.indices, each, strict=True))} for each in inner)
             entries = [self.value(expr.body, place) for place in places]
+            if isinstance(expr, nodes.Product):
+                return math.prod(entries)
             return sum(entries) if isinstance(expr, nodes.Sum) else max(entries, default=-math.inf)
+        if isinstance(expr, nodes.OfMatrix):
+            return _of_matrix(type(expr), self.value(expr.matrix, at))
+        if isinstance(expr, nodes.Semidefinite):
+            negated = [[-entry for entry in row] for row in self.blocks(expr, at)]
+            return -_of_matrix(nodes.LargestEigenvalue, negated)
         if isinstance(expr, nodes.Condition):
             return COMPARISONS[expr.op](self.value(expr.left, at), self.value(expr.right, at))
         if isinstance(expr, nodes.Cases):
@@ -162,6 +172,30 @@ class _Evaluator:
         first, *rest = indices
         return [self.array(body, rest, {**at, first: k}) for k in self.members(first)]
 
+    def blocks(self, expr: nodes.Semidefinite, at: Position) -> list[list[Any]]:
+        places = [
+            (k, tuple(place.values()))
+            for k, axis in enumerate(expr.axes)
+            for place in positions(axis, self.values)
+        ]
+
+        def entry(block: Over, place: tuple[int, ...]) -> Any:
+            return self.value(block.body, {**at, **dict(zip(block.indices, place, strict=True))})
+
+        grid = expr.grid
+        return [[entry(grid[a][b], r + c) for b, c in places] for a, r in places]
+
+    def factor(self, expr: nodes.Decomposition, at: Position) -> Any:
+        import numpy as np
+
+        matrix = np.array(self.value(expr.matrix, at), dtype=float)
+        if expr.part.startswith("eigen"):
+            return np.linalg.eigh(matrix)[expr.part == "eigenvectors"].tolist()
+        rows, columns = matrix.shape
+        left, values, right = np.linalg.svd(np.vstack([matrix, np.zeros((columns, columns))]))
+        parts = {"left_vectors": left[:rows, :columns], "right_vectors": right.T}
+        return parts.get(expr.part, values).tolist()
+
     def matrix_power(self, expr: nodes.MatrixPower, at: Position) -> Any:
         matrix = self.value(expr.matrix, at)
         if expr.power == -1:
@@ -169,8 +203,23 @@ class _Evaluator:
         import numpy as np
 
         eigenvalues, vectors = np.linalg.eigh(np.array(matrix, dtype=float))
+        if eigenvalues[0] < -1e-7 * max(1.0, eigenvalues[-1]):
+            return [[math.nan] * len(matrix)] * len(matrix)
         powers = [_power(max(value, 0.0), float(expr.power)) for value in eigenvalues]
         return ((vectors * powers) @ vectors.T).tolist()
+
+
+def _of_matrix(kind: type, entries: list[list[Any]]) -> float:
+    import numpy as np
+
+    matrix = np.array(entries, dtype=float)
+    if not np.isfinite(matrix).all():
+        return math.nan
+    if kind is nodes.Determinant:
+        return float(np.linalg.det(matrix))
+    if kind is nodes.LargestEigenvalue:
+        return float(np.linalg.eigvalsh((matrix + matrix.T) / 2)[-1])
+    return float(np.linalg.norm(matrix, 2 if kind is nodes.SpectralNorm else "nuc"))
 
 
 def nudged(array: Any, path: Sequence[int], by: float) -> Any:

@@ -21,13 +21,20 @@ SAME = {
         (u**2 / 2, abs(u) <= d), (d * (abs(u) - d / 2), True)
     ),
 }
+OF_MATRICES: dict[type, str] = {
+    nodes.Determinant: "det",
+    nodes.LargestEigenvalue: "lambda_max",
+    nodes.Semidefinite: "lambda_min",
+    nodes.SpectralNorm: "spectral_norm",
+    nodes.NuclearNorm: "nuclear_norm",
+}
 Letters = Mapping[Index, Symbol]
 
 
 def to_sympy(expr: Expr, letters: Letters | None = None) -> Expr:
     """With `Indexed` and `Sum`. No bound index shares its letter with one outside it.
 
-    A maximum over an index, a power of a matrix and an abstract function, which SymPy lacks in
+    A maximum over an index, a function of a matrix and an abstract function, which SymPy lacks in
     index form, become undefined functions of `Lambda`s.
     """
     taken = {symbol.name for symbol in symbols(expr)}
@@ -65,6 +72,8 @@ def _converted(expr: Basic, letters: Letters, taken: set[str]) -> Basic:
         ends = [(letter, i.range.first, i.range.last) for letter, i in pairs]
         if isinstance(expr, nodes.Sum):
             return sympy.Sum(array.expr, *ends)
+        if isinstance(expr, nodes.Product):
+            return sympy.Product(array.expr, *ends)
         return Function("max")(array, *(end for each in ends for end in each[1:]))
     if isinstance(expr, nodes.Condition):
         return sympy.Rel(convert(expr.left), convert(expr.right), {"=": "=="}.get(expr.op, expr.op))
@@ -76,6 +85,10 @@ def _converted(expr: Basic, letters: Letters, taken: set[str]) -> Basic:
         places = [convert(index) for partial in expr.partials for index in partial[1:]]
         name = "".join(f"D{partial[0]}_" for partial in expr.partials) + expr.key.replace(" ", "_")
         return Function(name)(*map(convert, expr.operands), *places)
+    if type(expr) in OF_MATRICES:
+        return Function(OF_MATRICES[type(expr)])(*map(convert, expr.args))
+    if isinstance(expr, nodes.Decomposition):
+        return Function(expr.part)(*map(convert, (expr.matrix, *expr.indices)))
     if isinstance(expr, nodes.MatrixPower):
         return Function("matrix_power")(*map(convert, expr.args))
     return SAME.get(type(expr), expr.func)(*map(convert, expr.args)) if expr.args else expr

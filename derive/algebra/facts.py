@@ -20,7 +20,9 @@ from derive.algebra.nodes import (
     Max,
     MaxOver,
     Nonzero,
+    NuclearNorm,
     Sign,
+    SpectralNorm,
     Sum,
 )
 
@@ -142,6 +144,8 @@ class Facts:
             return Interval(0, nonzero=inner.positive) if inner.low >= 0 else Interval()
         if isinstance(expr, Abs | Huber):
             return Interval(0, nonzero=self.nonzero(expr.args[0]))
+        if isinstance(expr, SpectralNorm | NuclearNorm):
+            return NONNEGATIVE
         if isinstance(expr, Delta | Nonzero):
             return Interval(0, 1)
         if isinstance(expr, Sign):

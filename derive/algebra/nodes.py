@@ -7,6 +7,7 @@ SymPy's own `Sum` and `Indexed` capture and confuse bound indices, so there is o
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -127,6 +128,74 @@ class Sum(Reduction):
 
 class MaxOver(Reduction):
     """The largest entry of an array. A minimum is -MaxOver(-body)."""
+
+
+class Product(Reduction):
+    """The product of an array's entries."""
+
+
+class OfMatrix(Node):
+    """A number made of a matrix, which is an `Over` with two indices."""
+
+    @property
+    def matrix(self) -> Over:
+        return self.args[0]
+
+
+class Determinant(OfMatrix):
+    """det M."""
+
+
+class LargestEigenvalue(OfMatrix):
+    """Of a symmetric M. The least one is -LargestEigenvalue(-M)."""
+
+
+class SpectralNorm(OfMatrix):
+    """The largest singular value."""
+
+
+class NuclearNorm(OfMatrix):
+    """The sum of the singular values."""
+
+
+class Semidefinite(Node):
+    """The least eigenvalue of a symmetric block matrix: `Semidefinite(...) >= 0` is M ⪰ 0.
+
+    The arguments are the blocks, row by row. Each is an `Over` with two indices, one or none.
+    """
+
+    @property
+    def grid(self) -> list[tuple[Over, ...]]:
+        count = math.isqrt(len(self.args))
+        return [self.args[k : k + count] for k in range(0, len(self.args), count)]
+
+    @property
+    def axes(self) -> list[tuple[Index, ...]]:
+        """For each row of blocks, an index along it; none where it is one row of numbers."""
+        return [row[k].indices[:1] for k, row in enumerate(self.grid)]
+
+
+class Decomposition(Node):
+    """`Decomposition(M, part, *indices)` is an entry of a factor of M = U diag(s) V^T.
+
+    The parts are "eigenvalues" and "eigenvectors"; or "singular_values", "left_vectors" and
+    "right_vectors", of which there is one for each column of M, padded with zeros.
+    """
+
+    def __new__(cls, matrix: Over, part: str | Str, *indices: Index) -> Any:
+        return super().__new__(cls, matrix, Str(part) if isinstance(part, str) else part, *indices)
+
+    @property
+    def matrix(self) -> Over:
+        return self.args[0]
+
+    @property
+    def part(self) -> str:
+        return self.args[1].name
+
+    @property
+    def indices(self) -> tuple[Index, ...]:
+        return self.args[2:]
 
 
 class Delta(Node):

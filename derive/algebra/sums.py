@@ -86,6 +86,8 @@ def _has_delta(expr: Expr, index: Index) -> bool:
 def matrix_power(matrix: Over, power: Expr, row: Index, column: Index) -> Expr:
     """An entry of a power of a matrix, with scalar factors and powers of powers taken out."""
     scale, body = split_factors(matrix.body, matrix.indices)
+    if scale.could_extract_minus_sign() and not S(power).is_integer:  # a root keeps its sign inside
+        scale, body = -scale, -body
     if isinstance(body, MatrixPower) and body.indices == matrix.indices:
         return scale**power * matrix_power(body.matrix, body.power * power, row, column)
     if power == 1:

@@ -101,10 +101,10 @@ def has_condition(block: results.Block) -> bool:
 def kkt(derivation: results.Derivation) -> Iterator[Relation]:
     for block in derivation.blocks:
         yield from stationarity(derivation, block)
-    for constraint in derivation.split.constraints:
-        yield constraint.relation
-        if not constraint.is_equality:
-            yield Relation(constraint.multiplier, ">=")
+    yield from derivation.split.problem.constraints
+    yield from derivation.split.signs
+    for cone in derivation.split.cones:
+        yield from cone.slackness
     for each in derivation.slackness:
         yield Relation(each.multiplier * each.excess, "=")
 

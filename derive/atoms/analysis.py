@@ -34,7 +34,10 @@ def all_atoms() -> tuple[type[Atom], ...]:
     """The atoms of the library, special cases first."""
     for module in pkgutil.iter_modules(library.__path__):
         importlib.import_module(f"{library.__name__}.{module.name}")
-    return tuple(sorted(Atom.__subclasses__(), key=lambda atom: (atom.general, atom.name)))
+    kinds = Atom.__subclasses__()
+    kinds += [each for kind in kinds for each in kind.__subclasses__()]
+    own = (kind for kind in kinds if kind.__module__.startswith(library.__name__))
+    return tuple(sorted(own, key=lambda atom: (atom.general, atom.name)))
 
 
 @lru_cache(1000)
@@ -87,12 +90,13 @@ class _Collector:
             raise NoAtom(product)
 
     def recognise(self, product: Expr, weight: Expr, indices: tuple[Index, ...]) -> bool:
-        if product.is_Add or isinstance(product, Sum):
+        if product.is_Add:
             return False
-        for kind in all_atoms():
+        for kind in (kind for kind in all_atoms() if kind.of_sums == isinstance(product, Sum)):
             if match := kind.recognise(product, self.scope):
                 if match.atom:
-                    self.add(Term(weight * match.scale, match.atom, indices, weight * product))
+                    over = indices + match.summed
+                    self.add(Term(weight * match.scale, match.atom, over, weight * product))
                 self.collect(match.rest, weight, indices)
                 return True
         return False

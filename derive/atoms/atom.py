@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, Self
 
 from sympy import Expr, S
 
-from derive.algebra import Index, Over, Relation, free_indices, uses
+from derive.algebra import Index, Over, Relation, Semidefinite, free_indices, uses
 from derive.atoms.scope import Scope
 
 INCREASING, DECREASING, NEITHER = 1, -1, 0
@@ -31,11 +31,14 @@ class Cone:
 
     nonnegative: (a,) with a >= 0.  exponential: (a, b, c) with b exp(a / b) <= c.
     second-order: (head, *tails) with head >= the 2-norm of all tails, each over its `inner`.
+    power: (a, b, c) with a^weight b^(1 - weight) >= |c|.
+    semidefinite: one `Semidefinite`, whose matrix is so.
     """
 
-    kind: Literal["nonnegative", "second-order", "exponential"]
+    kind: Literal["nonnegative", "second-order", "exponential", "power", "semidefinite"]
     entries: tuple[Expr, ...]
     inner: tuple[Index, ...] = ()
+    weight: Expr = S.One
 
 
 def nonnegative(*entries: Expr) -> list[Cone]:
@@ -44,6 +47,14 @@ def nonnegative(*entries: Expr) -> list[Cone]:
 
 def exponential(a: Expr, b: Expr, c: Expr) -> list[Cone]:
     return [Cone("exponential", (S(a), S(b), S(c)))]
+
+
+def power_cone(a: Expr, b: Expr, c: Expr, weight: Expr) -> list[Cone]:
+    return [Cone("power", (S(a), S(b), S(c)), weight=weight)]
+
+
+def semidefinite_cone(*blocks: Over) -> list[Cone]:
+    return [Cone("semidefinite", (Semidefinite(*blocks),))]
 
 
 def rotated(tail: Expr, a: Expr, b: Expr, inner: tuple[Index, ...] = ()) -> list[Cone]:
@@ -58,6 +69,7 @@ class Match:
     atom: Atom | None
     scale: Expr = S.One
     rest: Expr = S.Zero
+    summed: tuple[Index, ...] = ()  # scale * atom is summed over these, as in tr(B^T M^-1 B)
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,8 @@ class Atom:
     convex: ClassVar[bool] = True
     has_conjugate: ClassVar[bool] = True
     polyhedral: ClassVar[bool] = False
+    of_sums: ClassVar[bool] = False  # it is a whole sum, such as a trace, and not each term
+    symmetric: ClassVar[tuple[int, ...]] = ()  # the operands that must be symmetric matrices
 
     @property
     def u(self) -> Expr:
@@ -115,6 +129,14 @@ class Atom:
         """In the k-th operand, over the values that it can take."""
         return NEITHER
 
+    def facing(self, k: int, scope: Scope) -> int:
+        """The sign of the k-th slope: its monotonicity, for a matrix in the semidefinite order."""
+        return self.monotonicity(k, scope)
+
+    def needs(self, scope: Scope) -> tuple[Relation, ...]:
+        """What convexity asks of the parameters, and is not known."""
+        return ()
+
     def slopes(self) -> tuple[Expr, ...] | None:
         """The derivative by each operand, or None where the atom has a kink."""
         return None
@@ -123,12 +145,17 @@ class Atom:
         """Of c times the atom, for c >= 0, with one dual variable in `v` for each operand."""
         raise NotImplementedError
 
+    def maximiser(self, v: Expr, c: Expr) -> Expr | None:
+        """The u at which the conjugate is attained, for an atom with `inner` that knows it."""
+        return None
+
     def prox(self, c: Expr) -> Expr | None:
         """The z that minimises c f(z) + |z - u|^2 / 2, where it has a closed form."""
         return None
 
     def epigraph(self, t: Expr, new: Callable[..., Expr]) -> list[Cone]:
-        """Cones that hold just if value <= t. `new(*inner)` gives one more variable beside t."""
+        """Cones that hold just if value <= t. `new(*inner)` gives one more variable beside t,
+        and `new(r, c, symmetric=True)` a symmetric matrix."""
         raise NotImplementedError
 
 

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from typing import Literal
 
-from sympy import Expr, Mul, Symbol
+from sympy import Add, Expr, Mul, Symbol
 
-from derive.algebra import Cases, Entry, MatrixPower, Relation, base_of, symbols, walk
+from derive.algebra import (
+    Cases,
+    Determinant,
+    Entry,
+    MatrixPower,
+    Product,
+    Relation,
+    Semidefinite,
+    asymmetric_blocks,
+    base_of,
+    symbols,
+    walk,
+)
 from derive.atoms.analysis import analyse
+from derive.atoms.atom import Atom
 from derive.atoms.form import Form, NoAtom, Term
+from derive.atoms.library.matrix_inequality import MatrixInequality
 from derive.atoms.library.quadratic_form import QuadraticForm, definiteness
-from derive.atoms.library.square import Square
 from derive.atoms.scope import Scope
 
 Need = (
-    Relation | tuple[Symbol, Literal["semidefinite", "definite"]]
+    Relation | tuple[Symbol, Literal["symmetric", "semidefinite", "definite"]]
 )  # a bound, or a matrix with its definiteness
 
 
@@ -46,9 +59,7 @@ def _require(term: Term, scope: Scope, counts: bool) -> list[Relation]:
         raise NotConvex(whole, f"the {atom.name} is not convex", certain=True)
     if not facts.nonnegative(term.weight):
         if facts.sign(term.weight) == -1:
-            is_square = isinstance(atom, Square) and atom.u.is_Symbol
-            advice = f"; if {atom.u} only occurs squared, make its square the variable" * is_square
-            raise NotConvex(whole, f"this term curves the wrong way{advice}", certain=True)
+            raise NotConvex(whole, "this term curves the wrong way", certain=True)
         raise NotConvex(
             whole, "the sign of its weight is not known", unless=_signs_needed(term.weight, scope)
         )
@@ -60,6 +71,9 @@ def _require(term: Term, scope: Scope, counts: bool) -> list[Relation]:
             (e.base, "definite" if inverse else "semidefinite") for e in entries if e.indices[1:]
         )
         raise NotConvex(whole, "its matrix is not known to be positive semidefinite", unless=unless)
+    if unless := atom.needs(scope):
+        raise NotConvex(whole, "its exponent is not known to be above 1", unless=unless)
+    _require_symmetric_and_affine(atom, whole, scope)
     needs = [
         r for r in atom.domain() if not scope.varies(r.excess) and not facts.nonnegative(-r.excess)
     ]
@@ -80,6 +94,22 @@ def _require(term: Term, scope: Scope, counts: bool) -> list[Relation]:
                 whole, f"the argument of the {atom.name} curves the wrong way"
             ) from None
     return needs
+
+
+def _require_symmetric_and_affine(atom: Atom, whole: Expr, scope: Scope) -> None:
+    if isinstance(atom, MatrixInequality):
+        if curved := [block for block in atom.operands if not scope.affine(block)]:
+            why = "a matrix inequality must be affine in the variables, and this is not"
+            terms = Add.make_args(curved[0].body)
+            raise NotConvex(next(term for term in terms if not scope.affine(term)), why)
+        matrices = [Semidefinite(*atom.operands)]
+    else:
+        matrices = [Semidefinite(atom.array(atom.operands[k])) for k in atom.symmetric]
+    for block in (each for matrix in matrices for each in asymmetric_blocks(matrix, scope.facts)):
+        entries = (node for node in walk(block.body) if isinstance(node, Entry))
+        own = (e.base for e in entries if e.indices[1:] and {*e.indices[-2:]} == {*block.indices})
+        unless: tuple[Need, ...] = tuple((name, "symmetric") for name in dict.fromkeys(own))
+        raise NotConvex(whole, "its matrix is not known to be symmetric", unless=unless)
 
 
 def _signs_needed(weight: Expr, scope: Scope) -> tuple[Need, ...]:
@@ -119,11 +149,16 @@ def _unrecognised(expr: Expr, scope: Scope) -> NotConvex:
         return NotConvex(
             expr, "no atom has these cases, so it is not supported; try to write it with \\max"
         )
-    if expr.is_Pow:
+    if expr.has(Determinant, Product):
         return NotConvex(
             expr,
-            "no atom has this power, so it is not supported",
+            "only the logarithm of a determinant, and the n-th root of a determinant or a product of n factors, are concave",
         )
+    if expr.is_Pow and expr.exp.is_odd and expr.exp > 0:
+        why = "an odd power is concave where its base is negative; write the base between bars"
+        return NotConvex(expr, why)
+    if expr.is_Pow:
+        return NotConvex(expr, "no atom has this power, so it is not supported")
     if expr.is_Mul:
         return NotConvex(expr, "it is a product of functions of the variables")
     return NotConvex(

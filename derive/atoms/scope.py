@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sympy import Expr, Mul, Symbol
 
-from derive.algebra import Entry, Facts, Sum, mentions, ratio
+from derive.algebra import Entry, Facts, Over, Sum, mentions, ratio
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Scope:
         return math.inf
 
     def affine(self, expr: Expr) -> bool:
-        return self.degree(expr) <= 1
+        return self.degree(expr.body if isinstance(expr, Over) else expr) <= 1
 
     def ratio(self, expr: Expr, unit: Expr) -> Expr | None:
         return ratio(expr, unit, self.unknowns, self.facts)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.algebra import members
+from derive.algebra import base_of, members
 from derive.crosscheck import stand_ins
 from derive.crosscheck.encoding import as_users_give, padded
 from derive.crosscheck.instances import ATTEMPTS, random_instances
@@ -26,7 +26,7 @@ from derive.crosscheck.reference import (
     trustworthy,
 )
 from derive.crosscheck.subsample import subsample
-from derive.duality.results import Derivation
+from derive.duality.results import Derivation, Formula
 from derive.errors import InputError
 from derive.lowering.closure import closed
 from derive.lowering.encodings import bounds_of
@@ -118,7 +118,7 @@ def crosscheck(
     """On the data, or else on seeded random instances, in which `settings` fix some numbers."""
     matrix = derivation.kernel.data if derivation.kernel and derivation.problem.kernel else ""
     dual = closed(derivation.dual, derivation.problem) if derivation.dual else None
-    checker = _Checker(derivation.problem, dual, load_solver(source), matrix)
+    checker = _Checker(derivation.problem, dual, load_solver(source), matrix, derivation.roots)
     check = checker.on_random(dict(settings or {})) if data is None else checker.on_data(data)
     return checker.confirmed(check) if data is not None or settings else check
 
@@ -129,6 +129,7 @@ class _Checker:
     dual: Problem | None
     solver: ModuleType
     matrix: str  # whose rows a kernel takes
+    roots: tuple[Formula, ...] = ()  # what the solver returns in the place of squares
 
     def confirmed(self, check: CrossCheck) -> CrossCheck:
         """Where the user's numbers give a trivial optimum, a telling instance must pass too."""
@@ -234,6 +235,8 @@ class _Checker:
             if result.status == "not_converged":
                 result = run_solver(self.solver, data, tol=AGREEMENT / 2)
         variables, multipliers = padded(result.variables), padded(result.multipliers)
+        for root in (each for each in self.roots if each.name in variables):
+            variables[base_of(root.value.base).name] = variables[root.name] ** 2
         return replace(result, variables=variables, multipliers=multipliers)
 
     def sizes(self, data: Values) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sympy import Symbol
 
-from derive.algebra import Entry, Interval, Relation, base_of, walk
+from derive.algebra import Entry, Interval, Relation, base_of, is_matrix_inequality, walk
 from derive.algebra import members as members_of
 from derive.crosscheck.encoding import with_zero_padding
 from derive.crosscheck.reference import Values
@@ -143,6 +143,8 @@ class _Draw:
 
     def enforce(self, relation: Relation, data: Values) -> None:
         """Meet an assumption that ties entries together, such as l <= u or sum p = 1."""
+        if is_matrix_inequality(relation):
+            return
         indices = relation.indices
         excess = compute(lower(relation.excess, indices), data)
         if relation.op == "!=" or (relation.op != "=" and np.all(excess < 0)):

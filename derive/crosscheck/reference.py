@@ -20,6 +20,7 @@ from derive_numeric import cvxpy_model
 from derive_numeric.cvxpy_model import Program, Solution
 from derive_numeric.methods import inputs
 from derive_numeric.methods.encodings import read_encoded
+from derive_numeric.methods.spectra import symmetric_part
 
 Values = dict[str, Any]
 MODERATE = 1e4  # the largest entry of a trustworthy point, on data of size one
@@ -69,6 +70,7 @@ def program_of(problem: Problem) -> Program:
             for each in problem.constraints
         ),
         variables=tuple(lower(problem.entry(v), problem.indices(v)) for v in problem.variables),
+        symmetric=frozenset(v for v in problem.variables if problem.quantities[v].structure),
     )
 
 
@@ -121,6 +123,8 @@ def trustworthy(problem: Problem, data: Values, solution: Solution) -> bool:
         return False
     random = np.random.default_rng(0)
     steps = [point, *({k: random.normal(size=np.shape(v)) for k, v in point.items()} for _ in "ab")]
+    symmetric = [name for name in point if problem.quantities[name].structure]
+    steps = [step | {k: symmetric_part(step[k]) for k in symmetric} for step in steps]
     nearby = (
         {k: v + t * step[k] for k, v in point.items()} for step in steps for t in (0.01, -0.01)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Add, Dummy, Expr, S, log
+from sympy import Add, Dummy, Expr, Pow, S, log
 
 from derive.algebra import (
     Max,
@@ -36,7 +36,7 @@ class Parts:
 def parts_of(split: Split) -> Parts:
     affine, terms = [split.objective.affine], list(split.objective.terms)
     for constraint in split.constraints:
-        indices, multiplier = constraint.relation.indices, constraint.multiplier
+        indices, multiplier = constraint.indices, constraint.multiplier
         affine.append(total(multiplier * constraint.form.affine, *indices))
         for term in constraint.form.terms:
             terms.append(
@@ -121,8 +121,13 @@ def _conjugate(
         # The conjugate's slope inverts the atom's, where that is strictly increasing.
         best = (substitute(derivative(generic, v), {v: duals[0]}) - lines[0].rest) / lines[0].slope
         blocks[0] = replace(blocks[0], minimiser=neat(reindex(best, back), scope))
+    if (best := atom.maximiser(duals[0], weight)) is not None and not scope.varies(weight):
+        best = (best - lines[0].rest) / lines[0].slope
+        blocks[0] = replace(blocks[0], minimiser=neat(reindex(best, back), scope))
     c = Dummy()
-    if atom.conjugate(duals, c, scope).value.has(1 / c, log(c)):
+    generic = atom.conjugate(duals, c, scope).value
+    divides = any(p.base == c and scope.facts.positive(-p.exp) for p in generic.atoms(Pow))
+    if divides or generic.has(log(c)):
         blocks[0] = replace(blocks[0], divisor=_divisor(reindex(weight, back), scope))
     return blocks
 

@@ -21,6 +21,8 @@ Found = tuple[
 
 
 def boxes_of(split: Split, blocks: Sequence[Block], dual: Problem) -> tuple[Box, ...]:
+    if split.cones or split.problem.unknowns & split.problem.facts.symmetric:
+        return ()
     boxes: list[Box] = []
     for block in blocks:
         found = _of_slack(split, block) if block.kind == "linear" else _of_kink(split, block)

@@ -24,6 +24,7 @@ from derive.algebra import (
     base_of,
     entry,
     evaluate,
+    is_matrix_inequality,
     members,
     nudged,
     positions,
@@ -99,7 +100,10 @@ class Checker:
     def slope(self, step: str, function: Expr, target: Expr, gradient: Expr) -> None:
         def pairs(values: Values) -> Pairs:
             for last in list(positions(indices_of(target), values))[-1:]:  # none from j to n < j
-                yield _difference(function, target, last, values), evaluate(gradient, values, last)
+                yield (
+                    _difference(function, target, last, values, self.facts),
+                    evaluate(gradient, values, last),
+                )
 
         self.confirm(step, pairs)
 
@@ -107,7 +111,10 @@ class Checker:
         known = _values(self.split.definitions)
         rewritten = substitute(self.split.objective.expr, known)
         self.same("the objective in atoms", original.sign * original.objective, rewritten)
-        for old, new in zip(original.constraints, self.split.constraints, strict=False):
+        plain = (c for c in original.constraints if not is_matrix_inequality(c))
+        for old, new in zip(
+            plain, (c for c in self.split.constraints if not c.in_cone), strict=False
+        ):
             self.same("a constraint in atoms", old.excess, substitute(new.form.expr, known), old)
 
     def stationarity(self, lagrangian: Expr, blocks: Sequence[Block]) -> None:
@@ -138,7 +145,8 @@ class Checker:
                 block = minimise(entries, free, terms, scope)[0]
                 function = Add(*(term.expr for term in terms))
                 self.confirm(
-                    f"the minimum over {block.name}", _at_minimum(block, function, entries, free)
+                    f"the minimum over {block.name}",
+                    _at_minimum(block, function, entries, free, self.facts),
                 )
                 pairs = zip(entries, free, strict=True)
                 raw.append(
@@ -225,17 +233,20 @@ def _meeting(relation: Relation) -> Formula:
     return Formula(target, target + (relation.right - relation.left) / count)
 
 
-def _difference(function: Expr, target: Expr, at: dict, values: Values) -> float:
+def _difference(function: Expr, target: Expr, at: dict, values: Values, facts: Facts) -> float:
+    """A symmetric matrix stays so: each of two mirrored entries takes half the step."""
     name = base_of(target).name
     path = [at[i] - members(i.range, values).start for i in indices_of(target)]
+    mirrored = [*path[:-2], *path[:-3:-1]] if base_of(target) in facts.symmetric else path
     up, down = (
-        evaluate(function, {**values, name: nudged(values[name], path, h)}) for h in (STEP, -STEP)
+        evaluate(function, {**values, name: nudged(nudged(values[name], path, h), mirrored, h)})
+        for h in (STEP / 2, -STEP / 2)
     )
     return (up - down) / (2 * STEP)
 
 
 def _at_minimum(
-    block: Block, function: Expr, entries: Sequence[Expr], free: Sequence[Expr]
+    block: Block, function: Expr, entries: Sequence[Expr], free: Sequence[Expr], facts: Facts
 ) -> Callable[[Values], Pairs]:
     def pairs(values: Values) -> Pairs:
         if sum(1 for e in entries for _ in positions(indices_of(e), values)) > 100:
@@ -253,7 +264,7 @@ def _at_minimum(
             slopes = evaluate(Over(Add(), *indices_of(target)), values)
             for at in positions(indices_of(target), values):
                 path = [at[i] - members(i.range, values).start for i in indices_of(target)]
-                slopes = nudged(slopes, path, -_difference(function, target, at, values))
+                slopes = nudged(slopes, path, -_difference(function, target, at, values, facts))
             values[base_of(coefficient).name] = slopes
         linear = (total(l * e, *indices_of(e)) for l, e in zip(free, entries, strict=True))
         yield evaluate(Add(function, *linear), values), evaluate(block.value, values)

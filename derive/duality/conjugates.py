@@ -9,6 +9,7 @@ from sympy import S
 
 from derive.algebra import base_of
 from derive.atoms import Scope
+from derive.atoms.spectral import Spectral
 from derive.duality.naming import Namer
 from derive.duality.results import Block, ConjugateStep
 from derive.problem import Problem
@@ -26,13 +27,18 @@ def conjugate_steps(problem: Problem, blocks: Sequence[Block]) -> tuple[Conjugat
         for letters in ("u", "s", "p", "a"), ("v", "t", "q", "c"):
             spelling, count = namer.free(letters), len(atom.operands)
             labels = [spelling.label + str(k + 1) * (count > 1) for k in range(count)]
-            pairs = zip(labels, atom.operands, strict=True)
-            sides.append(
-                tuple(
-                    namer.add(replace(spelling, label=label), "variable", atom.inner_of(u))
-                    for label, u in pairs
-                )
-            )
+            side = []
+            for k, (label, u) in enumerate(zip(labels, atom.operands, strict=True)):
+                if k in atom.symmetric or isinstance(atom, Spectral):
+                    capital = namer.free([letter.upper() for letter in letters])
+                    side.append(
+                        namer.add_matrix(capital, "variable", atom.inner, k in atom.symmetric)
+                    )
+                else:
+                    side.append(
+                        namer.add(replace(spelling, label=label), "variable", atom.inner_of(u))
+                    )
+            sides.append(tuple(side))
         u, v = sides
         plain = atom.on(*u)
         conjugate = plain.conjugate(v, S.One, Scope(frozenset(map(base_of, v)), problem.facts))

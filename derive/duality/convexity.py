@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sympy import Expr, log
+from sympy import Expr, Pow, log
 
-from derive.algebra import Apply, Entry, Over, Relation, base_of, canonical, free_indices, tidy
+from derive.algebra import (
+    Apply,
+    Entry,
+    MatrixPower,
+    Over,
+    Relation,
+    base_of,
+    canonical,
+    free_indices,
+    is_matrix_inequality,
+    tidy,
+)
 from derive.atoms import Abstract, Form, Need, NoAtom, NotConvex, Scope, analyse, convex_form
 from derive.errors import InputError, Notice, Span
 from derive.problem import Problem
@@ -45,7 +56,10 @@ def _assuming(problem: Problem, need: Need, span: Span | None) -> Problem:
         quantity = problem.quantities[need[0].name]
         if quantity.structure == "definite" or len(set(quantity.axes[-2:])) > 1:
             return problem
-        fact = f"that {quantity.name} is symmetric and positive {need[1]}"
+        if need[1] == "symmetric" and quantity.structure:
+            return problem
+        fact = f"that {quantity.name} is symmetric"
+        fact += "" if need[1] == "symmetric" else f" and positive {need[1]}"
         problem = problem.with_quantities(replace(quantity, structure=need[1]))
     message = f"convexity needs it, so Derive assumes {fact}"
     return replace(problem, warnings=(*problem.warnings, Notice(message, span)))
@@ -86,8 +100,11 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
         forms.append(form)
         needs += more
     needs = [need for need in dict.fromkeys(needs) if need not in problem.assumptions]
-    why = "≥ 0 is assumed, since a function is not defined otherwise"
-    notices += [Notice(f"{_typed(problem, need.left)} {why}", problem.span) for need in needs]
+    for need in needs:
+        fact = "a matrix ⪰ 0" if is_matrix_inequality(need) else f"{_typed(problem, need.left)} ≥ 0"
+        notices.append(
+            Notice(f"{fact} is assumed, since a function is not defined otherwise", problem.span)
+        )
     notices += _narrowed(problem, [objective, *forms])
     assumptions, warnings = (*problem.assumptions, *needs), (*problem.warnings, *notices)
     return replace(problem, assumptions=assumptions, warnings=warnings), objective, forms
@@ -108,9 +125,16 @@ def _narrowed(problem: Problem, forms: list[Form]) -> list[Notice]:
     known = {canonical(Over(excess, *free_indices(excess)), problem.facts) for excess in signs}
     notices = []
     for term in (term for form in forms for term in form.terms):
-        bounded = filter(scope_of(problem).varies, (r.left for r in term.atom.domain()))
+        value, domain = term.atom.value(), term.atom.domain()
+        if value.has(MatrixPower) and any(is_matrix_inequality(r) and r.op == ">" for r in domain):
+            if canonical(Over(domain[0].excess, *domain[0].indices), problem.facts) not in known:
+                message = "this matrix is kept positive definite, where its inverse is convex"
+                notices.append(Notice(message, problem.place(term.origin, problem.span)))
+            continue
+        divisors = {p.base for p in value.atoms(Pow) if p.exp.is_Integer and p.exp < 0}
+        bounded = filter(scope_of(problem).varies, (r.left for r in domain))
         for under in (
-            u for u in bounded if not term.atom.value().has(log) and term.atom.value().has(1 / u)
+            u for u in bounded if not value.has(log) and (u in divisors or value.has(1 / u))
         ):
             if canonical(Over(-under, *free_indices(under)), problem.facts) not in known:
                 message = "this divisor is kept positive, where the quotient is convex"

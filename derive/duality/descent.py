@@ -60,6 +60,8 @@ def descent_of(
     if problem.constraints:
         return "the problem has constraints"
     scope = scope_of(problem)
+    if scope.unknowns & scope.facts.symmetric or any(t.atom.symmetric for t in objective.terms):
+        return "a step would have to keep a matrix symmetric, and within its domain"
     smooth = Form(objective.affine, tuple(t for t in objective.terms if is_smooth(t, scope)))
     penalties: dict[Symbol, Term] = {}
     for term in (gathered(t) for t in objective.terms if t not in smooth.terms):

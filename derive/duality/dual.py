@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from sympy import Add, Expr, S, Tuple
 
-from derive.algebra import Apply, Index, Relation, base_of, mostly_negative, symbols
-from derive.duality.drafts import Draft, pruned
+from derive.algebra import Apply, Facts, Index, Over, Relation, base_of, mostly_negative, symbols
+from derive.atoms import Form, Scope, analyse
+from derive.duality.drafts import Draft, key_of, pruned
 from derive.duality.elimination import Elimination
 from derive.duality.linear import indices_of, neat
 from derive.duality.results import Split
@@ -21,7 +22,8 @@ def first_draft(split: Split, found: Elimination) -> Draft:
     staying = [block.entry for block in found.blocks if block.kind == "stays"]
     multipliers = [problem.entry(constraint.name) for constraint in split.constraints]
     pairs = zip(multipliers, split.constraints, strict=True)
-    signs = [Relation(m, ">=", S.Zero, indices_of(m)) for m, c in pairs if not c.is_equality]
+    signs = [Relation(m, ">=", S.Zero, indices_of(m)) for m, c in pairs if c.is_signed]
+    signs += [cone.dual for cone in split.cones]
     conditions = [condition for block in found.blocks for condition in block.conditions]
     for block in found.blocks:
         for condition in block.conditions:
@@ -60,6 +62,20 @@ def as_problem(draft: Draft, primal: Problem, divisors: Iterable[Expr] = ()) -> 
         warnings=(),
     )
     return restricted(problem, names)
+
+
+def without_implied(dual: Problem) -> Problem:
+    """Without the constraints that only repeat the open domain of a function in the objective."""
+    bounds = open_domains(analyse(dual.objective, Scope(dual.unknowns, dual.facts)), dual.facts)
+    kept = (c for c in dual.constraints if key_of(c, dual.facts) not in bounds)
+    return replace(dual, constraints=tuple(kept))
+
+
+def open_domains(form: Form, facts: Facts) -> set[tuple[bool, Expr]]:
+    """The keys of the inequalities without which a logarithm has no value."""
+    terms = (t for t in form.terms if facts.nonzero(t.weight) and not t.weight.has(Over))
+    atoms = (t.atom for t in terms if t.atom.primitive in ("neg_log", "neg_log_det"))
+    return {key_of(relation, facts) for atom in atoms for relation in atom.domain()}
 
 
 def _two_sided(relation: Relation) -> Relation:

@@ -16,10 +16,12 @@ from derive.algebra import (
     Sum,
     base_of,
     derivative,
+    is_symmetric_in,
     mentions,
     monomials,
     rebuild,
     reindex,
+    swapped,
     symbols,
     tidy,
     total,
@@ -42,9 +44,8 @@ def dual_scope(split: Split) -> Scope:
     """The multipliers vary, and those of inequalities are nonnegative."""
     facts = split.problem.facts
     for constraint in split.constraints:
-        facts = (
-            facts if constraint.is_equality else facts.within(Symbol(constraint.name), NONNEGATIVE)
-        )
+        if constraint.is_signed:
+            facts = facts.within(Symbol(constraint.name), NONNEGATIVE)
     return Scope(frozenset(Symbol(constraint.name) for constraint in split.constraints), facts)
 
 
@@ -66,12 +67,24 @@ def open_blocks(split: Split) -> tuple[Block, ...]:
     blocks = []
     for entry in map(problem.entry, problem.variables):
         terms = tuple(t for t in parts.terms if mentions(t.atom.value(), [base_of(entry)]))
-        coefficient = tidy(derivative(parts.affine, entry), scope.unknowns, scope.facts)
+        coefficient = _among_symmetric(derivative(parts.affine, entry), entry, scope)
+        coefficient = tidy(coefficient, scope.unknowns, scope.facts)
         slopes = [slope_of(term, entry) for term in terms]
+        slopes = [each and _among_symmetric(each, entry, scope) for each in slopes]
         gradient = None if None in slopes else Add(coefficient, *slopes)
         gradient = gradient if gradient is None else problem.sign * _collected(gradient, everything)
         blocks.append(Block("open", entry, coefficient, terms, Add(), gradient=gradient))
     return tuple(blocks)
+
+
+def _among_symmetric(gradient: Expr, entry: Expr, scope: Scope) -> Expr:
+    """By a symmetric matrix, only the symmetric part of a gradient counts."""
+    indices = entry.args[1:]
+    if base_of(entry) not in scope.facts.symmetric or is_symmetric_in(
+        gradient, indices, scope.facts
+    ):
+        return gradient
+    return (gradient + swapped(gradient, indices)) / 2
 
 
 def _collected(gradient: Expr, scope: Scope) -> Expr:

@@ -13,6 +13,8 @@ from derive.problem import Problem, Quantity, Role, Spelling
 
 MULTIPLIERS = ("alpha", "mu", "beta", "lambda", "nu", "theta", "kappa", "tau")
 ARGUMENTS = ("z", "r", "u", "s", "v", "t", "q")
+MATRIX_MULTIPLIERS = ("Z", "Y", "W", "U", "V", "Gamma")
+MATRIX_ARGUMENTS = ("M", "R", "P", "Q", "V", "U")
 BOLD = {"boldsymbol": "boldsymbol", "mathbf": "boldsymbol", "vec": "vec"}
 
 
@@ -32,6 +34,17 @@ class Namer:
         numbered = (Spelling(letters[0], label=str(k)) for k in itertools.count(1))
         names = {spelling.name for spelling in spellings}
         return next(each for each in itertools.chain(plain, numbered) if each.name not in names)
+
+    def add_matrix(
+        self, spelling: Spelling, role: Role, indices: Sequence[Index], symmetric: bool
+    ) -> Expr:
+        """As `add`, for a symbol whose last two axes are those of a matrix."""
+        found, name = self.add(spelling, role, indices), spelling.name
+        quantity = replace(self.problem.quantities[name], shown=len(indices) - 2)
+        self.problem = self.problem.with_quantities(
+            replace(quantity, structure="symmetric" if symmetric else "")
+        )
+        return found
 
     def add(self, spelling: Spelling, role: Role, indices: Sequence[Index]) -> Expr:
         """A new symbol's entry. It shows the indices that the author wrote, and hides the rest."""

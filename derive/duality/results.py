@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sympy import Expr, Symbol
+from sympy import Add, Expr, Symbol
 
-from derive.algebra import Apply, Index, Relation, base_of
+from derive.algebra import Apply, Index, Relation, at, base_of, total
 from derive.atoms import Conjugate, Form, Term
 from derive.errors import Notice
 from derive.problem import Problem
@@ -38,12 +39,14 @@ class Constraint:
 
     `form` is `relation.excess` in atoms, each on affine operands. The multiplier is an entry with
     the relation's indices. A constraint that ties a new variable to an argument `defines` it.
+    One that is `in_cone` is only a block of a matrix inequality: see `ConeConstraint`.
     """
 
     relation: Relation
     form: Form
     multiplier: Expr
     defines: Formula | None = None
+    in_cone: bool = False
 
     @property
     def name(self) -> str:
@@ -52,6 +55,40 @@ class Constraint:
     @property
     def is_equality(self) -> bool:
         return self.relation.op == "="
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether each entry of the multiplier is at least 0."""
+        return not (self.is_equality or self.in_cone)
+
+    @property
+    def indices(self) -> tuple[Index, ...]:
+        return self.multiplier.args[1:]
+
+
+@dataclass(frozen=True)
+class ConeConstraint:
+    """M ⪰ 0, whose multiplier Z lies in the dual cone: Z ⪰ 0. The Lagrangian gains -<Z, M>.
+
+    `names` are those of the blocks of Z on and above its diagonal, row by row.
+    """
+
+    relation: Relation
+    dual: Relation
+    names: tuple[str, ...]
+
+    @property
+    def slackness(self) -> Iterator[Relation]:
+        """M Z = 0, block by block."""
+        axes, left, right = self.relation.left.axes, self.relation.left.grid, self.dual.left.grid
+        for a, b in itertools.product(range(len(axes)), repeat=2):
+            r, c = (tuple(i.fresh() for i in axes[k]) for k in (a, b))
+            inner = (tuple(i.fresh() for i in axis) for axis in axes)
+            terms = (
+                total(at(left[a][k], r + i) * at(right[k][b], i + c), *i)
+                for k, i in enumerate(inner)
+            )
+            yield Relation(Add(*terms), "=")
 
 
 @dataclass(frozen=True)
@@ -65,6 +102,15 @@ class Split:
     problem: Problem
     objective: Form
     constraints: tuple[Constraint, ...]
+    cones: tuple[ConeConstraint, ...] = ()
+    implied: tuple[Relation, ...] = ()  # by a function's domain, and so without a multiplier
+
+    @property
+    def signs(self) -> list[Relation]:
+        """That each multiplier of an inequality lies in its dual cone."""
+        signed = (c for c in self.constraints if c.is_signed)
+        plain = [Relation(c.multiplier, ">=") for c in signed]
+        return plain + [cone.dual for cone in self.cones]
 
     @property
     def definitions(self) -> list[Formula]:
@@ -116,9 +162,10 @@ class Simplification:
     slack: a multiplier with a sign occurs in `because` alone, which becomes a bound.
     defined: `because` gives a multiplier outright.
     bound, ball, normaliser: a multiplier's best value has a closed form.
+    support: a multiplier only counts on a subset, so it `gives` that it is zero elsewhere.
     """
 
-    rule: Literal["uses", "slack", "defined", "bound", "ball", "normaliser"]
+    rule: Literal["uses", "support", "slack", "defined", "bound", "ball", "normaliser"]
     because: tuple[Relation, ...] = ()
     eliminated: Formula | None = None
     gives: tuple[Relation, ...] = ()
@@ -256,6 +303,8 @@ class Derivation:
     numbers: Mapping[str, str] = field(default_factory=dict)
     checks: int = 0  # steps that were confirmed numerically
     warnings: tuple[Notice, ...] = ()
+    stated: Problem | None = None  # as it was read, if `problem` has squares for variables
+    roots: tuple[Formula, ...] = ()  # each variable that was replaced, from its square
 
     @property
     def convex(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from sympy import Add, Expr, Mul, S, Symbol, exp, log, sqrt
 
@@ -13,15 +14,22 @@ from derive.algebra import (
     Condition,
     Entry,
     Index,
+    MatrixPower,
     MaxOver,
+    OfMatrix,
     Over,
     Relation,
     Sign,
     Sum,
+    assignment,
     base_of,
     derivative,
+    equal,
+    is_symmetric_in,
     mentions,
     positive_part,
+    rebuild,
+    substitute,
     total,
     uses,
 )
@@ -36,13 +44,56 @@ def simplify(draft: Draft, is_concave: Callable[[Draft], bool]) -> Iterator[Move
     """Each step. One is taken only if the rules can still prove the result concave."""
     while len(draft.entries) > 1:
         moves = (rule(draft, entry) for rule in RULES for entry in reversed(draft.entries))
-        move = next((m for m in moves if m and (m[1].rule == "slack" or is_concave(m[0]))), None)
+        sound = (m for m in moves if m and _keeps_symmetry(m[1].eliminated, draft))
+        move = next((m for m in sound if (m[1].rule == "slack" or is_concave(m[0]))), None)
         if move is None:
             return
         old = {key_of(c, draft.facts) for c in draft.constraints}
         new = tuple(c for c in move[0].constraints if key_of(c, draft.facts) not in old)
         draft = move[0]
         yield draft, replace(move[1], gives=new)
+
+
+def _keeps_symmetry(formula: Formula | None, draft: Draft) -> bool:
+    if formula is None or base_of(formula.target) not in draft.facts.symmetric:
+        return True
+    return is_symmetric_in(formula.value, indices_of(formula.target), draft.facts)
+
+
+def on_supports(draft: Draft) -> Iterator[Move]:
+    """A matrix that enters a norm only through a mask is zero outside it, and the mask goes."""
+    for target in (entry for entry in draft.entries if indices_of(entry)[1:]):
+        parts = (draft.value, *(c.excess for c in draft.constraints))
+        products = [m for part in parts for f in part.atoms(OfMatrix) for m in f.atoms(Mul)]
+        masks = {
+            mask.base for product in products if (mask := _mask_beside(target, product, draft))
+        }
+        if len(masks) != 1 or base_of(target) in draft.facts.symmetric:
+            continue
+        mask = Entry(*masks, *indices_of(target))
+        inside = assignment(target, mask * target)
+        others = (draft.value, *(c.excess for c in draft.about(target)[1]))
+        if not all(equal(part, substitute(part, inside), draft.facts) for part in others):
+            continue
+        outside = Relation((1 - mask) * target, "=", order=indices_of(target))
+        unmasked = partial(_unmasked, target, mask.base, draft)
+        draft = replace(draft, constraints=(*(c.map(unmasked) for c in draft.constraints), outside))
+        yield draft, Simplification("support", gives=(outside,))
+
+
+def _mask_beside(target: Expr, product: Expr, draft: Draft) -> Entry | None:
+    entries = [f for f in Mul.make_args(product) if isinstance(f, Entry)]
+    own = [e.indices for e in entries if e.base == base_of(target)]
+    return next((e for e in entries if e.base in draft.facts.binary and e.indices in own), None)
+
+
+def _unmasked(target: Expr, name: Symbol, draft: Draft, expr: Expr) -> Expr:
+    mask = _mask_beside(target, expr, draft)
+    return (
+        expr / mask
+        if mask and mask.base == name
+        else rebuild(expr, partial(_unmasked, target, name, draft))
+    )
 
 
 def _solved(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
@@ -94,6 +145,9 @@ def _bound(draft: Draft, target: Expr) -> Move | None:
     """A multiplier that only lowers the objective sits at its lower bound: 0, or a norm."""
     signed, others = draft.about(target)
     facts = draft.with_signs()
+    roots = (each for each in draft.value.atoms(MatrixPower) if each.power != -1)
+    if any(mentions(root, [base_of(target)]) for root in roots):
+        return None  # which have no derivative in closed form
     if not signed or not facts.nonnegative(-derivative(draft.value, target)):
         return None
     floors = []

@@ -18,6 +18,8 @@ from derive.problem import Problem
 
 def _lines(problem: Problem, name: str) -> dict[int, Linear] | None:
     """By constraint, how the variable enters, if that is always as one entry times data."""
+    if problem.quantities[name].structure:  # its entries are not free of one another
+        return None
     found = {}
     for k, constraint in enumerate(problem.constraints):
         if mentions(constraint.excess, [Symbol(name)]):

@@ -11,13 +11,34 @@ from typing import Literal
 
 from sympy import Add, Expr, Symbol
 
-from derive.algebra import Entry, Index, Relation, free_indices, symbols, total, walk
+from derive.algebra import (
+    Entry,
+    Index,
+    Relation,
+    free_indices,
+    is_matrix_inequality,
+    is_symmetric_in,
+    mentions,
+    symbols,
+    total,
+    walk,
+)
 from derive.atoms import DECREASING, Form, QuadraticForm, Scope, Square, Term, analyse, definiteness
+from derive.atoms.spectral import Spectral
+from derive.duality.cones import dualised
 from derive.duality.convexity import scope_of
+from derive.duality.drafts import key_of
+from derive.duality.dual import open_domains
 from derive.duality.linear import Linear, linear_in
-from derive.duality.naming import ARGUMENTS, MULTIPLIERS, Namer
+from derive.duality.naming import (
+    ARGUMENTS,
+    MATRIX_ARGUMENTS,
+    MATRIX_MULTIPLIERS,
+    MULTIPLIERS,
+    Namer,
+)
 from derive.duality.results import Constraint, Formula, Split
-from derive.problem import Problem
+from derive.problem import Problem, Spelling
 
 Arguments = Literal["none", "coupling", "all"]
 
@@ -37,15 +58,26 @@ class _Row:
     relation: Relation | None = None
     defines: Formula | None = None
     changed: bool = False
+    is_matrix: bool = False  # it ties the argument of a function of a matrix
 
 
 def split(problem: Problem, objective: Form, forms: Sequence[Form], which: Arguments) -> Split:
     """`which` arguments get a new variable. Squares keep theirs even under "all"."""
-    rows = [_Row(objective), *map(_Row, forms, problem.constraints)]
+    pairs = zip(forms, problem.constraints, strict=True)
+    rows = [
+        _Row(objective),
+        *(_Row(Form(Add()) if is_matrix_inequality(c) else f, c) for f, c in pairs),
+    ]
+    domains = open_domains(objective, problem.facts)
+    implied = [
+        c
+        for c in filter(is_matrix_inequality, problem.constraints)
+        if key_of(c, problem.facts) in domains
+    ]
     namer = Namer(problem)
     if which != "none":
-        _Splitter(namer, rows, which).run()
-    constraints = []
+        _Splitter(namer, rows, which).run(len(problem.constraints) > len(implied))
+    constraints, cones, relations = [], [], []
     given = iter(problem.notation.multipliers)
     for row in rows[1:]:
         assert row.relation
@@ -54,15 +86,32 @@ def split(problem: Problem, objective: Form, forms: Sequence[Form], which: Argum
             if row.changed
             else row.relation
         )
-        spelling = next(given, None) or namer.free(MULTIPLIERS)
-        multiplier = namer.add(spelling, "multiplier", relation.indices)
-        constraints.append(Constraint(relation, row.form, multiplier, row.defines))
+        spelling = next(given, None)
+        relations.append(relation)
+        if not is_matrix_inequality(relation):
+            multiplier = _multiplier(row, relation, spelling, namer)
+            constraints.append(Constraint(relation, row.form, multiplier, row.defines))
+        elif relation not in implied:
+            cone, blocks = dualised(relation, spelling, namer)
+            cones.append(cone)
+            constraints += blocks
     whole = replace(
         namer.problem,
         objective=problem.sign * rows[0].form.expr if rows[0].changed else problem.objective,
-        constraints=tuple(constraint.relation for constraint in constraints),
+        constraints=tuple(relations),
     )
-    return Split(whole, rows[0].form, tuple(constraints))
+    return Split(whole, rows[0].form, tuple(constraints), tuple(cones), tuple(implied))
+
+
+def _multiplier(row: _Row, relation: Relation, given: Spelling | None, namer: Namer) -> Expr:
+    """A symmetric constraint on a symmetric variable needs only a symmetric multiplier."""
+    problem, indices = namer.problem, relation.indices
+    is_symmetric = mentions(relation.excess, problem.facts.symmetric & problem.unknowns)
+    is_symmetric = is_symmetric and is_symmetric_in(relation.excess, indices, problem.facts)
+    if is_symmetric or row.is_matrix:
+        spelling = given or namer.free(MATRIX_MULTIPLIERS)
+        return namer.add_matrix(spelling, "multiplier", indices, is_symmetric)
+    return namer.add(given or namer.free(MULTIPLIERS), "multiplier", indices)
 
 
 class _Splitter:
@@ -71,9 +120,13 @@ class _Splitter:
         self.scope = scope_of(namer.problem)
         self.owners: dict[Symbol, str] = {}  # what each variable already stands in
 
-    def run(self) -> None:
+    def run(self, is_constrained: bool) -> None:
         kept, given = self.claims(self.rows), len(self.rows)
-        if given == 1 and len(kept) == len(self.rows[0].form.terms) and not self.stays(kept):
+        if (
+            not is_constrained
+            and len(kept) == len(self.rows[0].form.terms)
+            and not self.stays(kept)
+        ):
             kept = kept[:-1]  # a dual needs a multiplier
         for position, row in enumerate(self.rows):  # grows as it goes
             kept += self.claims([row] * (position >= given))
@@ -107,10 +160,24 @@ class _Splitter:
         elif kind != "squares" and {*linear.indices} != {*atom.outer, *atom.inner}:
             return False
         (variable,) = symbols(linear.entry)
+        if variable in self.scope.facts.symmetric and not self.keeps_symmetry(
+            term, row, linear.indices
+        ):
+            return False
         owner = self.owners.get(variable)
         self.owners.setdefault(variable, kind)
         joins_form = owner == "form" and kind != "one" and not row.relation
         return owner is None or joins_form or owner == kind == "squares"
+
+    def keeps_symmetry(self, term: Term, row: _Row, indices: tuple[Index, ...]) -> bool:
+        """Whether the term treats a matrix as its transpose. Then a symmetric one minimises it."""
+        atom, pair = term.atom, set(indices[-2:])
+        if atom.operands[1:] or len(pair & set(atom.inner)) == 1:
+            return False
+        if row.relation and pair & set(row.relation.indices):
+            return False  # the multiplier weighs the entries, and need not be symmetric
+        parts = (term.weight, atom.u, *atom.parameters)
+        return all(is_symmetric_in(part, indices, self.scope.facts) for part in parts)
 
     def split(self, term: Term, row: _Row) -> Term:
         row.changed = True
@@ -127,24 +194,33 @@ class _Splitter:
                 indices = next(
                     (e for e in entries if len(e) == len(indices) and {*e} == {*indices}), indices
                 )
-            direction = atom.monotonicity(k, self.scope)
-            operands.append(self.argument(operand, indices, direction))
+            is_symmetric = k in atom.symmetric or (
+                mentions(operand, self.scope.facts.symmetric & self.scope.unknowns)
+                and self.keeps_symmetry(term, row, indices)
+            )
+            is_matrix = k in atom.symmetric or isinstance(atom, Spectral)
+            if is_matrix:
+                indices = (*(i for i in order if i in atom.outer), *atom.inner)
+            if is_matrix or is_symmetric:
+                spelling = self.namer.free(MATRIX_ARGUMENTS)
+                new = self.namer.add_matrix(spelling, "variable", indices, is_symmetric)
+            else:
+                new = self.namer.add(self.namer.free(ARGUMENTS), "variable", indices)
+            self.tie(new, operand, atom.facing(k, self.scope), is_matrix)
+            operands.append(new)
         return replace(term, atom=atom.on(*operands))
 
-    def argument(self, operand: Expr, indices: tuple[Index, ...], direction: int) -> Expr:
-        """A new variable. The tie faces the way that makes its multiplier positive."""
-        new = self.namer.add(self.namer.free(ARGUMENTS), "variable", indices)
+    def tie(self, new: Expr, operand: Expr, direction: int, is_matrix: bool) -> None:
+        """The tie faces the way that makes its multiplier positive."""
         (symbol,) = symbols(new)
         problem = self.namer.problem
         self.namer.problem = replace(problem, variables=(*problem.variables, symbol.name))
         self.scope = scope_of(self.namer.problem)
         op = "=" if self.scope.affine(operand) else "<="
         left, right = (new, operand) if direction == DECREASING else (operand, new)
-        relation = Relation(left, op, right, indices)
-        self.rows.append(
-            _Row(analyse(relation.excess, self.scope), relation, Formula(new, operand))
-        )
-        return new
+        relation = Relation(left, op, right, new.args[1:])
+        form = analyse(relation.excess, self.scope)
+        self.rows.append(_Row(form, relation, Formula(new, operand), is_matrix=is_matrix))
 
 
 def _kind(term: Term, row: _Row) -> str:
@@ -155,7 +231,5 @@ def _kind(term: Term, row: _Row) -> str:
 
 def lagrangian_of(split: Split) -> Expr:
     """In the problem's own sense."""
-    terms = (
-        total(c.multiplier * c.relation.excess, *c.relation.indices) for c in split.constraints
-    )
+    terms = (total(c.multiplier * c.relation.excess, *c.indices) for c in split.constraints)
     return Add(split.problem.objective, *(split.problem.sign * term for term in terms))

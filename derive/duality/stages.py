@@ -14,19 +14,33 @@ from derive.duality.checks import Checker
 from derive.duality.conjugates import conjugate_steps
 from derive.duality.convexity import is_convex, made_convex, scope_of
 from derive.duality.descent import descent_of
-from derive.duality.dual import as_problem, first_draft
+from derive.duality.dual import as_problem, first_draft, without_implied
 from derive.duality.elimination import dual_scope, eliminate, open_blocks
 from derive.duality.kernels import data_matrix, kernel_form, score_of
 from derive.duality.results import Derivation, Formula, KernelForm, Slackness, Split
-from derive.duality.simplifying import simplify
+from derive.duality.simplifying import on_supports, simplify
 from derive.duality.slacks import slack_values, strong_duality
 from derive.duality.splitting import Arguments, lagrangian_of, split
+from derive.duality.substitution import with_squares
 from derive.errors import InputError, Notice
 from derive.problem import Problem
 
 
 def derive(problem: Problem) -> Derivation:
-    problem, objective, forms = made_convex(problem)
+    """A problem that is not convex as it stands may be so in the squares of some variables."""
+    try:
+        convex = made_convex(problem)
+    except InputError as error:
+        changed, roots = with_squares(problem)
+        try:
+            convex = made_convex(changed)
+        except InputError:
+            raise error from None
+        return replace(_derived(*convex), stated=problem, roots=roots)
+    return _derived(*convex)
+
+
+def _derived(problem: Problem, objective: Form, forms: list[Form]) -> Derivation:
     if not _has_dual(problem, [objective, *forms]):
         result, checker = _opened(problem, objective, split(problem, objective, forms, "none"))
     else:
@@ -38,7 +52,7 @@ def derive(problem: Problem) -> Derivation:
 
 def _opened(problem: Problem, objective: Form, parts: Split) -> tuple[Derivation, Checker]:
     """The Lagrangian, stationarity and complementary slackness."""
-    inequalities = (c for c in parts.constraints if not c.is_equality)
+    inequalities = (c for c in parts.constraints if c.is_signed)
     result = Derivation(
         problem,
         objective,
@@ -61,7 +75,7 @@ def _dualised(problem: Problem, objective: Form, forms: list[Form]) -> tuple[Der
         result, checker = _opened(problem, objective, split(problem, objective, forms, which))
         result = _with_dual(result, checker)
         if result.dual and is_convex(result.dual):
-            return result, checker
+            return replace(result, dual=without_implied(result.dual)), checker
     raise InputError("this problem is not supported: its dual is not proved concave", problem.span)
 
 
@@ -86,6 +100,9 @@ def _with_dual(result: Derivation, checker: Checker) -> Derivation:
     steps = list(found.steps)
     for simpler, step in simplify(draft, lambda each: is_convex(as_problem(each, whole))):
         checker.simplification(draft, simpler, step)
+        draft = simpler
+        steps.append(step)
+    for simpler, step in on_supports(draft):
         draft = simpler
         steps.append(step)
     divisors = [
@@ -139,6 +156,12 @@ def _with_descent(result: Derivation, checker: Checker) -> Derivation:
 
 def _with_kernel(result: Derivation) -> Derivation:
     problem, data = result.problem, data_matrix(result.problem)
+    if data and (
+        result.split.cones
+        or problem.unknowns & problem.facts.symmetric
+        or any(t.atom.symmetric for t in result.objective.terms)
+    ):
+        data = None  # rows that build a matrix are no samples with a score
     if data:
         result = replace(result, score=score_of(problem, data))
     if data and result.dual:

@@ -162,7 +162,7 @@ def _hinges(studio: Studio, matrix: Symbol) -> list[Expr]:
     """Expressions level − label × score that are held to zero or less, or paid for above it."""
     derivation = studio.derivation
     constraints = derivation.split.constraints[: len(studio.problem.constraints)]
-    found = [c.relation.excess for c in constraints if not (c.is_equality or c.form.terms)]
+    found = [c.relation.excess for c in constraints if c.is_signed and not c.form.terms]
     found += [term.atom.u for term in derivation.objective.terms if term.atom.value().has(Max)]
     return [expr for expr in found if mentions(expr, [matrix])]
 

@@ -11,7 +11,17 @@ from typing import Any
 from sympy import Add, Expr, Mul, Pow, S, Symbol, exp, log
 
 from derive import algebra
-from derive.algebra import Delta, Index, Over, Sum, free_indices, opened
+from derive.algebra import (
+    Delta,
+    Index,
+    Over,
+    Semidefinite,
+    Sum,
+    free_indices,
+    fresh_index,
+    opened,
+    upto,
+)
 from derive.errors import InputError
 from derive.lowering.tensors import (
     Tensor,
@@ -232,6 +242,56 @@ def _matrix_power(expr: Any) -> Tensor:
     return _labelled(power, (*family, *expr.indices))
 
 
+def of_arrays(function: str, *arrays: Over) -> Tensor:
+    """A function of whole arrays. The axes of any free indices go in front."""
+    family = tuple(dict.fromkeys(i for array in arrays for i in free_indices(array)))
+    operands = [lower(array.body, (*family, *array.indices)) for array in arrays]
+    return Tensor(program.call(function, *operands, shape=shape_of(family)), family)
+
+
+def blocks_of(
+    matrix: Semidefinite, change: Callable[[Array], Array] = lambda block: block
+) -> list[Array]:
+    """Each block with two axes, after those of the free indices."""
+    family, found = free_indices(matrix), []
+    for rows, blocks in zip(matrix.axes, matrix.grid, strict=True):
+        for columns, block in zip(matrix.axes, blocks, strict=True):
+            own = iter(block.indices)
+            axes = (next(own) if axis else fresh_index(upto(1)) for axis in (rows, columns))
+            order = (*family, *axes)
+            found.append(
+                program.broadcast(change(lower(block.body, order, full=False)), shape_of(order))
+            )
+    return found
+
+
+def joined(blocks: Sequence[Array]) -> Array:
+    return program.call("block_matrix", *blocks) if blocks[1:] else blocks[0]
+
+
+def _least_eigenvalue(expr: Semidefinite) -> Tensor:
+    family = free_indices(expr)
+    return Tensor(
+        program.call("lambda_min", joined(blocks_of(expr)), shape=shape_of(family)), family
+    )
+
+
+def _decomposition(expr: Any) -> Tensor:
+    family = free_indices(expr.matrix)
+    matrix, indices = (
+        lower(expr.matrix.body, (*family, *expr.matrix.indices)),
+        (*family, *expr.indices),
+    )
+    return _labelled(program.call(expr.part, matrix, shape=shape_of(indices)), indices)
+
+
+def _product_over(expr: Any) -> Tensor:
+    family = free_indices(expr)
+    axes = program.literal(tuple(range(-len(expr.indices), 0)))
+    entries = lower(expr.body, (*family, *expr.indices))
+    return Tensor(program.call("np.prod", entries, axes, shape=shape_of(family)), family)
+
+
 def _apply(expr: Any) -> Tensor:
     """The caller's function gets whole arrays, with the axes of any free indices in front."""
     outer = tuple(dict.fromkeys(i for operand in expr.operands for i in free_indices(operand)))
@@ -259,6 +319,13 @@ _RULES: dict[type, Callable[[Any], Tensor]] = {
     algebra.Entry: _entry,
     algebra.MaxOver: lambda expr: over_all("max", tensor(expr.body), expr.indices),
     algebra.MatrixPower: _matrix_power,
+    algebra.Determinant: lambda expr: of_arrays("determinant", expr.matrix),
+    algebra.LargestEigenvalue: lambda expr: of_arrays("lambda_max", expr.matrix),
+    algebra.SpectralNorm: lambda expr: of_arrays("spectral_norm", expr.matrix),
+    algebra.NuclearNorm: lambda expr: of_arrays("nuclear_norm", expr.matrix),
+    algebra.Decomposition: _decomposition,
+    algebra.Product: _product_over,
+    Semidefinite: _least_eigenvalue,
     algebra.Abs: _function("abs"),
     algebra.Sign: _function("sign"),
     algebra.Nonzero: _function("nonzero"),

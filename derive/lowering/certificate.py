@@ -12,19 +12,24 @@ from derive.algebra import (
     Entry,
     Max,
     MaxOver,
+    NuclearNorm,
+    OfMatrix,
     Range,
     Relation,
+    SpectralNorm,
     Sum,
+    base_of,
     derivative,
     free_indices,
     fresh_index,
+    is_matrix_inequality,
     substitute,
     symbols,
     walk,
 )
 from derive.algebra.nodes import Over, entry
 from derive.atoms import Scope
-from derive.lowering.arrays import lower
+from derive.lowering.arrays import blocks_of, joined, lower
 from derive.lowering.forms import domains, lower_convex, scope_of
 from derive.problem import Problem
 from derive_numeric import program
@@ -42,6 +47,11 @@ def violations(problem: Problem, features: Range | None = None) -> list[Array]:
 
 
 def _violation(relation: Relation, scope: Scope, features: Range | None) -> Array:
+    if is_matrix_inequality(relation):
+        sizes = joined(blocks_of(relation.left, _magnitude_of_terms))
+        return program.call(
+            "negative_eigenvalues", joined(blocks_of(relation.left)), program.deferred(sizes)
+        )
     array = lower_convex(relation.excess, relation.indices, scope, full=False)
     # Under a kernel a vector of feature space has a length, but no entries.
     array = program.reduce("norm", array, axes) if (axes := _on(relation, features)) else array
@@ -63,6 +73,10 @@ def _may_cancel(array: Array) -> bool:
     return array.op in ("matmul", "sum")
 
 
+def _magnitude_of_terms(array: Array) -> Array:
+    return program.add(*map(_magnitude, program.summands(array)))
+
+
 def _magnitude(array: Array) -> Array:
     if array.op == "negate":
         return _magnitude(array.args[0])
@@ -82,7 +96,8 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> For
     scope = scope_of(problem)
     relations = [*problem.constraints, *domains(problem)]
     bounds = {each: _bounds(problem, each, relations) for each in movable}
-    steps = [
+    steps = [step for each in movable if (step := _symmetrised(problem, each))]
+    steps += [
         Step(each, program.call("np.clip", program.name(each), found.low, found.high))
         for each, found in bounds.items()
         if found != _Bounds()
@@ -90,7 +105,8 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> For
     multipliers = [each for each in movable if problem.quantities[each].role == "multiplier"]
     for relation in problem.constraints:
         if relation.op == "=" and scope.affine(relation.excess):
-            moves = (_balance(relation, each, bounds[each], problem) for each in multipliers)
+            free = (each for each in multipliers if not problem.quantities[each].structure)
+            moves = (_balance(relation, each, bounds[each], problem) for each in free)
             steps += [move for move in moves if move]
     if multipliers == list(problem.variables):
         steps += _rescaling(problem)
@@ -98,6 +114,15 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> For
         return None
     moved = {step.target: program.name(step.target) for step in steps if step.target in movable}
     return Formula(name, doc, moved, steps=tuple(steps))
+
+
+def _symmetrised(problem: Problem, name: str) -> Step | None:
+    if not problem.quantities[name].structure:
+        return None
+    matrices = (c.left.args for c in problem.constraints if is_matrix_inequality(c))
+    is_held = any(not rest and base_of(first.body) == Symbol(name) for first, *rest in matrices)
+    function = "nearest_semidefinite" if is_held else "symmetric_part"
+    return Step(name, program.call(function, program.name(name)))
 
 
 def _occurrences(expr: Expr, name: str) -> set[Expr]:
@@ -183,7 +208,7 @@ def _rescaling(dual: Problem) -> list[Step]:
 def _couples(size: Expr, scope: Scope) -> bool:
     """Whether this is a norm of several entries, and so beyond clipping."""
     several = len(symbols(size) & scope.unknowns) > 1
-    return not scope.affine(size) and (several or any(isinstance(n, Sum) for n in walk(size)))
+    return not scope.affine(size) and (several or size.has(Sum, OfMatrix))
 
 
 def _homogeneity(expr: Expr, scope: Scope) -> Expr | None:
@@ -194,6 +219,8 @@ def _homogeneity(expr: Expr, scope: Scope) -> Expr | None:
         return S.One
     if isinstance(expr, Sum | MaxOver):
         return _homogeneity(expr.body, scope)
+    if isinstance(expr, SpectralNorm | NuclearNorm):
+        return _homogeneity(expr.matrix.body, scope)
     each = [_homogeneity(arg, scope) for arg in expr.args if arg != 0]
     if None in each:
         return None

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from derive.algebra import Index, Range, entry, free_indices, total, uses
 from derive.atoms import Cone, Form, QuadraticForm, Term
 from derive.atoms.atom import rotated
-from derive.duality.results import Derivation
-from derive.lowering.arrays import lower, shape_of
+from derive.duality.results import ConeConstraint, Derivation
+from derive.lowering.arrays import blocks_of, lower, shape_of
 from derive_numeric import program
 from derive_numeric.program import Array
 from derive_numeric.specification import Formula, Step
@@ -24,16 +25,26 @@ def conic_model(derivation: Derivation, doc: str, features: Range | None) -> For
     split = derivation.split
     model = _Model(set(split.problem.quantities), features)
     for name in split.problem.variables:
-        model.declare(name, split.problem.indices(name))
+        is_symmetric = bool(split.problem.quantities[name].structure)
+        model.declare(name, split.problem.indices(name), is_symmetric)
     model.minimise(split.objective)
-    for constraint in split.constraints:
+    for cone in split.cones:
+        model.semidefinite(cone)
+    for constraint in (each for each in split.constraints if not each.in_cone):
         indices = constraint.multiplier.args[1:]
         excess = lower(model.linearised(constraint.form), indices)
         model.call("equal" if constraint.is_equality else "less", excess, target=constraint.name)
     names = [*derivation.problem.variables, *(c.name for c in split.constraints)]
     names += [v for v in derivation.dual.variables if v not in names] if derivation.dual else []
+    if needs_library(model.steps):
+        model.steps[0] = Step("", program.word("model = LibraryModel()"))
     named = {"#model": program.word("model")} | {name: program.name(name) for name in names}
     return Formula("conic_model", doc, named, steps=tuple(model.steps))
+
+
+def needs_library(steps: Sequence[Step]) -> bool:
+    """Whether the model has a cone that the interior-point method lacks."""
+    return any(step.value.detail in ("model.semidefinite", "model.power") for step in steps)
 
 
 class _Model:
@@ -46,17 +57,30 @@ class _Model:
         self.steps.append(Step(target, program.call(f"model.{method}", *args), self.comment))
         self.comment = ""
 
-    def declare(self, name: str, indices: Sequence[Index]) -> Expr:
+    def declare(self, name: str, indices: Sequence[Index], symmetric: bool = False) -> Expr:
         sizes = zip(indices, shape_of(indices), strict=True)
         shape = [program.name(RANK) if i.range == self.features else size for i, size in sizes]
-        self.call("variable", *shape, target=name)
+        self.call("symmetric" if symmetric else "variable", *shape, target=name)
         return entry(Symbol(name), *indices)
 
-    def new(self, *indices: Index) -> Expr:
+    def new(self, *indices: Index, symmetric: bool = False) -> Expr:
+        return self.declare(self.free_name(), indices, symmetric)
+
+    def semidefinite(self, cone: ConeConstraint) -> None:
+        blocks, count = self.free_name(), len(cone.dual.left.grid)
+        self.call("semidefinite", *blocks_of(cone.relation.left), target=blocks)
+        upper = (a * count + b for a in range(count) for b in range(a, count))
+        for name, k in zip(cone.names, upper, strict=True):
+            shape = shape_of(cone.dual.left.args[k].body.args[1:])
+            self.steps.append(
+                Step(name, program.call("block_of", program.name(blocks), lower(k), *shape))
+            )
+
+    def free_name(self) -> str:
         names = ("t" if k == 1 else f"t_{k}" for k in itertools.count(1))
         name = next(name for name in names if name not in self.taken)
         self.taken.add(name)
-        return self.declare(name, indices)
+        return name
 
     def minimise(self, form: Form) -> None:
         affine = Add(form.affine, *(self.objective_term(term) for term in form.terms))
@@ -106,7 +130,7 @@ class _Model:
         outer = term.atom.outer
         self.comment = f"An upper bound on the {term.atom.name}."
         bound = self.new(*outer)
-        for cone in term.atom.epigraph(bound, lambda *inner: self.new(*outer, *inner)):
+        for cone in term.atom.epigraph(bound, partial(self.new, *outer)):
             self.inside(cone)
         return total(term.weight * bound, *term.indices)
 
@@ -123,6 +147,14 @@ class _Model:
         outer = [i for i in free_indices(Tuple(*cone.entries)) if i not in cone.inner]
         if cone.kind == "nonnegative":
             self.call("less", lower(-cone.entries[0], [*outer, *cone.inner]))
+            return
+        if cone.kind == "semidefinite":
+            self.call("semidefinite", *blocks_of(cone.entries[0]))
+            return
+        if cone.kind == "power":
+            self.call(
+                "power", *(lower(part, outer, full=False) for part in (*cone.entries, cone.weight))
+            )
             return
         own = ([i for i in cone.inner if uses(part, [i])] for part in cone.entries)
         parts = (

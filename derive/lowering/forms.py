@@ -4,6 +4,7 @@ and solvers formulas that hold at the ends of their domains."""
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 
 from sympy import Add, Expr
 
@@ -16,6 +17,7 @@ from derive.lowering.arrays import (
     largest,
     lower,
     over_all,
+    shape_of,
     summed,
     tensor,
 )
@@ -48,12 +50,28 @@ def _term(term: Term, scope: Scope) -> Tensor:
         return _quadratic_form(term, scope)
     if atom.primitive == "call":
         value = tensor(atom.value())
+    elif atom.primitive in _CALLS:
+        value = _call(atom, scope)
     else:
         operands = [convex_tensor(part, scope) for part in atom.operands + atom.parameters]
         value = _PRIMITIVES[atom.primitive](atom, *operands)
     weight, sign = (term.weight, 1) if term.weight.as_coeff_Mul()[0] > 0 else (-term.weight, -1)
     total = summed([*factors_of(weight), value], term.indices)
     return total if sign > 0 else _negated(total)
+
+
+def _call(atom: Atom, scope: Scope) -> Tensor:
+    """Its function gets each operand's own axes last, and then the exponent, if there is one."""
+    family, args = atom.outer, []
+    for k, operand in enumerate(atom.operands):
+        inner = atom.inner if k in atom.symmetric else atom.inner_of(operand)
+        args.append(lower_convex(operand, (*family, *inner), scope))
+        if atom.primitive == "norm_p" and inner[1:]:
+            args[-1] = program.call("flattened", args[-1], program.number(Fraction(len(inner))))
+    args += map(lower, atom.parameters[:1])
+    value = Tensor(program.call(_CALLS[atom.primitive], *args, shape=shape_of(family)), family)
+    is_concave = atom.primitive.startswith("neg_") or atom.parameters[1:] == (0,)
+    return _negated(value) if is_concave else value
 
 
 def _quadratic_form(term: Term, scope: Scope) -> Tensor:
@@ -106,6 +124,13 @@ def _opposite(op: str) -> Callable[..., Tensor]:
     return lambda atom, *operands: _negated(applied(op, *operands))
 
 
+_CALLS = {
+    **{op: op for op in ("abs_power", "power_perspective", "trace_inverse", "matrix_fraction")},
+    **{f"neg_{op}": op for op in ("log_det", "log_det_perspective", "root_det", "trace_root")},
+    "neg_mean_of_entries": "mean_of_entries",
+    "signed_power": "nonnegative_power",
+    "norm_p": "p_norm",
+}
 _PRIMITIVES: dict[str, Callable[..., Tensor]] = {
     **{op: _same(op) for op in ("abs", "exp", "logistic", "huber", "nonzero", "exp_perspective")},
     "neg_log": _opposite("log"),

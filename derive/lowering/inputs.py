@@ -7,9 +7,20 @@ from collections.abc import Iterator
 
 from sympy import Basic, Expr, Mul, Symbol, log
 
-from derive.algebra import Cases, Entry, Facts, MaxOver, Range, Relation, Sum, symbols, walk
+from derive.algebra import (
+    Cases,
+    Entry,
+    Facts,
+    MaxOver,
+    Range,
+    Relation,
+    Sum,
+    is_matrix_inequality,
+    symbols,
+    walk,
+)
 from derive.errors import InputError
-from derive.lowering.arrays import lower
+from derive.lowering.arrays import blocks_of, joined, lower
 from derive.lowering.forms import atoms_in, scope_of
 from derive.problem import Problem, Quantity
 from derive_numeric import program
@@ -96,6 +107,9 @@ def plain(array: Array) -> str:
 
 
 def relation_text(relation: Relation) -> str:
+    if is_matrix_inequality(relation):
+        kind = "definite" if relation.op == ">" else "semidefinite"
+        return f"{plain(joined(blocks_of(relation.left)))} positive {kind}"
     sides = (lower(side, relation.indices, full=False) for side in (relation.left, relation.right))
     return f" {relation.op} ".join(map(plain, sides))
 
@@ -138,6 +152,9 @@ def assumptions(problem: Problem) -> dict[str, Array]:
 
 
 def _fault(relation: Relation) -> Array:
+    if is_matrix_inequality(relation):
+        kind = program.literal("definite" if relation.op == ">" else "semidefinite")
+        return program.call("spectrum_fault", joined(blocks_of(relation.left)), kind)
     left, right = (lower(side, relation.indices, False) for side in (relation.left, relation.right))
     computed = any(node.op in ("sum", "matmul", "norm") for a in (left, right) for node in a.walk())
     if relation.op == "=":
@@ -155,12 +172,10 @@ def _declared_faults(problem: Problem, quantity: Quantity) -> Iterator[tuple[str
         members = [lower(member) for member in sorted(quantity.members)]
         text = f"{name} in {{{', '.join(map(python, members))}}}"
         yield text, program.call("outside", array, *members)
-    if quantity.structure == "symmetric":
-        yield f"that {name} is symmetric", program.call("asymmetric", array)
-    elif quantity.structure:
-        strictly = [program.keyword("strictly", program.literal(True))]
-        fault = program.call("indefinite", array, *strictly * (quantity.structure == "definite"))
-        yield f"that {name} is symmetric and positive {quantity.structure}", fault
+    if structure := quantity.structure:
+        more = "" if structure == "symmetric" else f" and positive {structure}"
+        fault = program.call("spectrum_fault", array, program.literal(structure))
+        yield f"that {name} is symmetric{more}", fault
 
 
 def undeclared_labels(problem: Problem) -> tuple[str, ...]:

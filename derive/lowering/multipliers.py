@@ -53,6 +53,9 @@ def _require_smooth(derivation: Derivation) -> None:
     problem = derivation.problem
     places = [(derivation.objective, problem.span)]
     places += [(each.form, each.relation.span) for each in derivation.split.constraints]
+    if derivation.split.cones or problem.unknowns & problem.facts.symmetric:
+        message = "a solver for an abstract function with matrix constraints is not supported"
+        raise InputError(message, problem.span, "Write the function out.")
     for form, span in places:
         for term in form.terms:
             if not is_smooth(term, scope_of(problem)):

@@ -13,7 +13,7 @@ from derive.lowering import certificate, inputs, structure
 from derive.lowering.arrays import lower
 from derive.lowering.citing import cite
 from derive.lowering.closure import closed
-from derive.lowering.conic import RANK, conic_model
+from derive.lowering.conic import RANK, conic_model, needs_library
 from derive.lowering.descent import gradient_method
 from derive.lowering.encodings import bounds_of, encodings_of, ragged_in
 from derive.lowering.forms import lower_convex, scope_of
@@ -40,11 +40,11 @@ def methods(derivation: Derivation, method: str = "auto") -> tuple[Method, ...]:
         return (_gradient(derivation, search=method == "auto"),)
     if not derivation.dual:
         raise _misfit(method, "it needs a dual, and this problem has none")
-    if method == "interior-point":
-        return (_interior_point(derivation, alone=True),)
+    if method in ("interior-point", "conic"):
+        return (_general(derivation, method, alone=True),)
     structured = structure.structured_methods(derivation, method)
     if method == "auto":
-        return (*structured, _interior_point(derivation, alone=not structured))
+        return (*structured, _general(derivation, method, alone=not structured))
     if named := tuple(each for each in structured if each.name == method):
         return named
     raise _misfit(method, structure.misfit(derivation, method))
@@ -68,11 +68,20 @@ def _gradient(derivation: Derivation, search: bool) -> Method:
     return gradient_method(derivation, derivation.descent, search)
 
 
-def _interior_point(derivation: Derivation, alone: bool) -> Method:
+def _general(derivation: Derivation, method: str, alone: bool) -> Method:
+    """The interior-point method, or Clarabel where it is asked for or its cones are needed."""
     doc = f"The problem{cite(derivation, 'problem')} in cones, with a name for each multiplier."
     model = conic_model(derivation, doc, _features(derivation))
     matrix = derivation.kernel.data if derivation.kernel and derivation.problem.kernel else ""
     sparse = _sparse_variables(derivation)
+    is_needed = needs_library(model.steps)
+    if is_needed and method == "interior-point":
+        raise _misfit(method, "it has no semidefinite or power cones")
+    if is_needed or method == "conic":
+        source = render("conic.py.j2", matrix=matrix, rank=RANK, sparse=sparse)
+        reason = "The solver writes the problem in cones, and the library Clarabel proposes points"
+        reason += "." if alone else " if the methods before it stall."
+        return Method("conic", reason, "by_clarabel", source, (model,))
     source = render("interior_point.py.j2", matrix=matrix, rank=RANK, sparse=sparse)
     reason = "The primal-dual interior-point method " + (
         "solves any convex problem made of the known functions."
@@ -107,6 +116,7 @@ def specification(derivation: Derivation, chosen: Sequence[Method]) -> Solver:
     given = tuple(map(inputs.as_input, inputs.used_data(problem)))
     hidden = {q.name for q in split.problem.quantities.values() if features in q.axes}
     kernel = derivation.kernel if problem.kernel else None
+    stated = derivation.stated or problem
     score, data = derivation.score, [each.name for each in given]
     return Solver(
         statement=tuple(_statement(problem)),
@@ -114,11 +124,11 @@ def specification(derivation: Derivation, chosen: Sequence[Method]) -> Solver:
         inputs=given,
         functions=tuple(quantity.name for quantity in problem.having("function")),
         free_sizes=inputs.free_sizes(problem),
-        variables=tuple(inputs.as_input(problem.quantities[name]) for name in problem.variables),
+        variables=tuple(inputs.as_input(stated.quantities[name]) for name in stated.variables),
         hidden=tuple(name for name in problem.variables if name in hidden),
         multipliers=tuple(c.name for c in split.constraints if c.name not in hidden),
         roles=dict(_roles(derivation, features)),
-        completions=_completions(derivation, chosen),
+        completions=(*_completions(derivation, chosen), *_roots(derivation)),
         repairs=tuple(_repairs(derivation)),
         methods=tuple(chosen),
         assumptions=_assumptions(problem),
@@ -174,7 +184,7 @@ def _completions(
     derivation: Derivation, chosen: Sequence[Method]
 ) -> tuple[tuple[str, Formula], ...]:
     """Formulas for what a method leaves out. The interior-point method leaves out nothing."""
-    names = {method.name for method in chosen} - {"interior-point"}
+    names = {method.name for method in chosen} - {"interior-point", "conic"}
     if not names or not derivation.dual:
         return ()
     from_primal = derivation.descent.multipliers if derivation.descent else ()
@@ -203,6 +213,12 @@ def _completions(
     wanted |= {constraint.name for constraint in derivation.split.constraints}
     wanted |= {p for target, formula in found if target in wanted for p in formula.parameters}
     return tuple((target, formula) for target, formula in found if target in wanted)
+
+
+def _roots(derivation: Derivation) -> Iterator[tuple[str, Formula]]:
+    for each in derivation.roots:
+        value = lower(each.value, each.target.args[1:])
+        yield each.name, Formula(f"root_{each.name}", f"{each.name}, from its square.", value)
 
 
 def _assumptions(problem: Problem) -> Formula | None:

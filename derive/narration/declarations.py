@@ -135,11 +135,19 @@ def _space(problem: Problem, quantity: Quantity) -> tuple[Part, Formula]:
     }
     sizes = [writer.write(lengths.get(axis, axis.size)) for axis in hidden]
     shape = [size.formula if len(sizes) == 1 else size.within(Level.OPEN) for size in sizes]
+    if _is_in_symmetric_space(quantity):
+        return "in", script(Letter("S", "mathbb"), sup=sizes[0].formula)
     numbers = Letter("N" if quantity.encoding == "lengths" else "R", "mathbb")
     among = (
         values(quantity.target) if quantity.target and quantity.encoding == "position" else numbers
     )
     return "in", script(among, sup=joined(shape, "times") if shape else None)
+
+
+def _is_in_symmetric_space(quantity: Quantity) -> bool:
+    """Whether its shape is written with S^n, which says that it is symmetric."""
+    is_whole = len(quantity.axes) - quantity.shown == 2
+    return is_whole and quantity.structure == "symmetric" and quantity.role != "data"
 
 
 def _ranges(problem: Problem, quantity: Quantity) -> list[Formula]:
@@ -162,6 +170,8 @@ def _properties(printer: Printer, quantity: Quantity) -> list[Formula]:
             fenced(joined(members), "{"), sup=joined(hidden, "times") if hidden else None
         )
         return [row(printer.typical(quantity.name), "in", among)]
+    if _is_in_symmetric_space(quantity):
+        return []
     if quantity.structure == "symmetric":
         return [row(whole, "=", script(whole, sup="top"))]
     return [row(whole, _STRUCTURES[quantity.structure], 0)] if quantity.structure else []

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from derive.algebra import Relation, total
-from derive.duality.results import Block, Derivation, Descent, Update
-from derive.narration import sets
+from derive.algebra import total
+from derive.duality.results import Block, ConeConstraint, Derivation, Descent, Update
+from derive.narration import matrices, sets
+from derive.narration.pieces import multiplied
 from derive.narration.printer import Gradient, Printer, compacted
 from derive.narration.prose import Voice
+from derive.narration.writer import Writer
 from derive.problem import Problem
 from derive_reports import layout
 from derive_reports.document import Conditions, Display, Equation, Optimisation, Statement
@@ -32,9 +34,7 @@ def implicit_dual(derivation: Derivation) -> Display:
     voice, split = Voice(derivation), derivation.split
     printer, names = voice.printer, [constraint.name for constraint in split.constraints]
     over = script(Operator(voice.either("inf", "sup")), printer.symbols(split.problem.variables))
-    signs = printer.relations(
-        Relation(c.multiplier, ">=") for c in split.constraints if not c.is_equality
-    )
+    signs = printer.relations(split.signs)
     bound = row(over, fenced(printer.inline(derivation.lagrangian)))
     return Optimisation(voice.either("max", "min"), printer.symbols(names), bound, compacted(signs))
 
@@ -96,17 +96,17 @@ def provided(claim: Statement, conditions: Sequence[Statement]) -> Display:
 
 
 def kkt(derivation: Derivation) -> Display:
-    voice, constraints = Voice(derivation), derivation.split.constraints
+    voice, split = Voice(derivation), derivation.split
     printer = voice.printer
-    signs = [Relation(c.multiplier, ">=") for c in constraints if not c.is_equality]
     groups = {
         "stationarity": [s for block in derivation.blocks for s in _stationary(voice, block)],
-        "feasibility": compacted(printer.relations(c.relation for c in constraints)),
-        "signs": compacted(printer.relations(signs)),
+        "feasibility": compacted(printer.relations(split.problem.constraints)),
+        "signs": compacted(printer.relations(split.signs)),
         "slackness": [
             printer.statement(_product(each.multiplier, each.excess), "=", 0, vector=False)
             for each in derivation.slackness
-        ],
+        ]
+        + [_complementary(printer, cone) for cone in split.cones],
     }
     rows = (
         replace(statement, label="" if k else label)
@@ -114,6 +114,16 @@ def kkt(derivation: Derivation) -> Display:
         for k, statement in enumerate(statements)
     )
     return Conditions(tuple(rows), voice.number("kkt"))
+
+
+def _complementary(printer: Printer, cone: ConeConstraint) -> Statement:
+    """M Z = 0."""
+
+    def write(writer: Writer) -> Formula:
+        factors = (matrices.blocks(writer, each.left) for each in (cone.relation, cone.dual))
+        return row(multiplied(list(factors)).body, "=", 0)
+
+    return printer.about_matrices(cone.relation.left, write)
 
 
 def _product(multiplier: Expr, excess: Expr) -> Expr:

@@ -8,7 +8,7 @@ from sympy import Expr, Pow, Rational, S, Symbol, log
 
 from derive import algebra
 from derive.algebra import Apply, Entry, Over, Support, uses
-from derive.narration import reductions, sets
+from derive.narration import matrices, reductions, sets
 from derive.narration.ordering import is_negative
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
 from derive.narration.spelling import quantity_of, subscript
@@ -42,6 +42,15 @@ def function(writer: Writer, expr: Expr) -> Piece:
             return _logarithm(writer, expr.args[0])
         case algebra.MaxOver():
             return reductions.extremum(writer, expr)
+        case algebra.OfMatrix():
+            least = matrices.least_eigenvalue(writer, expr)
+            return -least if least else matrices.function(writer, expr)
+        case algebra.Semidefinite():
+            return Piece(
+                call(script("lambda", Operator("min")), matrices.blocks(writer, expr).formula)
+            )
+        case algebra.Product():
+            return reductions.product(writer, expr)
         case algebra.Cases():
             return Piece(Cases(tuple(_branch(writer, *b) for b in expr.branches)), Level.POWER)
     arguments = [writer.formula(argument) for argument in expr.args]
@@ -73,6 +82,11 @@ def _constant(writer: Writer, expr: Expr) -> Piece:
 def exponent(writer: Writer, power: Expr) -> Formula:
     if isinstance(power, Rational) and not power.is_Integer:
         return row(power.p, "/", power.q)
+    above, below = power.as_numer_denom()
+    if below != 1:
+        return row(
+            writer.write(above).within(Level.OPEN), "/", writer.write(below).within(Level.POWER)
+        )
     return writer.formula(power)
 
 
@@ -80,6 +94,8 @@ def _power(writer: Writer, base: Expr, power: Expr) -> Piece:
     halved = power.is_Rational and power.q == 2
     if halved and (norm := reductions.euclidean_norm(writer, base)):
         return norm if power.p == 1 else raised(norm, power.p)
+    if norm := reductions.p_norm(writer, base, power):
+        return norm
     if power == S.Half:
         return Piece(Root(writer.formula(base)), Level.POWER)
     return raised(writer.write(base), exponent(writer, power))
@@ -97,6 +113,8 @@ def under_one_root(factors: list[Expr]) -> list[Expr]:
 def _logarithm(writer: Writer, argument: Expr) -> Piece:
     name, piece = Operator(writer.problem.notation.logarithm), writer.write(argument)
     bare = isinstance(argument, Symbol | Entry) or argument.is_Integer
+    if isinstance(argument, algebra.Determinant):
+        return Piece(row(name, piece.formula), piece.level)
     if bare or (isinstance(argument, algebra.Sum) and piece.level == Level.OPEN):
         return Piece(row(name, piece.formula), Level.OPEN)
     return Piece(call(name, piece.formula), Level.POWER)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, groupby
@@ -17,6 +17,7 @@ from derive.algebra import (
     MaxOver,
     Over,
     Relation,
+    Semidefinite,
     Sum,
     free_indices,
     fresh_index,
@@ -25,7 +26,7 @@ from derive.algebra import (
     symbols,
     uses,
 )
-from derive.narration import sets
+from derive.narration import matrices, sets
 from derive.narration.functions import partial
 from derive.narration.gram import with_gram_sums, with_kernel_sums
 from derive.narration.ordering import as_in_entries, symbols_in_role, terms_in_order
@@ -85,6 +86,10 @@ class Printer:
 
         Indices that the author hides vanish if every link has a vector form.
         """
+        if isinstance(links[0], Semidefinite):
+            return self.about_matrices(
+                links[0], lambda w: matrices.inequality(w, *links[:2]), label
+            )
         whole = Tuple(*(expr for link in links for expr in _expressions(link)))
         free = as_in_entries(whole, free_indices(whole))
         links = tuple(
@@ -103,6 +108,15 @@ class Printer:
                 with suppress(NoArrayForm):
                     return self._statement(links, free, hidden, label, masks)
         return self._statement(links, free, (), label, masks)
+
+    def about_matrices(
+        self, matrix: Expr, write: Callable[[Writer], Formula], label: str = ""
+    ) -> Statement:
+        """A formula about a matrix, for all values of that matrix's free indices."""
+        free = free_indices(matrix)
+        writer = self._writer.showing(free)
+        ranges = joined(sets.ranges(writer, free), ",", "thick") if free else None
+        return Statement(write(writer), ranges, label)
 
     def _unmasked(self, links: tuple[Link, ...]) -> tuple[tuple[Link, ...], list[Expr]]:
         """A mask on all sides of a relation says for which indices it holds."""

@@ -11,7 +11,7 @@ from derive.algebra import Entry, Index, Sum, free_indices
 from derive.narration.ordering import comes_first
 from derive.narration.pieces import ONES, Level, NoArrayForm, Piece, multiplied
 from derive.narration.spelling import indexed, quantity_of, spelled
-from derive_reports.formula import Formula, call, fenced, joined, row
+from derive_reports.formula import Formula, Operator, call, fenced, joined, row
 
 if TYPE_CHECKING:
     from derive.narration.writer import Hidden, Writer
@@ -66,6 +66,10 @@ def _scalar(writer: Writer, ends: dict[Expr, list[Index]], summed: Hidden) -> Pi
     if len(ends) == 2 and len(summed) == 2 and all(len(x) == 2 for x in ends.values()):
         one, other = _in_order(writer, list(ends))
         axes = tuple(ends[one])
+        if writer.problem.notation.trace:
+            left, right = writer.write(one, axes[::-1]), writer.write(other, axes)
+            product = multiplied([_closed(left), _closed(right)])
+            return Piece(call(Operator("tr"), product.body), Level.POWER, product.negative)
         return _angle(writer.write(one, axes), writer.write(other, axes))
     if len(ends) == 1 and len(summed) == 1:
         return multiplied([writer.transposed(ONES), _closed(writer.write(vectors[0], summed))])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Mul, S
+from sympy import Expr, Mul, S, cancel
 
 from derive.algebra import (
     Abs,
@@ -19,6 +19,7 @@ from derive.algebra import (
     MaxOver,
     Nonzero,
     Over,
+    Product,
     Range,
     Relation,
     Sum,
@@ -30,7 +31,7 @@ from derive.algebra import (
     total,
     uses,
 )
-from derive.narration import products, sets
+from derive.narration import functions, matrices, products, sets
 from derive.narration.ordering import as_in_entries
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
 from derive.narration.spelling import is_lettered
@@ -64,6 +65,8 @@ def summation(writer: Writer, expr: Sum, hidden: Hidden) -> Piece:
         return shifted
     if restricted := _restricted(writer, array, hidden):
         return restricted
+    if not hidden and (trace := matrices.trace(writer, array)):
+        return trace
     for summed in _choices(writer, array):
         shown = [index for index in as_in_entries(array.body, array.indices) if index not in summed]
         inner = writer.hiding(summed).showing(shown)
@@ -165,6 +168,31 @@ def euclidean_norm(writer: Writer, expr: Expr) -> Piece | None:
             order: Part = 2 if len(expr.indices) == 1 else "F"
             return norm(writer.hiding(expr.indices), expr.body.base, expr.indices, order)
     return None
+
+
+def p_norm(writer: Writer, base: Expr, power: Expr) -> Piece | None:
+    """‖u‖_p, if base^power is that."""
+    if not (isinstance(base, Sum) and base.body.is_Pow) or base.indices[1:]:
+        return None
+    inside, p = base.body.args
+    if isinstance(inside, Abs) and cancel(p * power) == 1 and writer.hides(inside, *base.indices):
+        with suppress(NoArrayForm):
+            order = functions.exponent(writer, p)
+            return norm(writer.hiding(base.indices), inside.args[0], base.indices, order)
+    return None
+
+
+def product(writer: Writer, expr: Product) -> Piece:
+    inner = writer.showing(expr.indices)
+    signs = (
+        script(
+            Operator("prod"),
+            row(inner.letters[i], "=", writer.formula(i.range.first)),
+            writer.formula(i.range.last),
+        )
+        for i in expr.indices
+    )
+    return Piece(row(*signs, inner.write(expr.body).within(Level.OPEN)), Level.OPEN)
 
 
 def extremum(writer: Writer, expr: MaxOver, name: str = "max") -> Piece:

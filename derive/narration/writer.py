@@ -10,6 +10,7 @@ from sympy import Add, Expr, Mul, S, Symbol
 
 from derive.algebra import (
     Apply,
+    Decomposition,
     Delta,
     Entry,
     Index,
@@ -22,7 +23,7 @@ from derive.algebra import (
     symbols,
     uses,
 )
-from derive.narration import functions, products, reductions, sets
+from derive.narration import functions, matrices, products, reductions, sets
 from derive.narration.ordering import factor_key, is_negative, terms_in_order
 from derive.narration.pieces import (
     ONES,
@@ -55,6 +56,11 @@ class Writer:
     letters: Mapping[Index, Formula] = field(default_factory=dict)
     rows: Mapping[Index, Formula] = field(default_factory=dict)  # new ones, such as x in K(x_i, x)
 
+    whole: bool = False  # arrays are written whole even where the author shows their indices
+
+    def varies(self, expr: Expr) -> bool:
+        return any(quantity_of(self.problem, s.name).role != "data" for s in symbols(expr))
+
     def showing(self, indices: Sequence[Index]) -> Writer:
         letters = dict(self.letters)
         for index in indices:
@@ -86,6 +92,8 @@ class Writer:
             expr = sets.with_members_joined(self.problem, expr)
         if sets.is_mask(self.problem, expr) and not hidden and not isinstance(1 - expr, Delta):
             return Piece(fenced(sets.condition(self, expr), "["))
+        if hidden and (diagonal := matrices.diagonal(self, expr, hidden)):
+            return diagonal
         if expr.is_Mul or (hidden and not uses(expr, hidden) and expr != 0):
             return self.product(Mul.make_args(expr), hidden)
         if expr.is_Number and expr.is_finite:
@@ -113,6 +121,8 @@ class Writer:
                 return reductions.summation(self, expr, hidden)
             case MatrixPower():
                 return self._matrix_power(expr, hidden)
+            case Decomposition():
+                return matrices.factor(self, expr, hidden)
             case Apply():
                 return functions.application(self, expr, hidden)
             case Delta() if len(hidden) == 2 and set(hidden) == set(expr.args):
@@ -147,7 +157,11 @@ class Writer:
         count = len(expr.indices) - len(hidden)
         shown, rest = expr.indices[:count], expr.indices[count:]
         customary = (
-            bool(self.rows) or not hidden or count == quantity.shown or len(expr.indices) == 1
+            bool(self.rows)
+            or self.whole
+            or not hidden
+            or count == quantity.shown
+            or len(expr.indices) == 1
         )
         if (
             quantity.is_mask

@@ -129,8 +129,6 @@ def require_continuous(declared: Declaration, statement: Statement) -> None:
     if declared.whole:
         message = f"{name.name} takes whole values, so the problem is not convex"
         raise InputError(message, name.span, "Relax the set to an interval.")
-    if declared.structure:
-        raise InputError("a symmetric or semidefinite variable is not supported", name.span)
 
 
 def to_set_aside(

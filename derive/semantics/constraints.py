@@ -67,6 +67,7 @@ def constraints_of(statement: Statement, text: Prepared) -> Iterator[Constraint]
     chains: list[Node] = [statement.node] * isinstance(statement.node, Chain)
     if declared is not None and not _is_sign(statement.node, declared, text):
         chains = [each.node for d in declared for each in accounting.bounds_of(d, statement)]
+        chains += [replace(each, span=statement.node.span) for d in declared for each in d.cone]
     simplices = {
         conventions.SIMPLEX,
         *(n.spelling.letter for n in having("simplex", text.statements)),
@@ -92,7 +93,11 @@ def add_outer_constraints(text: Prepared) -> None:
     """Those of the sentences around, and the bounds in the nearest declaration of a variable."""
     known = {name.name for name in values_in(*text.nodes)}
     declared: set[str] = set()
+    text.constraints = [
+        pair for pair in text.constraints if not _is_definiteness_of_data(*pair, text)
+    ]
     for statement in text.statements:
+        _add_cones(statement, text)
         own = [d for d in declared_by(statement) if d.name.name in text.variables]
         own = [
             d for d in own if d.name.name not in declared and statement.standing != Standing.LATER
@@ -120,6 +125,28 @@ def add_outer_constraints(text: Prepared) -> None:
         text.constraints += [
             (node, statement) for each in found for node, _ in constraints_of(each, text)
         ]
+
+
+def _is_definiteness_of_data(node: Reduce, statement: Statement, text: Prepared) -> bool:
+    declared = declarations_in(node.body) or []
+    is_data = any(d.cone and d.name.name not in text.variables for d in declared)
+    return is_data and not _is_sign(node.body, declared, text)
+
+
+def _add_cones(statement: Statement, text: Prepared) -> None:
+    """A variable that is said to be semidefinite, in a formula or in words, is constrained to be."""
+    if statement.standing == Standing.LATER:
+        return
+    spelt = (declarations_in(statement.node) or []) if is_own(statement) else []
+    for declared in (d for d in declared_by(statement) if d.name.name in text.variables):
+        for chain in declared.cone if declared not in spelt else ():
+            is_repeated = any(
+                d.cone and d.name.name == declared.name.name
+                for node, _ in text.constraints
+                for d in declarations_in(node.body) or ()
+            )
+            found = () if is_repeated else constraints_of(replace(statement, node=chain), text)
+            text.constraints += [(node, statement) for node, _ in found]
 
 
 def _is_bounded(name: str, text: Prepared) -> bool:

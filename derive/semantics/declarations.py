@@ -33,6 +33,16 @@ class Declaration:
     def inequalities(self) -> list[Chain]:
         return [Chain(self.name.span, (self.name, end), (op,)) for op, end in self.bounds]
 
+    @property
+    def cone(self) -> list[Chain]:
+        """Its definiteness, as the constraint that this is on a variable."""
+        op = {"semidefinite": "succeq", "definite": "succ"}.get(self.structure)
+        return (
+            [Chain(self.name.span, (self.name, Number(self.name.span, S.Zero)), (op,))]
+            if op
+            else []
+        )
+
 
 def unprimed(node: Node) -> Node:
     """x' as a symbol of its own, where a list or a declaration names it."""

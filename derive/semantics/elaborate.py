@@ -22,6 +22,7 @@ from derive.algebra import (
     Indicator,
     Max,
     Over,
+    Product,
     Relation,
     Sign,
     fresh_index,
@@ -30,7 +31,7 @@ from derive.algebra import (
     total,
 )
 from derive.errors import InputError, Notice, ShapeError, Span
-from derive.semantics import tensors
+from derive.semantics import spectra, tensors
 from derive.semantics.indexing import Indexer, Indices
 from derive.semantics.masks import largest, summed_where
 from derive.semantics.matrices import grid_of
@@ -46,7 +47,9 @@ from derive.syntax.nodes import (
     Reduce,
     Unreadable,
     args_of,
+    is_op,
     names_in,
+    plain_letter,
 )
 
 COMPARISONS = {"succeq": ">=", "preceq": "<=", "succ": ">", "prec": "<"} | {
@@ -150,7 +153,19 @@ class Elaborator(Indexer):
             cells = [[self.tensor(cell, indices) for cell in row] for row in grid_of(node)]
             array = tensors.written_out(cells, span)
             return array if name == "matrix" else array.transposed()
+        if name == "^" and (product := _product_in(node.args[0])):
+            inner, bound, mask = self.bind(product, indices)
+            if mask == 1 or sizes.settled is None:
+                whole = Tensor(Product(Over(self.scalar(product.body, inner), *bound)))
+                return tensors.power(whole, self.tensor(node.args[1], indices), sizes, span)
         parts = [self.tensor(arg, indices) for arg in node.args]
+        if name in ("log", "ln") and parts[0].kind == "M" and isinstance(parts[0].body, Abs):
+            self.warnings.append(Notice("these bars are read as the determinant", span))
+            return spectra.of_matrix(
+                "logdet", replace(parts[0], body=parts[0].body.args[0]), sizes, span
+            )
+        if name in spectra.FUNCTIONS and len(parts) == 1:
+            return spectra.of_matrix(name, parts[0], sizes, span)
         if name == "+":
             terms = (term for part in parts for term in Add.make_args(part.body))
             self.orders.append(tuple(map(symbols, terms)))
@@ -213,13 +228,17 @@ class Elaborator(Indexer):
         if node.name == "|" and len(node.args) == 1:
             return replace(value, body=Abs(value.body))
         which = _which_norm(node.args[1]) if node.args[1:] else ""
-        if value.kind == "M" and which == "2":
-            hint = "Write \\|W\\|_F for the root of the sum of squares."
-            raise InputError("the spectral norm of a matrix is not supported", node.span, hint)
+        if value.kind == "M" and which in spectra.NORMS:
+            if which == "2":
+                message = "this is read as the spectral norm; for the Frobenius norm, write _F"
+                self.warnings.append(Notice(message, node.span))
+            return Tensor(spectra.NORMS[which](Over(value.body, *value.axes)))
         if value.kind == "M" and which != "F":
             self.warnings.append(
                 Notice("this norm is taken over all entries of the matrix", node.span)
             )
+        if which not in ("", "0", "1", "2", "infty", "F") and _is_exponent(node.args[1]):
+            return Tensor(tensors.p_norm(value, self.scalar(node.args[1], indices), node.span))
         return Tensor(tensors.norm(value, which or "2", node.span))
 
     def reduction(self, node: Reduce, indices: Indices) -> Tensor:
@@ -234,7 +253,7 @@ class Elaborator(Indexer):
         if node.name == "sum":
             return replace(inside, body=summed_where(inside.body, mask, bound))
         if node.name == "prod":
-            hint = "To maximise a product, maximise the sum of the logarithms."
+            hint = "To maximise a product, maximise its n-th root or the sum of the logarithms."
             raise InputError("a product over an index is not supported", node.span, hint)
         mask = S.One if self.sizes.settled is None else mask
         return replace(inside, body=_extreme(node.name, inside.body, bound, mask, node.span))
@@ -249,10 +268,22 @@ class Elaborator(Indexer):
             raise InputError("an equation or an inequality is expected here", chain.span)
         found = []
         for left, op, right in chain.links():
+            if is_op(left, "blocks"):
+                grid = grid_of(*args_of(left, "blocks"))
+                cells = [[self.tensor(cell, indices) for cell in row] for row in grid]
+                matrix = spectra.in_blocks(cells, self.sizes, chain.span)
+                return [Relation(matrix, COMPARISONS[op], S.Zero, (*indices.values(),), chain.span)]
             sides = [replace(self.tensor(side, indices), row=False) for side in (left, right)]
             span = left.span.to(right.span)
             if op[:4] in ("succ", "prec") and any(side.kind == "M" for side in sides):
-                raise InputError("a semidefinite constraint is not supported", span)
+                large, small = sides if op[:4] == "succ" else sides[::-1]
+                matrix = spectra.difference(large, small, self.sizes, span)
+                found.append(
+                    Relation(
+                        matrix, ">" + "=" * op.endswith("eq"), S.Zero, (*indices.values(),), span
+                    )
+                )
+                continue
             pair: Any = tensors.entrywise(sympy.Tuple, sides, self.sizes, span)
             order = (*indices.values(), *pair.axes)
             found.append(Relation(pair.body[0], COMPARISONS[op], pair.body[1], order, span))
@@ -264,6 +295,20 @@ def _extreme(name: str, body: Expr, indices: Sequence[Index], mask: Expr, span: 
     return sign * largest(sign * body, indices, mask, span)
 
 
+def _product_in(node: Node) -> Reduce | None:
+    inside = args_of(node, "(", "[")
+    if len(inside) == 1:
+        return _product_in(inside[0])
+    return node if isinstance(node, Reduce) and node.name == "prod" else None
+
+
+def _is_exponent(node: Node) -> bool:
+    """Whether a norm's subscript is a number such as 3/2, p or p/(p - 1)."""
+    if isinstance(node, Name):
+        return node.name in ("p", "q", "r")
+    return isinstance(node, Number) or is_op(node, "/")
+
+
 def _which_norm(node: Node) -> str:
     if isinstance(node, Name) and node.spelling.font == "mathcal":
         return "2"  # of a Hilbert space
@@ -271,6 +316,8 @@ def _which_norm(node: Node) -> str:
         return str(node.value)
     if isinstance(node, Name) and node.name.startswith(("ell_", "l_", "L_")):
         return node.spelling.label
+    if is_op(node, "*"):  # a word in italics, such as nuc
+        return "".join(map(plain_letter, args_of(node, "*")))
     return node.name.replace("star", "*") if isinstance(node, Name | Op) else "?"
 
 

@@ -145,7 +145,7 @@ def by_blocks(chain: Node) -> list[Node]:
         return [chain]
     ((rows, columns),) = shapes
     if rows > 1 and columns > 1 and any(op[:4] in ("succ", "prec") for op in chain.ops):
-        raise InputError("a semidefinite constraint is not supported", chain.span)
+        return [_semidefinite(*link, chain.span) for link in chain.links()]
     return [
         replace(
             chain, parts=tuple(g[r][c] if g else p for g, p in zip(grids, chain.parts, strict=True))
@@ -153,6 +153,17 @@ def by_blocks(chain: Node) -> list[Node]:
         for r in range(rows)
         for c in range(columns)
     ]
+
+
+def _semidefinite(left: Node, op: str, right: Node, span: Span) -> Node:
+    """As `blocks ⪰ 0`."""
+    large, small = (left, right) if op[:4] == "succ" else (right, left)
+    if op[:4] not in ("succ", "prec") or not all(grid_of(s) or _is_zero(s) for s in (left, right)):
+        raise InputError("a block matrix is compared only with 0 or with a block matrix", span)
+    whole = large if _is_zero(small) else multiplied_out(Op(span, "neg", (small,)))
+    if not (_is_zero(small) or _is_zero(large)):
+        whole = multiplied_out(Op(span, "+", (large, whole)))
+    return Chain(span, (Op(span, "blocks", (whole,)), Number(span, S.Zero)), ("succ" + op[4:],))
 
 
 @dataclass

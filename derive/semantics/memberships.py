@@ -72,11 +72,11 @@ def spelt_out(chain: Node, simplices: Collection[str]) -> list[Node]:
     declared = declarations_in(replace(chain, parts=(Name(span, Spelling("u")), of)))
     if declared and not (declared[0].whole or declared[0].structure):
         return [Chain(span, (member, end), (op,)) for op, end in declared[0].bounds]
+    if declared and declared[0].cone:
+        return [Chain(span, (member, each.parts[1]), each.ops) for each in declared[0].cone]
     name = (args_of(of, "^") or (of,))[0]
     if declared or not isinstance(name, Name):
-        is_semidefinite = declared and declared[0].structure
-        what = "a semidefinite constraint" if is_semidefinite else "this set"
-        raise InputError(f"{what} is not supported", of.span, WRITE_IT_OUT * (not is_semidefinite))
+        raise InputError("this set is not supported", of.span, WRITE_IT_OUT)
     if name.spelling.letter in simplices:
         whole = Op(span, "*", (Op(span, "T", (Op(span, "ones"),)), member))
         zero, one = Number(span, S.Zero), Number(span, S.One)

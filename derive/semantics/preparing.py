@@ -35,6 +35,7 @@ from derive.semantics.ranges import (
     with_shifted_ranges,
 )
 from derive.semantics.shorthands import Shorthands, shorthands_for
+from derive.semantics.spectra import with_extreme_values
 from derive.semantics.statements import Standing, Statement, listed_items
 from derive.semantics.symbols import SymbolTable
 from derive.semantics.usage import values_in
@@ -63,8 +64,12 @@ def prepare(
     items, head = listed_items(under), head_of(passage.head or objective)
     sets = defined_sets([s.node for s in statements if s.standing != Standing.LATER])
     sets = counted_sets([objective, *(s.node for s in statements if is_own(s))]) | sets
-    statements = [_with_sets(each, lambda node: with_sets(node, sets)) for each in statements]
-    objective = with_ends(with_sets(without_dots(objective), sets), conventions.INDICES)
+    statements = [
+        _with_sets(s, lambda node: with_extreme_values(with_sets(node, sets))) for s in statements
+    ]
+    objective = with_ends(
+        with_sets(without_dots(with_extreme_values(objective)), sets), conventions.INDICES
+    )
     members = named_members(
         [each for statement in statements if is_own(statement) for each in statement.ranges]
     )

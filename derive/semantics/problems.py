@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive import limits
-from derive.algebra import Relation, mentions
+from derive.algebra import Determinant, Relation, is_matrix_inequality, mentions
 from derive.documents import Document, read_document
 from derive.errors import InputError, LimitError, Notice, Source
 from derive.problem import Problem
@@ -28,7 +28,7 @@ from derive.semantics.prose import Block, blocks_of
 from derive.semantics.quantities import quantities_of
 from derive.semantics.shapes import Meaning, interpret
 from derive.semantics.statements import Standing, Statement, assumed_statements, statements_around
-from derive.syntax.nodes import Node, names_in
+from derive.syntax.nodes import Node, is_op, names_in, walk
 
 RETRIES = 8  # statements outside a problem that may be set aside, one at a time
 
@@ -146,10 +146,11 @@ def _problem(
     names = multipliers.given_names(given, problem, text) or multipliers.names_in_text(
         problem, sources, text
     )
+    has_trace = any(is_op(each, "tr") for node in text.nodes for each in walk(node))
     return replace(
         problem,
         assumptions=tuple(dict.fromkeys([*assumptions, *elaborator.needs])),
-        notation=replace(problem.notation, multipliers=names),
+        notation=replace(problem.notation, multipliers=names, trace=has_trace),
         warnings=(*warnings, *remarks),
     )
 
@@ -174,8 +175,9 @@ def _with_relations(
             raise InputError("a constraint with ≠ is not convex", relation.span)
         closed = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
         if is_own or not any(is_same(closed, each) for each in constraints):
+            is_domain = is_matrix_inequality(relation) and problem.objective.has(Determinant)
             message = "this strict inequality is read with equality allowed"
-            warnings += [Notice(message, relation.span)] * (closed != relation)
+            warnings += [Notice(message, relation.span)] * (closed != relation and not is_domain)
             warnings += [accounting.taken_in(statement)] * (not is_own)
             constraints.append(closed)
             sources.append(statement)

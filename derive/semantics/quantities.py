@@ -10,11 +10,13 @@ from sympy import S, Tuple
 
 from derive.algebra import Apply, ConeIndicator, Index, Indicator, symbols, upto
 from derive.errors import InputError
-from derive.problem import Encoding, Quantity, Role, Spelling
+from derive.problem import Encoding, Quantity, Role, Spelling, Structure
 from derive.semantics.declarations import STRUCTURES
+from derive.semantics.mentions import declared_by
 from derive.semantics.prepared import Prepared
 from derive.semantics.ranks import shown
 from derive.semantics.shapes import Meaning, size_names
+from derive.semantics.statements import Standing
 from derive.syntax.nodes import Name, names_in
 from derive.syntax.vocabulary import BOLD
 
@@ -68,11 +70,7 @@ def _quantity(uses: Sequence[Name], role: Role, meaning: Meaning, text: Prepared
         any(use.raised for use in uses),
         text.expander.feature_maps.get(name, ""),
         next((tuple(sorted(set(d.members))) for d in own if d.members and role == "data"), ()),
-        max(
-            (d.structure for d in own if role == "data"),
-            key=["", *STRUCTURES.values()].index,
-            default="",
-        ),
+        _structure(name, role, text),
         value=text.constants.values.get(name),
         member_of=families.get(name, ""),
     )
@@ -90,3 +88,14 @@ def _quantity(uses: Sequence[Name], role: Role, meaning: Meaning, text: Prepared
     if name in elaborator.known.lengths.values():
         return replace(found, encoding="lengths", target=upto(f"{name}_max"))
     return found
+
+
+def _structure(name: str, role: Role, text: Prepared) -> Structure:
+    """A variable is at most symmetric: its definiteness is a constraint."""
+    if role == "variable":
+        near = (s for s in text.statements if s.standing != Standing.LATER)
+        own = [d for statement in near for d in declared_by(statement) if d.name.name == name]
+        is_vector = any(d.sizes is not None and len(d.sizes) < 2 for d in own)
+        return "symmetric" if any(d.structure for d in own) and not is_vector else ""
+    stated = (d.structure for d in text.declarations if d.name.name == name and role == "data")
+    return max(stated, key=["", *STRUCTURES.values()].index, default="")

@@ -7,6 +7,7 @@ and the cheapest wins. A value's kind is N (a literal), S, V, R (a row) or M.
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from functools import reduce
 
 from derive import limits
 from derive.errors import LimitError
+from derive.semantics import spectra
 from derive.semantics.matrices import grid_of
 from derive.semantics.usage import only_added, sums_in
 from derive.syntax.nodes import (
@@ -178,6 +180,14 @@ class _Search:
             for argument in args[1:]:
                 self.visit(argument)
                 self.apply(2, lambda _, kind: ("S", 2 * (kind == "S")))
+        elif name == "blocks":
+            cells = list(itertools.chain(*grid_of(args[0])))
+            for cell in cells:
+                self.visit(cell)
+            self.apply(len(cells), _of_blocks)
+        elif name in spectra.FUNCTIONS:
+            self.visit(args[0])
+            self.apply(1, lambda kind: ("S", 20 * (kind != "M")))
         elif name == "matrix" or (name in ("(", "[") and args[1:]):
             grid = grid_of(node)
             for cell in itertools.chain(*grid):
@@ -251,6 +261,14 @@ def _alike(*kinds: str) -> Outcome:
     return kind, ("S" in kinds) * {"V": 2, "R": 4, "M": 4}.get(kind, 0) + (kind == "R") / 2
 
 
+def _of_blocks(*kinds: str) -> Outcome:
+    """Those on the diagonal are numbers or matrices, and decide what the others are."""
+    count = math.isqrt(len(kinds))
+    wide = [kind == "M" for kind in kinds[:: count + 1]]
+    wanted = ("SRVM"[2 * rows + columns] for rows in wide for columns in wide)
+    return "M", 10 * sum(kind not in ("N", each) for kind, each in zip(kinds, wanted, strict=False))
+
+
 def _like_a_matrix(factor: Node) -> float:
     """A capital beside a vector is seldom a number."""
     return 2 * (isinstance(factor, Name) and factor.name[0].isupper() and not factor.subscripts[1:])
@@ -280,5 +298,5 @@ def _of_array(node: Op, kind: str) -> Outcome:
         return {"V": ("M", 0), "M": ("V", 1)}.get(kind, ("S", IMPOSSIBLE))
     if node.name == "|" and len(node.args) == 1:
         return kind, 1 * (kind not in "NS")
-    is_frobenius = any(getattr(label, "name", "") == "F" for label in node.args[1:])
-    return "S", wanted + 3 * ((kind == "M") != (is_frobenius or node.name == "tr"))
+    of_matrix = any(getattr(label, "name", "") in ("F", "star") for label in node.args[1:])
+    return "S", wanted + 3 * ((kind == "M") != (of_matrix or node.name == "tr"))

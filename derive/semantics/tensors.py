@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Add, Expr, Mul, Rational, S, sqrt
+from sympy import Add, Expr, Mul, S, sqrt
 
 from derive import limits
 from derive.algebra import (
@@ -15,6 +15,7 @@ from derive.algebra import (
     MaxOver,
     Nonzero,
     Over,
+    Sum,
     fresh_index,
     matrix_power,
     reindex,
@@ -108,6 +109,8 @@ def power(base: Tensor, exponent: Tensor, sizes: Sizes, span: Span) -> Tensor:
         p.is_Rational and max(abs(p.p), p.q) <= limits.EXPONENT**2 and abs(p) <= limits.EXPONENT
     ):
         raise LimitError(f"an exponent past the limit of {limits.EXPONENT}", span)
+    if base.body.is_Pow and isinstance(base.body.base, Sum) and base.body.exp * p == 1:
+        return replace(base, body=base.body.base)  # the p-th power of a p-norm
     if base.kind != "M":
         return entrywise(lambda u, v: _bounded(u**v, span), [base, exponent], sizes, span)
     rows, columns = square_axes(base, sizes, span)
@@ -139,9 +142,17 @@ def norm(tensor: Tensor, which: str, span: Span) -> Expr:
     if which in ("0", "1"):
         return total((Abs if which == "1" else Nonzero)(body), *axes)
     if not which.isdigit() or int(which) > limits.EXPONENT:
-        hint = "The norms 0, 1, 2, \\infty and F are read."
+        hint = "A subscript may be a number, p, q, \\infty or F; of a matrix also * or op."
         raise InputError(f"the norm with the subscript {which} is not supported", span, hint)
-    return total(Abs(body) ** int(which), *axes) ** Rational(1, int(which))
+    return p_norm(tensor, S(int(which)), span)
+
+
+def p_norm(tensor: Tensor, p: Expr, span: Span) -> Expr:
+    if p.is_number and not 0 < p <= limits.EXPONENT:
+        raise InputError(f"the norm with the subscript {p} is not supported", span)
+    return (
+        total(Abs(tensor.body) ** p, *tensor.axes) ** (1 / p) if tensor.axes else Abs(tensor.body)
+    )
 
 
 def written_out(cells: Sequence[Sequence[Tensor]], span: Span) -> Tensor:

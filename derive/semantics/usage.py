@@ -44,7 +44,7 @@ def arrays_in(nodes: Sequence[Node]) -> list[Name]:
     for node in (each for whole in nodes for each in walk(whole)):
         if isinstance(node, Name) and node.spelling.font in BOLD:
             found.append(node)
-        inner = args_of(node, "T", "prime", "||", "tr", "diag", "pick")[:1] or args_of(
+        inner = args_of(node, "T", "prime", "||", "tr", "diag", "det", "pick")[:1] or args_of(
             node, "inner"
         )
         found += [term for each in inner for term in terms_of(each)]

@@ -94,6 +94,8 @@ def run_solver(solver: ModuleType, data: Mapping[str, Any], **options: Any) -> R
         return solver.solve(**arguments, **options)
     except ValueError as error:
         raise InputError(str(error)) from None
+    except ImportError as error:
+        raise InputError(str(error)) from None
     except MemoryError:
         raise InputError("these data need more memory than there is") from None
 

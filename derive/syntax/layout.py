@@ -89,7 +89,7 @@ def _rows(tokens: list[Token]) -> list[Token]:
             is_value = token.text.endswith("cases") and previous not in BEFORE_A_LIST
             cells = list(itertools.takewhile(lambda t: t.kind != "end", tokens[cursor.position :]))
             is_fenced = bool(result) and result[-1].kind in ("(", "[", "|", "||")
-            is_matrix = "matrix" in token.text or (is_fenced and token.text == "array")
+            is_matrix = "matrix" in token.text or (is_fenced and token.text in ("array", "aligned"))
             # A matrix with no brackets, or with relations in it, only lays out statements.
             is_list = has_relation(cells) or (token.text == "matrix" and previous == ROW)
             kept.append(is_value or (is_matrix and (any(kept) or not is_list)))

@@ -104,7 +104,7 @@ FUNCTIONS = _table(
     log="log", ln="ln", exp="exp", sqrt="sqrt", abs="abs", sign="sign sgn", tr="tr trace",
     diag="diag", huber="huber", hinge="hinge", pos="pos relu", softplus="softplus",
     sigmoid="sigmoid", logsumexp="lse logsumexp", sin="sin", cos="cos", tanh="tanh", det="det",
-    tan="tan", cosh="cosh", sinh="sinh", rank="rank", lg="lg",
+    tan="tan", cosh="cosh", sinh="sinh", rank="rank", lg="lg", logdet="logdet",
 )  # fmt: skip
 OPTIMA = _table(
     min="min minimize minimise inf minimum minimiere minimiser minimizar 最小化 极小化",

@@ -14,7 +14,8 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Equality, Inequality
 
-from derive_numeric.methods import certificate, definiteness, functions, inputs
+from derive_numeric import cvxpy_atoms
+from derive_numeric.methods import certificate, definiteness, functions, inputs, spectra
 from derive_numeric.program import REDUCTIONS, Array, summands
 
 DRIFT = 5e-7  # an answer that may be off by more than this share is inaccurate
@@ -28,6 +29,7 @@ class Program:
     objective: Array
     constraints: tuple[tuple[Array, bool], ...]  # with True for an equality
     variables: tuple[Array, ...]
+    symmetric: frozenset[str] = frozenset()  # those that are so in their last two axes
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ def build(program: Program, data: Mapping[str, Any]) -> tuple[Any, dict[str, Any
     """The CVXPY problem, whose first constraints are the program's, and its variables."""
     translation = _Translation({name: inputs.dense(value) for name, value in data.items()})
     variables = {
-        array.detail: cp.Variable(translation.lengths(array.shape), name=array.detail)
+        array.detail: _variable(
+            array.detail, translation.lengths(array.shape), array.detail in program.symmetric
+        )
         for array in program.variables
     }
     translation.values.update(variables)
@@ -51,6 +55,13 @@ def build(program: Program, data: Mapping[str, Any]) -> tuple[Any, dict[str, Any
     sides = [(translation.expression(array), equal) for array, equal in program.constraints]
     constraints = [side == 0 if equal else side <= 0 for side, equal in sides]
     return cp.Problem(objective, constraints + translation.cones), variables
+
+
+def _variable(name: str, shape: tuple[int, ...], symmetric: bool) -> Any:
+    if not symmetric or len(shape) == 2:
+        return cp.Variable(shape, name=name, symmetric=symmetric)
+    family = cp.Variable(shape, name=name)
+    return (family + _taken(family, lambda places: places.swapaxes(-1, -2))) / 2
 
 
 def solve(program: Program, data: Mapping[str, Any]) -> Solution:
@@ -148,6 +159,8 @@ class _Translation:
             return _numpy_function(array.detail if array.op == "call" else array.op)(*args)
         if (array.op, array.detail) == ("call", "diagonal"):
             return _taken(args[0], lambda places: functions.diagonal(places, *args[1:]))
+        if array.op == "call":
+            return cvxpy_atoms.applied(array.detail, self.cones, *args)
         if array.op in _EPIGRAPHS:
             return self.bound(array.op, *_broadcast(args))
         return _CVXPY[array.op](*(args if array.op in _AS_GIVEN else _broadcast(args)))
@@ -170,7 +183,7 @@ class _Translation:
 
 
 def _numpy_function(op: str) -> Callable[..., Any]:
-    own = (getattr(module, op, None) for module in (functions, inputs, definiteness))
+    own = (getattr(module, op, None) for module in (functions, inputs, definiteness, spectra))
     return _NUMPY.get(op) or next(filter(None, own), None) or getattr(np, op.removeprefix("np."))
 
 
@@ -193,7 +206,7 @@ def _taken(value: Any, rearrange: Callable[[Any], Any]) -> Any:
 
 
 def _expand(library: Any, array: Array, value: Any) -> Any:
-    lengths = iter(value.shape)
+    lengths = iter(np.shape(value))
     return library.reshape(value, tuple(1 if new else next(lengths) for new in array.detail), "C")
 
 

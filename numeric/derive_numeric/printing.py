@@ -28,7 +28,8 @@ _FUNCTIONS = {
 # What a formula may mention besides the author's names, and the letters that look like digits.
 _RESERVED = frozenset(
     {"np", "model", "l", "O", "I", "excess", "mismatch", "balance", "shrinkage", "shift"}
-    | {"matrix_power", "apply_power", "diagonal", "outside", "indefinite", "asymmetric"}
+    | {"matrix_power", "apply_power", "diagonal", "outside", "spectrum_fault"}
+    | {"lambda_max", "lambda_min", "p_norm"}
     | {"SecondOrder", "Exponential", "Model", "squared_norm", "dense", "spread", "differ", "min"}
     | set(_FUNCTIONS.values())
 )

@@ -236,7 +236,7 @@ def window(array: Array, axis: int, start: Array, size: Array | None) -> Array:
 
 
 def call(function: str, *args: Array, shape: Sequence[Array] = ()) -> Array:
-    """A function of `methods` or NumPy. In CVXPY, only `diagonal` takes variables."""
+    """A function of `methods` or NumPy. In CVXPY, those of `cvxpy_atoms` take variables."""
     return Array("call", args, tuple(shape), function)
 
 
@@ -267,7 +267,7 @@ def used_as_dense(array: Array, data: Collection[str]) -> set[str]:
     return needed.union(sparse_sources(array))
 
 
-_TAKE_SPARSE = ("model.add_quadratic", "matrix_power", "indefinite", "asymmetric", "outside")
+_TAKE_SPARSE = ("model.add_quadratic", "matrix_power", "spectrum_fault", "outside")
 
 
 def _keeps_zeros(node: Array) -> bool:

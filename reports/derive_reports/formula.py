@@ -152,7 +152,7 @@ def fenced(body: Part, kind: str = "(", closing: str | None = None) -> Formula:
 
 def _bracket_size(formula: Formula) -> int:
     match formula:
-        case Operator("sum") | Fraction() | Cases() | Matrix():
+        case Operator("sum" | "prod") | Fraction() | Cases() | Matrix():
             return 2
         case Bracket(kind, _, size):
             return max(size, int(kind == "("))

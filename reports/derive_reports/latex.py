@@ -10,7 +10,7 @@ from derive_reports import layout
 from derive_reports.glyphs import NAMED_LETTERS, SIGNS
 from derive_reports.templating import fill
 
-_OPERATORS = frozenset({"sum", "min", "max", "inf", "sup", "log", "ln", "exp"})
+_OPERATORS = frozenset({"sum", "min", "max", "inf", "sup", "log", "ln", "exp", "det", "prod"})
 _SIZES = ("", r"\big", r"\Big")
 _FALLBACK_FONTS = (
     "Noto Serif CJK SC",

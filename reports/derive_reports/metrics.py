@@ -27,7 +27,7 @@ from derive_reports.glyphs import NAMED_LETTERS
 TEXT_WIDTH = 41.0  # 160 mm at 11 pt
 DISPLAY_WIDTH = 36.0  # leaves room for the equation's number
 INLINE_WIDTH = 17.0  # a formula in running text that is narrower than this is never broken
-WITH_LIMITS = frozenset({"sum", "min", "max", "inf", "sup", "argmin", "argmax"})
+WITH_LIMITS = frozenset({"sum", "prod", "min", "max", "inf", "sup", "argmin", "argmax"})
 _SCRIPT_SCALE = 0.8
 _LETTER_WIDTHS = {
     **dict.fromkeys("ijlt", 0.42),
@@ -51,7 +51,7 @@ def width(formula: Formula, spaced: bool = True) -> float:
         case Bracket(size=size):
             return formula.glyph.width + 0.13 * size
         case Operator(name):
-            return 1.45 if name == "sum" else 0.62 * len(name)
+            return 1.45 if name in ("sum", "prod") else 0.62 * len(name)
         case Accent(base):
             return width(base, spaced)
         case Script(base, sub, sup):

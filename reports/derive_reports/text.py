@@ -34,7 +34,7 @@ def formula(node: tree.Formula) -> str:
         case tree.Sign() | tree.Bracket():
             return node.glyph.unicode
         case tree.Operator(name):
-            return "∑" if name == "sum" else name
+            return {"sum": "∑", "prod": "∏"}.get(name, name)
         case tree.Accent(base, name):
             return formula(base) + ACCENTS[name]
         case tree.Script(tree.Operator("sum", whole), sub, sup) if sub and sup:

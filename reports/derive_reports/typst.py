@@ -65,7 +65,8 @@ def formula(node: tree.Formula, small: bool = False) -> str:
             return _literal(text)
         case tree.Operator(name):
             limits = str(name in WITH_LIMITS).lower()
-            return name if name == "sum" else f"op({_literal(name)}, limits: #{limits})"
+            large = {"sum": "sum", "prod": "product"}
+            return large.get(name) or f"op({_literal(name)}, limits: #{limits})"
         case tree.Bracket(_, opens, size):
             glyph = _symbol(node.glyph.unicode)
             grown = f"stretch({glyph}, size: #{_SIZES[size]})" if size and not small else glyph

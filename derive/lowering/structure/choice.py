@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sympy import oo
 
-from derive.algebra import base_of
+from derive.algebra import base_of, has_matrix_function
 from derive.duality.results import Derivation
 from derive.lowering.structure.boxes import BoxDual, box_dual
 from derive.lowering.structure.layout import Layout, Misfit, layout_of
@@ -96,6 +96,16 @@ class Choice:
 
 def choose(derivation: Derivation, method: str) -> list[Choice]:
     """Raises `Misfit` if no structured method of this kind fits."""
+    split = derivation.split
+    atoms = [
+        t.atom
+        for form in (split.objective, *(c.form for c in split.constraints))
+        for t in form.terms
+    ]
+    if split.cones or any(has_matrix_function(a.value()) and not a.parameters for a in atoms):
+        raise Misfit("it has a matrix inequality, or a function of a matrix")
+    if any("power" in atom.primitive or atom.primitive == "norm_p" for atom in atoms):
+        raise Misfit("it has a power other than a square")
     layout = layout_of(derivation)
     box = _attempt(box_dual, layout, derivation)
     smooth = _attempt(smooth_loss, layout, derivation)

@@ -57,13 +57,24 @@ def _multipliers(voice: Voice) -> Paragraph:
     printer, split = voice.printer, voice.derivation.split
     if not split.constraints:
         return say("There are no constraints, so the Lagrangian is the objective:")
-    named = (
-        printer.inline(c.multiplier) if c.is_equality else printer.inline(c.multiplier, ">=", 0)
+    cones = {cone.names[0]: printer.relation(cone.dual).formula for cone in split.cones}
+    plain = [c for c in split.constraints if not c.in_cone]
+    named = [
+        cones.get(c.name) or printer.inline(c.multiplier, *(">=", 0) * c.is_signed)
         for c in split.constraints
+        if c in plain or c.name in cones
+    ]
+    forms = [_FORMS[kind] for kind in sorted({c.is_equality for c in plain})] or [_FORMS[False]]
+    several = len(named) > 1
+    implied = split.implied and say(
+        "The objective is finite only where {implied}, so that needs no multiplier.",
+        implied=voice.relations(split.implied),
     )
-    kinds = {constraint.is_equality for constraint in split.constraints}
-    several = len(split.constraints) > 1
-    return say(
+    in_cones = split.cones and say(
+        "The multiplier of a matrix inequality lies in the dual cone, which is again that of the "
+        "positive semidefinite matrices, and multiplies by the inner product of matrices."
+    )
+    lead = say(
         "{lead} {named}{order}. The Lagrangian {adds} the objective {each} times its constraint, "
         "written as {form}:",
         lead="The constraints get the multipliers"
@@ -73,8 +84,9 @@ def _multipliers(voice: Voice) -> Paragraph:
         order=", in this order" * several,
         adds=voice.either("adds to", "subtracts from"),
         each="each multiplier" if several else "this multiplier",
-        form=", or for an equality as ".join(_FORMS[kind] for kind in sorted(kinds)),
+        form=", or for an equality as ".join(forms),
     )
+    return sentences(implied or "", in_cones or "", lead)
 
 
 def elimination(voice: Voice) -> list[Block]:
@@ -91,7 +103,11 @@ def elimination(voice: Voice) -> list[Block]:
     used = [r for step in derivation.simplifications if step.rule == "uses" for r in step.because]
     template = "One of them yields {used}, which then simplifies the results for the others."
     shortcut = say(template, used=voice.relations(used)) if used else ""
-    blocks: list[Block] = [Heading("Stationarity"), sentences(lead, apart, shortcut)]
+    whole = derivation.split.problem
+    symmetric = [name for name in whole.variables if whole.quantities[name].structure]
+    template = "Only the symmetric part of a gradient counts in {names}, which must stay symmetric."
+    remark = say(template, names=voice.names(symmetric)) if symmetric else ""
+    blocks: list[Block] = [Heading("Stationarity"), sentences(lead, apart, shortcut, remark)]
     conjugates = {step.name: step for step in derivation.conjugates}
     shown = displays.stationarity(derivation)
     for block in derivation.blocks:
@@ -175,6 +191,9 @@ def dual(voice: Voice) -> list[Block]:
     if derivation.dual_function and derivation.eliminated:
         blocks.append(Printer(derivation.dual_function).display(voice.number("dual function")))
         blocks += _simplifications(voice)
+    for step in (each for each in derivation.simplifications if each.rule == "support"):
+        template = "Entries of a multiplier that belong to no constraint are set to zero: {gives}."
+        blocks[1] = sentences(say(template, gives=voice.relations(step.gives)), lead)
     return [*blocks, final, *_strong_duality(voice)]
 
 
@@ -208,7 +227,8 @@ def _strong_duality(voice: Voice) -> list[Block]:
         why = say(
             "The problem is convex, so strong duality holds under Slater's condition: some "
             "feasible point lies inside the domains of all functions and meets the nonlinear "
-            "inequalities strictly. If the data allow such a point,"
+            "inequalities strictly{matrices}. If the data allow such a point,",
+            matrices=", with each matrix positive definite" * bool(voice.derivation.split.cones),
         )
     elif strong.condition == "feasible":
         why = say(

@@ -10,6 +10,7 @@ from derive.narration.declarations import symbol_table
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, listed, say, sentences
+from derive.problem import Problem
 from derive_reports.document import Block, Heading, Paragraph
 from derive_reports.formula import Letter, script
 
@@ -23,6 +24,8 @@ _PROVISOS = {
 def result(voice: Voice) -> list[Block]:
     derivation = voice.derivation
     blocks: list[Block] = [Heading("Result"), say("The problem"), displays.problem(derivation)]
+    if derivation.stated:
+        blocks[2:2] = _in_squares(derivation.stated, voice)
     if dual := displays.dual(derivation):
         blocks += [say("has the dual"), replace(dual, number=None)]
         return [
@@ -53,6 +56,20 @@ def result(voice: Voice) -> list[Block]:
     step = Printer(derivation.descent.problem).inline(derivation.descent.step)
     lead = say("With a step size {step}, its update rule is", step=step)
     return [*blocks, sentences(why, lead), *rules]
+
+
+def _in_squares(stated: Problem, voice: Voice) -> list[Block]:
+    roots = voice.derivation.roots
+    printer = Printer(stated.with_quantities(*voice.derivation.problem.quantities.values()))
+    lead = say(
+        "is not convex as it stands, but {names} {occur} only squared. With the {squares} "
+        "substituted, so that {roots}, the problem",
+        names=listed(printer.symbol(root.name) for root in roots),
+        occur="occur" if roots[1:] else "occurs",
+        squares="squares" if roots[1:] else "square",
+        roots=listed(printer.inline(root.target, "=", root.value) for root in roots),
+    )
+    return [Printer(stated).display(), lead]
 
 
 def _named_sets(voice: Voice) -> Phrase:
@@ -148,12 +165,15 @@ def _convexity(voice: Voice) -> Paragraph:
             be="are" if proved[1:] else "is",
             curved=voice.either("convex", "concave"),
         )
-    constraints = derivation.split.constraints[: len(derivation.problem.constraints)]
+    constraints = [c for c in derivation.split.constraints if not c.defines]
     region = "" if not constraints else " and the constraints are linear"
     if any(c.form.terms for c in constraints) or any(isinstance(t.atom, NamedSet) for t in terms):
         region = " and the constraints describe a convex set"
     if not terms and region and not any(constraint.form.terms for constraint in constraints):
         objective, region = say("The objective and the constraints are linear"), ""
+    if derivation.split.cones and not any(constraint.form.terms for constraint in constraints):
+        objective = objective if terms else say("The objective is linear")
+        region = " and the constraints are affine, in the order of the semidefinite cone or entry by entry"
     verdict = say(
         "{objective}{region}, so the problem is convex.", objective=objective, region=region
     )

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import eigsh, splu
 
 ARITHMETIC = 1e-9  # what computing may have cost an entry, relative to its row and column
+LARGEST_DENSE = 3_000  # rows of a sparse matrix whose eigenvalues are all computed
 WRITTEN_DIGITS = range(6, 13)  # a number with fewer digits is taken to end in zeros
 WRITTEN_DECIMALS = range(6, 11)
 
@@ -86,3 +87,29 @@ def has_cholesky_factor(matrix: Any, shift: Any) -> bool:
         return bool((lu.perm_r == lu.perm_c).all() and (lu.U.diagonal() > 0).all())
     except (linalg.LinAlgError, RuntimeError):
         return False
+
+
+def spectrum_fault(matrix: Any, structure: str) -> str:
+    """How a matrix, or one of a family, fails to be symmetric, semidefinite or definite."""
+    if matrix.ndim > 2:
+        faults = (spectrum_fault(each, structure) for each in matrix)
+        return next(
+            (
+                f"in member {k} (counting from 1), {fault}"
+                for k, fault in enumerate(faults, 1)
+                if fault
+            ),
+            "",
+        )
+    is_skew = asymmetric(matrix)
+    if not (is_skew or (structure != "symmetric" and indefinite(matrix, structure == "definite"))):
+        return ""
+    part = (matrix + matrix.T) / 2
+    if sparse.issparse(part) and part.shape[0] > LARGEST_DENSE:
+        least = eigsh(part, 1, which="SA", tol=1e-4, return_eigenvectors=False)[0]
+    else:
+        least = linalg.eigvalsh(part.toarray() if sparse.issparse(part) else part)[0]
+    if not is_skew:
+        return f"its least eigenvalue is {least:.4g}"
+    skew = f"it differs from its transpose by {abs(matrix - matrix.T).max():.4g}"
+    return f"{skew}, and the least eigenvalue of its symmetric part is {least:.4g}"

@@ -67,6 +67,30 @@ def geometric_mean(u: Any, t: Any) -> Any:
     return np.sqrt(np.maximum(u, 0) * np.maximum(t, 0))
 
 
+def abs_power(u: Any, p: Any) -> Any:
+    return np.abs(u) ** p
+
+
+def nonnegative_power(u: Any, p: Any) -> Any:
+    return np.maximum(u, 0) ** p
+
+
+def power_perspective(u: Any, t: Any, p: Any) -> Any:
+    """|u|^p / t^(p - 1)."""
+    return np.where(u == 0, 0.0, np.abs(u) ** p / np.maximum(t, 0.0) ** (p - 1))
+
+
+def p_norm(u: Any, p: Any) -> Any:
+    """Along the last axis, without overflow."""
+    largest = np.max(np.abs(u), axis=-1, initial=1e-300)
+    return largest * ((np.abs(u) / largest[..., None]) ** p).sum(axis=-1) ** (1 / p)
+
+
+def flattened(array: Any, count: int) -> Any:
+    """With the last `count` axes as one."""
+    return array.reshape(*array.shape[:-count], -1)
+
+
 def spread(value: Any, *shape: int) -> Any:
     """The value, repeated to fill a shape."""
     return value * np.ones(shape)

@@ -140,7 +140,7 @@ def read_size(name: str, given: Any, data: Values) -> int:
 
 
 def require_assumptions(faults: Callable[..., Values], data: Values) -> None:
-    """`faults` maps each assumption to where the data break it."""
+    """`faults` maps each assumption to where the data break it, or to words that say how."""
     # Python's own integers raise where a size makes a divisor zero, which is for `faults` to say.
     sizes = {name: np.int64(size) for name, size in data.items() if isinstance(size, int)}
     # Threads share the filters, so no more than this one category is ever ignored.
@@ -148,7 +148,9 @@ def require_assumptions(faults: Callable[..., Values], data: Values) -> None:
     with quiet, np.errstate(all="ignore"):
         found = evaluate(faults, data | sizes)
     for assumption, fault in found.items():
-        if np.any(fault.data if sparse.issparse(fault) else fault):
+        if isinstance(fault, str) and fault:
+            raise ValueError(f"the data break the assumption {assumption}: {fault}")
+        if not isinstance(fault, str) and np.any(fault.data if sparse.issparse(fault) else fault):
             where = position_text(np.argwhere(dense(fault))[0])
             words = assumption.replace(",", " ").split()
             numbers = [name for name in data if name in words and np.ndim(data[name]) == 0]

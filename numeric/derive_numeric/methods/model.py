@@ -19,8 +19,9 @@ from derive_numeric.methods.interior_point import ConicSolution, conic_iterates
 class Multiplier:
     """Where a constraint's multiplier stands among all of them."""
 
-    rows: slice
+    rows: Any  # a slice, or positions
     shape: tuple[int, ...]
+    scale: Any = 1.0
 
 
 class ModelPoint(ConicSolution):
@@ -28,7 +29,7 @@ class ModelPoint(ConicSolution):
 
     def __getitem__(self, key: Affine | Multiplier) -> Array:
         if isinstance(key, Multiplier):
-            return self.z[key.rows].reshape(key.shape)
+            return (key.scale * self.z[key.rows]).reshape(key.shape)
         return (key.widened(len(self.x)) @ self.x + key.offset.ravel()).reshape(key.shape)
 
 
@@ -49,6 +50,13 @@ class Model:
         self.sizes.append(size)
         parts = np.ones(size), np.arange(first, self.width), np.arange(size + 1)
         return Affine(sparse.csr_array(parts, shape=(size, self.width)), np.zeros(shape))
+
+    def symmetric(self, *shape: int) -> Affine:
+        """A variable that is symmetric in its last two axes."""
+        rows, columns = np.triu_indices(shape[-1])
+        places = np.zeros(shape[-2:], int)
+        places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+        return self.variable(*shape[:-2], len(rows))[..., places]
 
     def minimise(self, terms: Any) -> None:
         """Add the sum of affine terms to the objective."""
