@@ -152,7 +152,8 @@ def _unrecognised(expr: Expr, scope: Scope) -> NotConvex:
     if expr.has(Determinant, Product):
         return NotConvex(
             expr,
-            "only the logarithm of a determinant, and the n-th root of a determinant or a product of n factors, are concave",
+            "a determinant is supported under a logarithm or its n-th root, and a product of "
+            "n factors under its n-th root",
         )
     if expr.is_Pow and expr.exp.is_odd and expr.exp > 0:
         why = "an odd power is concave where its base is negative; write the base between bars"

@@ -162,7 +162,7 @@ def _squares(block: Block, scope: Scope) -> Block:
 
 def _quadratic_form(block: Block, scope: Scope) -> Block:
     """The least x^T H x / 2 + l^T x is -l^T H^-1 l / 2. A singular H keeps x, with H x + l = 0."""
-    (r,) = indices_of(block.entry)
+    *family, r = indices_of(block.entry)
     c, x = r.fresh(), base_of(block.entry)
     gradient, linear, constant = _polynomial(block)
     line = linear_in(block.terms[0].atom.u, x)
@@ -170,19 +170,23 @@ def _quadratic_form(block: Block, scope: Scope) -> Block:
     shift = S.Zero
     hessian = Over(derivative(gradient, reindex(block.entry, {r: c})), r, c)
     weight = gathered(block.terms[0]).weight if len(block.terms) == 1 else S.One
+    weight = renamed(weight, line.indices, (*family, r))
     unit = Over(hessian.body / weight, r, c)
     if not scope.varies(weight) and (
         not scope.facts.positive(weight) or definiteness(unit, scope.facts) != "definite"
     ):
         curvature = total(block.entry * at(hessian, (r, c)) * reindex(block.entry, {r: c}), r, c)
-        condition = Relation(gradient, "=", order=(r,))
+        curvature, condition = (
+            total(curvature, *family),
+            Relation(gradient, "=", order=(*family, r)),
+        )
         return replace(block, kind="stays", value=constant - curvature / 2, conditions=(condition,))
     if len(block.terms) == 1:  # keep the centre of (x - d)^T P (x - d) apart
-        shift = renamed(line.root, line.indices, (r,))
-        linear, constant = block.coefficient, total(block.coefficient * shift, r)
+        shift = renamed(line.root, line.indices, (*family, r))
+        linear, constant = block.coefficient, total(total(block.coefficient * shift, r), *family)
     linear = neat(linear, scope)
     step = matrix_power(unit, S.NegativeOne, r, c) * reindex(linear, {r: c}) / weight
-    value = constant - total(linear * step, r, c) / 2
+    value = constant - total(total(linear * step, r, c), *family) / 2
     return replace(
         block,
         kind="quadratic",

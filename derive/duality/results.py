@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from sympy import Add, Expr, Symbol
@@ -303,6 +303,8 @@ class Derivation:
     numbers: Mapping[str, str] = field(default_factory=dict)
     checks: int = 0  # steps that were confirmed numerically
     warnings: tuple[Notice, ...] = ()
+    dual_in_roots: Problem | None = None  # which solvers use, if `dual` is rewritten without them
+    changes: tuple[Formula, ...] = ()  # the variables of `dual_in_roots`, in those of `dual`
     stated: Problem | None = None  # as it was read, if `problem` has squares for variables
     roots: tuple[Formula, ...] = ()  # each variable that was replaced, from its square
 
@@ -317,6 +319,11 @@ class Derivation:
         return any(
             q.is_abstract and (q.role != "function" or q.shown) for q in problem.quantities.values()
         ) or any(c.op == "=" and c.excess.has(Apply) for c in problem.constraints)
+
+    @property
+    def for_solvers(self) -> Derivation:
+        """With the dual whose variables are the multipliers that a method finds."""
+        return replace(self, dual=self.dual_in_roots) if self.dual_in_roots else self
 
     @property
     def eliminated(self) -> list[Formula]:

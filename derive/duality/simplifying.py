@@ -104,13 +104,26 @@ def _solved(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
     return Formula(linear.entry, neat(linear.root, draft.scope)) if is_usable else None
 
 
+def _solved_on_a_subset(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
+    """Where a mask multiplies the whole equality, the multiplier may be 0 outside it."""
+    linear = linear_in(relation.excess, base_of(target))
+    if not linear or relation.op != "=" or {*linear.indices} != {*relation.indices}:
+        return None
+    scale, mask = linear.slope.as_coeff_Mul()
+    if base_of(mask) not in draft.facts.binary or not equal(
+        mask * linear.rest, linear.rest, draft.facts
+    ):
+        return None
+    return Formula(linear.entry, neat(-linear.rest / scale, draft.scope))
+
+
 def _slack(draft: Draft, target: Expr) -> Move | None:
     """A multiplier with a sign, in one equality and nowhere else, turns it into an inequality."""
     signed, others = draft.about(target)
     if not signed or len(others) != 1 or mentions(draft.value, [base_of(target)]):
         return None
     (only,) = others
-    if formula := _solved(draft, only, target):
+    if formula := _solved(draft, only, target) or _solved_on_a_subset(draft, only, target):
         return draft.without(formula, (only,)), Simplification("slack", (only,), formula)
     linear = linear_in(only.left.args[0], base_of(target)) if isinstance(only.left, Abs) else None
     if not linear or abs(linear.slope) != 1 or {*linear.indices} != {*only.indices}:

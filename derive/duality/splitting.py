@@ -12,9 +12,11 @@ from typing import Literal
 from sympy import Add, Expr, Symbol
 
 from derive.algebra import (
+    Delta,
     Entry,
     Index,
     Relation,
+    Sum,
     free_indices,
     is_matrix_inequality,
     is_symmetric_in,
@@ -151,9 +153,10 @@ class _Splitter:
         if isinstance(atom, QuadraticForm):
             is_definite = definiteness(atom.matrix, self.scope.facts) == "definite"
             if (
-                atom.outer
+                (atom.outer and (row.relation or not self.is_shifted(linear.entry)))
                 or not linear.slope.is_number
-                or linear.indices != atom.inner[:1]
+                or linear.indices[-1:] != atom.inner[:1]
+                or {*linear.indices[:-1]} != {*atom.outer}
                 or (row.relation and not is_definite)
             ):
                 return False
@@ -169,6 +172,11 @@ class _Splitter:
         joins_form = owner == "form" and kind != "one" and not row.relation
         return owner is None or joins_form or owner == kind == "squares"
 
+    def is_shifted(self, entry: Expr) -> bool:
+        """Whether a constraint ties the members of a family to their neighbours, as dynamics do."""
+        sums = (s for row in self.rows if row.relation for s in row.relation.excess.atoms(Sum))
+        return any(each.has(Delta) and mentions(each, symbols(entry)) for each in sums)
+
     def keeps_symmetry(self, term: Term, row: _Row, indices: tuple[Index, ...]) -> bool:
         """Whether the term treats a matrix as its transpose. Then a symmetric one minimises it."""
         atom, pair = term.atom, set(indices[-2:])
@@ -181,7 +189,14 @@ class _Splitter:
 
     def split(self, term: Term, row: _Row) -> Term:
         row.changed = True
-        if isinstance(term.atom, QuadraticForm) and (term.atom.outer or self.stays([term])):
+        is_family = (
+            isinstance(term.atom, QuadraticForm) and bool(term.atom.outer) and not row.relation
+        )
+        if (
+            isinstance(term.atom, QuadraticForm)
+            and not is_family
+            and (term.atom.outer or self.stays([term]))
+        ):
             term = term.atom.as_squares(term)
         atom = term.atom
         order = (*(row.relation.indices if row.relation else ()), *term.indices, *atom.inner)
@@ -201,6 +216,8 @@ class _Splitter:
             is_matrix = k in atom.symmetric or isinstance(atom, Spectral)
             if is_matrix:
                 indices = (*(i for i in order if i in atom.outer), *atom.inner)
+            if is_family:
+                indices = (*(i for i in order if i in atom.outer), atom.inner[0])
             if is_matrix or is_symmetric:
                 spelling = self.namer.free(MATRIX_ARGUMENTS)
                 new = self.namer.add_matrix(spelling, "variable", indices, is_symmetric)

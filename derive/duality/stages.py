@@ -18,6 +18,7 @@ from derive.duality.dual import as_problem, first_draft, without_implied
 from derive.duality.elimination import dual_scope, eliminate, open_blocks
 from derive.duality.kernels import data_matrix, kernel_form, score_of
 from derive.duality.results import Derivation, Formula, KernelForm, Slackness, Split
+from derive.duality.roots import without_roots
 from derive.duality.simplifying import on_supports, simplify
 from derive.duality.slacks import slack_values, strong_duality
 from derive.duality.splitting import Arguments, lagrangian_of, split
@@ -47,6 +48,10 @@ def _derived(problem: Problem, objective: Form, forms: list[Form]) -> Derivation
         result, checker = _dualised(problem, objective, forms)
         result = _with_meaning(result, forms)
     result = _with_kernel(_with_descent(result, checker))
+    if result.dual and not result.kernel:
+        dual, changes = without_roots(result.dual, result.split.problem, problem)
+        if changes:
+            result = replace(result, dual=dual, dual_in_roots=result.dual, changes=changes)
     return replace(result, numbers=_numbers(result), checks=checker.count)
 
 
@@ -202,7 +207,11 @@ def _numbers(result: Derivation) -> dict[str, str]:
     keys = []
     if result.dual or result.problem.constraints:
         keys += ["lagrangian", *(f"stationarity:{name}" for name in dict.fromkeys(shared.values()))]
-        keys += ["dual function"] * bool(result.eliminated) + ["dual"] * bool(result.dual) + ["kkt"]
+        keys += (
+            ["dual function"] * bool(result.eliminated or result.changes)
+            + ["dual"] * bool(result.dual)
+            + ["kkt"]
+        )
     keys += [f"recovery:{f.name}" for f in result.recovery if f.name in result.problem.variables]
     keys += ["kernel dual"] * bool(result.kernel) + ["decision"] * bool(result.score)
     if result.descent:

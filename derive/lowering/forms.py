@@ -67,7 +67,7 @@ def _call(atom: Atom, scope: Scope) -> Tensor:
         inner = atom.inner if k in atom.symmetric else atom.inner_of(operand)
         args.append(lower_convex(operand, (*family, *inner), scope))
         if atom.primitive == "norm_p" and inner[1:]:
-            args[-1] = program.call("flattened", args[-1], program.number(Fraction(len(inner))))
+            args[-1] = program.call("merged_axes", args[-1], program.number(Fraction(len(inner))))
     args += map(lower, atom.parameters[:1])
     value = Tensor(program.call(_CALLS[atom.primitive], *args, shape=shape_of(family)), family)
     is_concave = atom.primitive.startswith("neg_") or atom.parameters[1:] == (0,)

@@ -25,12 +25,13 @@ from derive_numeric.specification import Formula, Method, Solver
 
 def solver_source(derivation: Derivation, method: str = "auto") -> str:
     """The text of solver.py. Raises `InputError` if the method does not fit."""
-    return solver_file(specification(derivation, methods(derivation, method)))
+    return solver_file(specification(derivation.for_solvers, methods(derivation, method)))
 
 
 def methods(derivation: Derivation, method: str = "auto") -> tuple[Method, ...]:
     """The methods that the solver tries in turn, each with its `name` and `reason`."""
     require_choice("method", method, METHODS)
+    derivation = derivation.for_solvers
     if derivation.is_general:
         message = "this is a general form, with sets or families of functions known only by name"
         raise InputError(f"{message}, so it has no solver", hint="Write them out in the problem.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sympy import Symbol, Tuple
 
 from derive.algebra import Entry, Range, Relation, symbols
-from derive.narration import sets
+from derive.narration import sets, shifts
 from derive.narration.pieces import Level
 from derive.narration.printer import Printer
 from derive.narration.writer import Writer
@@ -75,6 +75,7 @@ def problem_file(problem: Problem) -> str:
         if pair[1]
     ]
     assumptions = [r for r in problem.assumptions if _symbols(r) <= needed]
+    assumptions += shifts.least_sizes(problem) if problem.having("multiplier") else []
     lines += [_inline([statement.formula]) for statement in printer.relations(assumptions)]
     for quantity in problem.quantities.values():
         what = "is given" if _is_given(quantity) else _ABSTRACT.get(quantity.role)

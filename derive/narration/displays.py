@@ -60,7 +60,9 @@ def stationarity(derivation: Derivation) -> dict[str, Display]:
         else:
             label = Gradient(voice.lagrangian, block.entry)
             links = (label, "=", block.gradient, "=", 0)
-            found[block.name] = voice.printer.equation(*links, number=number)
+            first, *others = voice.printer.statements(*links)
+            single = Equation(first.formula, number, first.quantifier)
+            found[block.name] = Conditions((first, *others), number) if others else single
     return found
 
 
@@ -134,7 +136,7 @@ def _product(multiplier: Expr, excess: Expr) -> Expr:
 
 def _stationary(voice: Voice, block: Block) -> list[Statement]:
     if block.gradient is not None:
-        return [voice.printer.statement(block.gradient, "=", 0)]
+        return voice.printer.statements(block.gradient, "=", 0)
     if block.kind == "open":
         return [Statement(_subgradient(voice, block))]
     group = voice.companions[block.name]

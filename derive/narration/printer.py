@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from sympy import Add, Expr, Mul, S, Symbol, Tuple
 
 from derive.algebra import (
     Abs,
+    Delta,
     Entry,
     Indicator,
     MaxOver,
@@ -26,7 +28,7 @@ from derive.algebra import (
     symbols,
     uses,
 )
-from derive.narration import matrices, sets
+from derive.narration import matrices, sets, shifts
 from derive.narration.functions import partial
 from derive.narration.gram import with_gram_sums, with_kernel_sums
 from derive.narration.ordering import as_in_entries, symbols_in_role, terms_in_order
@@ -35,7 +37,7 @@ from derive.narration.spelling import indexed, quantity_of
 from derive.narration.writer import Hidden, Writer
 from derive.problem import Problem
 from derive_reports.document import Equation, Optimisation, Statement
-from derive_reports.formula import Formula, Part, call, items, joined, row, script
+from derive_reports.formula import Cases, Formula, Part, Words, call, items, joined, row, script
 
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
 
@@ -90,6 +92,9 @@ class Printer:
             return self.about_matrices(
                 links[0], lambda w: matrices.inequality(w, *links[:2]), label
             )
+        links = tuple(
+            _mapped(link, lambda expr: shifts.resolved(self.problem, expr)) for link in links
+        )
         whole = Tuple(*(expr for link in links for expr in _expressions(link)))
         free = as_in_entries(whole, free_indices(whole))
         links = tuple(
@@ -108,6 +113,25 @@ class Printer:
                 with suppress(NoArrayForm):
                     return self._statement(links, free, hidden, label, masks)
         return self._statement(links, free, (), label, masks)
+
+    def statements(self, *links: Link) -> list[Statement]:
+        """As `statement`, with one of its own for each boundary term of a shifted index."""
+        if isinstance(links[0], Semidefinite):
+            return [self.statement(*links)]
+        resolved = tuple(
+            _mapped(link, lambda expr: shifts.resolved(self.problem, expr)) for link in links
+        )
+        whole = Tuple(*(expr for link in resolved for expr in _expressions(link)))
+        for index in free_indices(whole):
+            if parts := shifts.stretches(self.problem, whole, index):
+                changes = (
+                    functools.partial(shifts.on, index=index, stretch=part) for part in parts
+                )
+                rows = (tuple(_mapped(link, change) for link in resolved) for change in changes)
+                return [
+                    each for own in rows if not _is_trivial(own) for each in self.statements(*own)
+                ]
+        return [self.statement(*links)]
 
     def about_matrices(
         self, matrix: Expr, write: Callable[[Writer], Formula], label: str = ""
@@ -172,7 +196,8 @@ class Printer:
 
     def relations(self, relations: Iterable[Relation]) -> tuple[Statement, ...]:
         """Each relation for all its indices, with two bounds on one thing in one line."""
-        return tuple(self.statement(*self._as_norm(links)) for links in self.chains(relations))
+        chains = map(self._as_norm, self.chains(relations))
+        return tuple(each for links in chains for each in self.statements(*links))
 
     @staticmethod
     def chains(relations: Iterable[Relation]) -> list[tuple]:
@@ -200,7 +225,7 @@ class Printer:
     def _as_norm(self, links: tuple) -> tuple:
         """In a dual, −c ≤ v_j ≤ c is |v_j| ≤ c, and that is ‖v‖_∞ ≤ c where j is hidden."""
         primal = symbols_in_role(self.problem, Tuple(*links[::2]), "variable")
-        if primal or set(links[1::2]) != {"<="}:
+        if primal or any(S(side).has(Delta) for side in links[::2]) or set(links[1::2]) != {"<="}:
             return links
         if len(links) == 5 and links[0] == -links[4]:
             lone = isinstance(links[2], Symbol | Entry)
@@ -238,6 +263,18 @@ def compacted(statements: Iterable[Statement]) -> tuple[Statement, ...]:
     return tuple(rows)
 
 
+def _mapped(link: Link, change: Callable[[Expr], Expr]) -> Link:
+    if isinstance(link, Gradient):
+        return replace(link, target=change(link.target))
+    if isinstance(link, list):
+        return list(map(change, link))
+    return change(link) if isinstance(link, Expr) else link
+
+
+def _is_trivial(links: Sequence[Link]) -> bool:
+    return all(side == 0 for side in links[::2])
+
+
 def _expressions(link: Link) -> list[Expr]:
     if isinstance(link, Gradient):
         return [link.target]
@@ -255,10 +292,29 @@ def _link(writer: Writer, link: Link, hidden: Hidden) -> Part:
     terms = [
         _numbers_out(S(term)) for term in (link if isinstance(link, list) else [link]) if term != 0
     ]
+    if cases := _by_stretches(writer, Add(*terms), hidden):
+        return cases
     if writer.kernel:
         terms = [with_kernel_sums(writer, term) for term in terms]
     parts = [p for t in terms for p in (terms_in_order(writer.problem, t) if terms[1:] else [t])]
     return added([writer.write(part, hidden) for part in parts or [S.Zero]]).formula
+
+
+def _by_stretches(writer: Writer, expr: Expr, hidden: Hidden) -> Formula | None:
+    """Behind a brace, a row for each boundary term of a shifted index."""
+    for index in free_indices(expr) if expr.has(Delta) else ():
+        parts = shifts.stretches(writer.problem, expr, index)
+        if parts and index in hidden:
+            raise NoArrayForm
+        rows = []
+        for part in parts:
+            own = writer.reading(part.value, writer.letters[index]) if not part.end else writer
+            value = row(_link(own, shifts.on(expr, index, part), hidden))
+            test = row(Words("if "), writer.letters[index], "=", own.formula(part.value))
+            rows.append((part.end == 0, value, test if part.end else Words("otherwise")))
+        if rows:
+            return Cases(tuple(each[1:] for each in sorted(rows, key=lambda each: each[0])))
+    return None
 
 
 def _numbers_out(expr: Expr) -> Expr:

@@ -217,10 +217,14 @@ def _shifted(writer: Writer, array: Over, hidden: Hidden, is_joined: bool) -> Pi
     """sum_j δ(i + 1, j) x_j is x_{i+1}, where i + 1 never leaves the range of j."""
     for factor in Mul.make_args(array.body):
         for index in array.indices if isinstance(factor, Delta) else ():
-            value = _solved(factor, index)
+            value = solved(factor, index)
             if value is None or uses(value, (*array.indices, *hidden)):
                 continue
-            if is_joined or _stays_in_range(writer.problem, value, index):
+            if (
+                is_joined
+                or isinstance(factor, sets.Pick)
+                or stays_in_range(writer.problem, value, index)
+            ):
                 rest = total(array.body / factor, *(i for i in array.indices if i != index))
                 return writer.reading(index, writer.formula(value)).write(rest, hidden)
     return None
@@ -282,13 +286,13 @@ def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member:
     return script(Operator("sum"), tests if is_led else row(letter, ":", tests))
 
 
-def _solved(delta: Delta, index: Index) -> Expr | None:
+def solved(delta: Delta, index: Index) -> Expr | None:
     difference = delta.args[0] - delta.args[1]
     values = (index - sign * difference for sign in (1, -1))
     return next((value for value in values if not uses(value, [index])), None)
 
 
-def _stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
+def stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
     """An affine value is extreme at the ends of its indices' ranges. Sizes are at least 1."""
     if any(q.target == index.range and base_of(value) == q.symbol for q in problem.having("data")):
         return True

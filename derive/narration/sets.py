@@ -156,3 +156,7 @@ def with_members_joined(problem: Problem, whole: Expr) -> Expr:
 
 class Joined(Sum):
     """A sum with a delta that picks one entry, even where that entry stands apart."""
+
+
+class Pick(Delta):
+    """A delta that is known to pick one entry wherever it is printed."""

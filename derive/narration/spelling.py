@@ -82,6 +82,11 @@ def letter_for(problem: Problem, index: Index, taken: Collection[Formula]) -> Fo
     """The author's letter for the index's range, or else one that means nothing yet."""
     letters = _letters(problem)
     own = letters.get(index.range, ())
+    if index.range not in letters:  # a part of a range takes the letters of the whole
+        ends = index.range.last.free_symbols
+        own = next(
+            (x for axis, x in letters.items() if ends and axis.last.free_symbols == ends), ()
+        )
     elsewhere = {letter for each in letters.values() for letter in each}
     spare = [x for x in sorted(_SPARE, key=elsewhere.__contains__) if x not in problem.quantities]
     # A second index over one range takes a neighbour of the first, as in α_i α_j.

@@ -13,6 +13,7 @@ from derive.semantics.mentions import declared_by, having
 from derive.semantics.prepared import Constraint, Prepared
 from derive.semantics.ranges import (
     for_all,
+    over_pairs,
     ranged_letters,
     with_ends,
     with_longer_sums,
@@ -25,6 +26,8 @@ from derive.syntax.nodes import (
     Node,
     Op,
     Reduce,
+    children,
+    index_letters,
     rebuild,
 )
 
@@ -77,8 +80,17 @@ def constraints_of(statement: Statement, text: Prepared) -> Iterator[Constraint]
         for part in by_blocks(plain(chain, text)):
             unstated = text.table.running - stated if stated else set()
             part = with_longer_sums(part, unstated, text.warnings)
+            part = over_pairs(part, stated | _letters_outside_sums(part))
             whole = replace(statement, node=text.constants.named(part))
             yield quantified(whole, text.table.running), statement
+
+
+def _letters_outside_sums(node: Node) -> set[str]:
+    if isinstance(node, Reduce) and node.conditions:
+        return set()
+    if isinstance(node, Name):
+        return set(index_letters(node))
+    return set().union(*map(_letters_outside_sums, children(node)))
 
 
 def _is_sign(node: Node, declared: Sequence[Declaration], text: Prepared) -> bool:
@@ -134,7 +146,7 @@ def _is_definiteness_of_data(node: Reduce, statement: Statement, text: Prepared)
 
 
 def _add_cones(statement: Statement, text: Prepared) -> None:
-    """A variable that is said to be semidefinite, in a formula or in words, is constrained to be."""
+    """A variable that is called semidefinite, in a formula or in words, is constrained to be."""
     if statement.standing == Standing.LATER:
         return
     spelt = (declarations_in(statement.node) or []) if is_own(statement) else []

@@ -28,6 +28,7 @@ from derive.semantics.prose import facts_in
 from derive.semantics.ranges import (
     free_letters,
     named_members,
+    over_pairs,
     ranged_letters,
     with_ends,
     with_longer_sums,
@@ -73,7 +74,7 @@ def prepare(
     members = named_members(
         [each for statement in statements if is_own(statement) for each in statement.ranges]
     )
-    objective = with_outer(objective, members)
+    objective = over_pairs(with_outer(objective, members))
     statements = [replace(s, node=with_outer(s.node, members)) for s in statements]
     statements = _with_ranges(objective, statements, warnings)
     listed = listed_names(items) or list(head[1] if head else ())
@@ -214,6 +215,7 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
     announced = [s for s in near if is_near(s) and s.is_announced and not text.has_spent(s)]
     own = {name.name for name in values_in(*text.nodes)}
     announced = [s for s in announced if not text.constraints or own & accounting.symbols_of(s)]
+    announced = [s for s in announced if not declarations_in(s.node)]
     bodies += [each.node for each in announced if "in" not in getattr(each.node, "ops", ())]
     text.variables, guesses = choose_variables(evidence, text.objective, bodies)
     text.warnings += guesses

@@ -20,6 +20,7 @@ from derive.syntax.nodes import (
     Reduce,
     args_of,
     children,
+    index_letters,
     is_op,
     names_in,
     plain_letter,
@@ -264,3 +265,17 @@ def _joined(before: Node, term: Node, free: set[str]) -> Node | None:
         last = _joined(before.args[-1], term, free)
         return replace(before, args=(*before.args[:-1], last)) if last else None
     return None
+
+
+def over_pairs(node: Node, bound: Collection[str] = ()) -> Node:
+    """A sum under `i != j` or `i < j` runs over both letters, if nothing else runs over j."""
+    if not isinstance(node, Reduce):
+        return rebuild(node, lambda child: over_pairs(child, bound))
+    bound = {*bound, *(letter for each in node.over for letter in each.letters)}
+    for test in node.conditions if node.name == "sum" and node.over else ():
+        letters = [plain_letter(side) for side in test.parts]
+        new = tuple(x for x in letters if x not in bound and x in index_letters(node.body))
+        if new and all(letters) and test.ops[0] in ("!=", "<", ">", "<=", ">="):
+            node = replace(node, over=(*node.over, replace(node.over[-1], letters=new)))
+            bound = {*bound, *new}
+    return replace(node, body=over_pairs(node.body, bound))

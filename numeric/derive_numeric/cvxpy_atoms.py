@@ -67,7 +67,7 @@ def applied(name: str, cones: Cones, *args: Any) -> Any:
     """The function of this name, on arguments of which some hold variables."""
     if name == "block_matrix":
         return _block_matrix(*args)
-    if name == "flattened":
+    if name == "merged_axes":
         return cp.reshape(args[0], (*args[0].shape[: -args[1]], -1), order="C")
     if name in ("abs_power", "nonnegative_power"):
         base = cp.abs(args[0]) if name == "abs_power" else args[0]

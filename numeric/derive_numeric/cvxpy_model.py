@@ -278,7 +278,6 @@ _NUMPY: dict[str, Callable[..., Any]] = {
     "add": lambda *terms: sum(terms),
     "multiply": lambda *factors: math.prod(factors),
     "negate": operator.neg,
-    "matmul": operator.matmul,  # NumPy's own takes no sparse matrix
     "keyword": lambda value: value,  # each stands in its parameter's position
     "power": np.float_power,
     "quadratic_form": lambda v, matrix: np.sum((v @ matrix) * v),

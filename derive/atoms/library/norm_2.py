@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from sympy import Add, Expr, Mul, S, sqrt
 
-from derive.algebra import Index, Relation, positive_part, reindex, total
+from derive.algebra import Index, Relation, base_of, positive_part, reindex, total
 from derive.atoms.atom import Atom, Cone, Conjugate, Match, away_from_zero
 from derive.atoms.form import NoAtom
 from derive.atoms.library.quadratic_form import QuadraticForm, definiteness
@@ -41,7 +41,7 @@ class Norm2(Atom):
                 return None
             u = term.atom.u if isinstance(term.atom, Square) else positive_part(term.atom.u)
             fresh = {i: i.fresh() for i in term.indices}
-            operands.append(reindex(_root(term.weight) * u, fresh))
+            operands.append(reindex(_root(term.weight, scope) * u, fresh))
             inner += fresh.values()
         return Match(cls(tuple(operands), tuple(inner)))
 
@@ -67,8 +67,9 @@ class Norm2(Atom):
         return [Cone("second-order", (t, *self.operands), self.inner)]
 
 
-def _root(weight: Expr) -> Expr:
+def _root(weight: Expr, scope: Scope) -> Expr:
     """A number whose square is the weight. Under a norm its sign does not matter."""
     powers = (part.as_base_exp() for part in Mul.make_args(weight))
     even = Mul(*(base ** (power / 2) for base, power in powers if power.is_even))
-    return even * sqrt(weight / even**2)
+    masks = Mul(*(f for f in Mul.make_args(weight) if base_of(f) in scope.facts.binary))
+    return even * masks * sqrt(weight / even**2 / masks)

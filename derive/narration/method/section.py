@@ -12,6 +12,7 @@ from derive_reports.document import Block, Heading, paragraph
 
 
 def method_section(derivation: Derivation, method: str) -> list[Block]:
+    derivation = derivation.for_solvers
     tried = methods(derivation, method)
     structured = tried[0].name in ("newton", "coordinate")
     chosen = choice.choose(derivation, method) if structured else []

@@ -6,7 +6,7 @@ from derive.algebra import base_of, total
 from derive.atoms import NamedSet
 from derive.duality import results
 from derive.duality.results import ConjugateStep
-from derive.narration import displays
+from derive.narration import displays, shifts
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, listed, say, sentences
 from derive_reports import metrics
@@ -188,13 +188,19 @@ def dual(voice: Voice) -> list[Block]:
         lagrangian=voice.cite("lagrangian", "the Lagrangian"),
     )
     blocks: list[Block] = [Heading("The dual"), lead]
-    if derivation.dual_function and derivation.eliminated:
+    if derivation.dual_function and (derivation.eliminated or derivation.changes):
         blocks.append(Printer(derivation.dual_function).display(voice.number("dual function")))
         blocks += _simplifications(voice)
     for step in (each for each in derivation.simplifications if each.rule == "support"):
         template = "Entries of a multiplier that belong to no constraint are set to zero: {gives}."
         blocks[1] = sentences(say(template, gives=voice.relations(step.gives)), lead)
-    return [*blocks, final, *_strong_duality(voice)]
+    sizes = shifts.least_sizes(derivation.dual) if derivation.dual else []
+    apart = (
+        [say("The boundary terms are written out for {sizes}.", sizes=voice.relations(sizes))]
+        if sizes
+        else []
+    )
+    return [*blocks, final, *apart, *_strong_duality(voice)]
 
 
 def _simplifications(voice: Voice) -> list[Block]:
@@ -216,6 +222,21 @@ def _simplifications(voice: Voice) -> list[Block]:
         lead = sentences(*said, say("{reason}:", reason=sentence))
         blocks += [lead, voice.solved(formula.target, formula.value)]
         said = ["This is put in."]
+    dual = voice.derivation.dual
+    for change in voice.derivation.changes if dual else ():
+        printer = Printer(
+            voice.printer.problem.with_quantities(*(dual.quantities.values() if dual else ()))
+        )
+        template = (
+            "The part of {name} that its matrix maps to zero is best at zero, so write {change}."
+        )
+        said.append(
+            say(
+                template,
+                name=printer.symbol(change.name),
+                change=printer.inline(change.target, "=", change.value),
+            )
+        )
     return [*blocks, sentences(*said, "What remains is")]
 
 

@@ -173,7 +173,7 @@ def _convexity(voice: Voice) -> Paragraph:
         objective, region = say("The objective and the constraints are linear"), ""
     if derivation.split.cones and not any(constraint.form.terms for constraint in constraints):
         objective = objective if terms else say("The objective is linear")
-        region = " and the constraints are affine, in the order of the semidefinite cone or entry by entry"
+        region = " and the constraints are linear, matrix inequalities among them"
     verdict = say(
         "{objective}{region}, so the problem is convex.", objective=objective, region=region
     )

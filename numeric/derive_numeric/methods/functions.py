@@ -86,7 +86,7 @@ def p_norm(u: Any, p: Any) -> Any:
     return largest * ((np.abs(u) / largest[..., None]) ** p).sum(axis=-1) ** (1 / p)
 
 
-def flattened(array: Any, count: int) -> Any:
+def merged_axes(array: Any, count: int) -> Any:
     """With the last `count` axes as one."""
     return array.reshape(*array.shape[:-count], -1)
 
