@@ -30,6 +30,7 @@ from derive.algebra.binding import (
 from derive.algebra.facts import NO_FACTS, Facts
 from derive.algebra.nodes import (
     Abs,
+    Condition,
     Delta,
     Entry,
     Index,
@@ -129,6 +130,10 @@ def _opaque(expr: Basic, facts: Facts) -> Expr:
         return _logarithm(expr.args[0], facts)
     if isinstance(expr, Abs | Sign | Nonzero):
         return _even_or_odd(expr, facts)
+    if isinstance(expr, Condition) and expr.op in ("=", "!="):
+        left, right = sorted((expr.left, expr.right), key=ORDER)
+        is_plain = isinstance(left, Index) and isinstance(right, Index)
+        return Condition(left, expr.op, right) if is_plain else expr
     if isinstance(expr, Max):
         return Max(*sorted(expr.args, key=ORDER))
     if isinstance(expr, MatrixPower) and is_symmetric(expr.matrix, facts):

@@ -86,6 +86,12 @@ class _Collector:
                 self.collect(array.body * rest, weight, indices + array.indices)
         elif self.scope.degree(above) == 2 and not uses(under, indices):
             self.products.setdefault(under, []).append(total(weight * above, *indices))
+        elif self.scope.degree(above) == 2:  # a divisor for each member of a family of forms
+            family = tuple(i for i in indices if uses(under, [i]))
+            member = total(weight * above, *(i for i in indices if i not in family))
+            form = analyse(member / under, self.scope)
+            self.collect(form.affine, S.One, family)
+            self.terms += [replace(t, indices=family + t.indices) for t in form.terms]
         else:
             raise NoAtom(product)
 

@@ -12,6 +12,7 @@ from derive.algebra import (
     Abs,
     Cases,
     Condition,
+    Determinant,
     Entry,
     Index,
     MatrixPower,
@@ -158,8 +159,9 @@ def _bound(draft: Draft, target: Expr) -> Move | None:
     """A multiplier that only lowers the objective sits at its lower bound: 0, or a norm."""
     signed, others = draft.about(target)
     facts = draft.with_signs()
-    roots = (each for each in draft.value.atoms(MatrixPower) if each.power != -1)
-    if any(mentions(root, [base_of(target)]) for root in roots):
+    roots = [each for each in draft.value.atoms(MatrixPower) if each.power != -1]
+    kinks = [each for each in draft.value.atoms(OfMatrix) if not isinstance(each, Determinant)]
+    if any(mentions(each, [base_of(target)]) for each in roots + kinks):
         return None  # which have no derivative in closed form
     if not signed or not facts.nonnegative(-derivative(draft.value, target)):
         return None

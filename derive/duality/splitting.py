@@ -18,9 +18,11 @@ from derive.algebra import (
     Relation,
     Sum,
     free_indices,
+    fresh_index,
     is_matrix_inequality,
     is_symmetric_in,
     mentions,
+    reindex,
     symbols,
     total,
     walk,
@@ -198,6 +200,8 @@ class _Splitter:
             and (term.atom.outer or self.stays([term]))
         ):
             term = term.atom.as_squares(term)
+        if is_family:
+            term = _with_letters(term)
         atom = term.atom
         order = (*(row.relation.indices if row.relation else ()), *term.indices, *atom.inner)
         operands = []
@@ -238,6 +242,14 @@ class _Splitter:
         relation = Relation(left, op, right, new.args[1:])
         form = analyse(relation.excess, self.scope)
         self.rows.append(_Row(form, relation, Formula(new, operand), is_matrix=is_matrix))
+
+
+def _with_letters(term: Term) -> Term:
+    """With indices that show, so that a new variable is a family of vectors too."""
+    named = {i: fresh_index(i.range, i.name or "k") for i in term.indices}
+    atom = term.atom.on(reindex(term.atom.u, named))
+    atom = replace(atom, parameters=tuple(reindex(p, named) for p in atom.parameters))
+    return Term(reindex(term.weight, named), atom, (*named.values(),), term.origin)
 
 
 def _kind(term: Term, row: _Row) -> str:

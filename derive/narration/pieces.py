@@ -18,6 +18,7 @@ from derive_reports.formula import (
     Operator,
     Part,
     Script,
+    core,
     fenced,
     fraction,
     is_closing,
@@ -96,7 +97,13 @@ def multiplied(factors: Sequence[Piece], level: Level = Level.PRODUCT) -> Piece:
     closed = [factor.within(Level.SCALED, signed=False) for factor in front]
     end = last.within(Level.OPEN if stays_open else Level.SCALED, signed=False)
     negative = sum(factor.negative for factor in factors) % 2 == 1
-    return Piece(row(*closed, end), Level.OPEN if stays_open else level, negative)
+    parts = [*closed, end]
+    dotted = (row("cdot", x) if k and _starts_with_digits(x) else x for k, x in enumerate(parts))
+    return Piece(row(*dotted), Level.OPEN if stays_open else level, negative)
+
+
+def _starts_with_digits(formula: Formula) -> bool:
+    return isinstance(core(items(formula)[0]), Number)
 
 
 def divided(above: Piece, below: Piece) -> Piece:

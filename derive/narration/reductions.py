@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Mul, S, cancel
+from sympy import Add, Expr, Mul, S, cancel
 
 from derive.algebra import (
     Abs,
@@ -73,6 +73,8 @@ def summation(writer: Writer, expr: Sum, hidden: Hidden) -> Piece:
         with suppress(NoArrayForm):
             body = _contracted(inner, array.body, summed, hidden)
             return _under_signs(inner, shown, body) if shown else body
+    if array.body.is_Add:  # each term may have a matrix form of its own
+        return writer.write(Add(*(total(term, *array.indices) for term in array.body.args)), hidden)
     raise NoArrayForm
 
 
@@ -269,7 +271,7 @@ def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member:
     if isinstance(masks[0], Cases) and not masks[1:]:
         (test,) = masks[0].branches[0][1]
         bound = Relation(test.left, test.op, test.right)
-        bound = bound if bound.left == index else bound.mirrored()
+        bound = bound.mirrored() if bound.left != index and uses(bound.right, [index]) else bound
         is_alike = getattr(bound.right, "range", None) == index.range
         if bound.left == index and is_alike and bound.op in ("<=", ">="):
             ends = (

@@ -6,6 +6,7 @@ only where s - 1 lies in the range of t. So the ends of the range of s are writt
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ from derive.algebra import (
     Range,
     Relation,
     Sum,
+    at,
     free_indices,
     fresh_index,
     nested,
@@ -114,29 +116,32 @@ def _is_pick(factor: Basic) -> bool:
     return isinstance(factor, Delta) and (len(ranges) > 1 or None in ranges)
 
 
-def _terms(expr: Expr) -> Iterator[tuple[list[Expr], tuple[Index, ...]]]:
-    """The factors and the bound indices of each term, multiplied out as far as deltas need it."""
-    if not _reaches_a_pick(expr) or _is_pick(expr):
+def _terms(expr: Expr, over: tuple[Index, ...]) -> Iterator[tuple[list[Expr], tuple[Index, ...]]]:
+    """The factors and bound indices of each term, multiplied out up to the deltas of `over`."""
+    if not _reaches_a_pick(expr, over) or _is_pick(expr):
         yield [expr], ()
     elif expr.is_Add:
         for term in expr.args:
-            yield from _terms(term)
+            yield from _terms(term, over)
     elif isinstance(expr, Sum):
         body, indices = opened(expr.args[0])
-        yield from ((factors, indices + bound) for factors, bound in _terms(body))
+        yield from ((factors, indices + bound) for factors, bound in _terms(body, over + indices))
     else:
-        first, *rest = expr.args
-        for factors, bound in _terms(first):
-            yield from ((factors + f, bound + b) for f, b in _terms(Mul(*rest)))
+        for parts in itertools.product(*(_terms(factor, over) for factor in expr.args)):
+            yield [f for factors, _ in parts for f in factors], sum((b for _, b in parts), ())
 
 
-def _reaches_a_pick(expr: Basic) -> bool:
-    """Through sums and products, and other than in a pick that is printed well as it stands."""
+def _reaches_a_pick(expr: Basic, over: tuple[Index, ...]) -> bool:
+    """Whether it is linear in a delta of these indices that is not printed well as it stands."""
     if isinstance(expr, Sum):
-        return not isinstance(expr, _Settled) and _reaches_a_pick(expr.body)
-    if expr.is_Add and isinstance(1 - expr, Delta):
-        return False  # a mask
-    return _is_pick(expr) or ((expr.is_Add or expr.is_Mul) and any(map(_reaches_a_pick, expr.args)))
+        return not isinstance(expr, _Settled) and _reaches_a_pick(expr.body, over)
+    if expr.is_Add:
+        is_mask = isinstance(1 - expr, Delta)
+        return not is_mask and any(_reaches_a_pick(term, over) for term in expr.args)
+    if expr.is_Mul:
+        holders = [factor for factor in expr.args if _reaches_a_pick(factor, over)]
+        return bool(holders) and sum(not _is_pick(factor) for factor in holders) < 2
+    return _is_pick(expr) and uses(expr, over)
 
 
 class _Settled(Sum):
@@ -147,7 +152,7 @@ def _regrouped(problem: Problem, expr: Basic) -> Expr:
     if not any(map(_is_pick, expr.atoms(Delta))):
         return expr
     joined = _settled(problem, expr)
-    return _as_sums(_around_picks(problem, joined))
+    return _gathered(_as_sums(_around_picks(problem, joined)))
 
 
 def _settled(problem: Problem, expr: Basic) -> Expr:
@@ -157,7 +162,9 @@ def _settled(problem: Problem, expr: Basic) -> Expr:
         return _Settled(Over(*(_picking(expr.body), *expr.indices)))
     expr = rebuild(expr, lambda part: _settled(problem, part))
     if isinstance(expr, Sum) and len(expr.indices) == 1:
-        picks = [factor for factor in Mul.make_args(expr.body) if _reaches_a_pick(factor)]
+        picks = [
+            factor for factor in Mul.make_args(expr.body) if _reaches_a_pick(factor, expr.indices)
+        ]
         value = solved(picks[0], *expr.indices) if len(picks) == 1 and _is_pick(picks[0]) else None
         if value is not None and stays_in_range(problem, value, *expr.indices):
             return _Settled(*expr.args)
@@ -174,16 +181,41 @@ def _as_sums(expr: Basic) -> Expr:
 
 
 def _around_picks(problem: Problem, expr: Basic) -> Expr:
-    if not (isinstance(expr, Sum) and _reaches_a_pick(expr)):
+    if not (isinstance(expr, Sum) and _reaches_a_pick(expr, expr.indices)):
         return rebuild(expr, lambda part: _around_picks(problem, part))
+    body, over = opened(expr.args[0])
     terms = []
-    for factors, indices in _terms(expr):
+    for factors, indices in _terms(body, over):
         factors = [_around_picks(problem, f) for each in factors for f in Mul.make_args(each)]
-        bound = list(indices)
+        bound = [*over, *indices]
         for delta in filter(_is_pick, list(factors)):
             factors = _with_pick(problem, delta, factors, bound)
         terms.append(nested(Mul(*factors), bound))
     return Add(*terms)
+
+
+def _gathered(expr: Basic) -> Expr:
+    """Sums of one entry times neighbours as one sum, as in sum_i a_i (y_(i+1) - y_i)."""
+    expr = rebuild(expr, _gathered)
+    common: dict[Range, Index] = {}
+    groups: dict[Expr, list[tuple[Expr, Expr]]] = {}
+    for term in expr.args if expr.is_Add else ():
+        scale, whole = term.as_coeff_Mul()
+        if isinstance(whole, Sum) and len(whole.indices) == 1:
+            index = common.setdefault(whole.indices[0].range, whole.indices[0].fresh())
+            factors = Mul.make_args(at(whole.args[0], [index]))
+            picked = [
+                f
+                for f in factors
+                if isinstance(f, Sum) and any(map(_is_pick, Mul.make_args(f.body)))
+            ]
+            if len(factors) == 2 and len(picked) == 1:
+                groups.setdefault(Mul(*factors) / picked[0], []).append((term, scale * picked[0]))
+    for shared, members in (group for group in groups.items() if group[1][1:]):
+        body = shared * Add(*(neighbour for _, neighbour in members))
+        (index,) = {*free_indices(body)} - {*free_indices(expr)}
+        expr += Sum(Over(body, index)) - Add(*(term for term, _ in members))
+    return expr
 
 
 def _with_pick(

@@ -127,6 +127,8 @@ class Expander:
         if head.name == conventions.SIGMOID and len(typed) == 1:
             self.warnings.append(Notice("σ is read as the sigmoid, 1 / (1 + exp(-u))", head.span))
             return Op(head.span, "sigmoid", arguments)
+        if head.name in ("tr", "Tr") and len(typed) == 1:  # typed without a backslash
+            return Op(head.span, "tr", arguments)
         if head.name not in self.functions and not all(isinstance(a, Name) for a in arguments):
             name = head.spelling.latex
             hint = (

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, log
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, exp, log
 
 from derive.algebra import (
     Abs,
@@ -16,6 +16,7 @@ from derive.algebra import (
     Delta,
     Entry,
     Index,
+    Max,
     MaxOver,
     Over,
     Relation,
@@ -79,6 +80,9 @@ def masked(body: Expr, mask: Expr) -> Expr:
 
 def summed_where(body: Expr, mask: Expr, indices: Sequence[Index]) -> Expr:
     """With one delta for a position that both have, as in the sum of f_sv over (s, v) in E."""
+    if isinstance(1 - mask, Delta) and body.has(Abs, Max, exp, log):
+        # As all terms less the diagonal ones, a convex sum would not be seen to be so.
+        mask = Cases((1, Condition((1 - mask).args[0], "!=", (1 - mask).args[1])), (0,))
     for one, other in itertools.product(Mul.make_args(mask), Mul.make_args(body)):
         if (
             isinstance(one, Sum)

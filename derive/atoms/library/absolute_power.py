@@ -60,7 +60,7 @@ class AbsolutePower(Atom):
         (p,) = self.parameters
         q = conjugate_exponent(p)
         constant, varying = scope.split(c)
-        scale = (p - 1) * p**-q * constant ** factor(1 - q)
+        scale = factor(p - 1) * p**-q * constant ** factor(1 - q)
         return Conjugate(scale * Abs(v[0]) ** q * varying ** factor(1 - q))
 
     def epigraph(self, t: Expr, new: Callable[..., Expr]) -> list[Cone]:

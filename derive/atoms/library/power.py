@@ -71,7 +71,7 @@ class Power(Atom):
         p = self.parameters[0]
         q = conjugate_exponent(p)
         size, gain = -p if self.regime < 0 else p, p - 1 if self.regime else 1 - p
-        scale = gain * size**-q * c ** factor(1 - q)
+        scale = factor(gain) * size**-q * c ** factor(1 - q)
         if self.regime > 0:
             return Conjugate(scale * positive_part(v[0]) ** q)
         return Conjugate(scale * (-v[0]) ** q, (Relation(-v[0], ">=" if self.regime else ">"),))
