@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Add, Dummy, Expr, Pow, S, log
+from sympy import Add, Dummy, Expr, Mul, Pow, S, log
 
 from derive.algebra import (
     Max,
@@ -20,7 +20,7 @@ from derive.algebra import (
     substitute,
     total,
 )
-from derive.atoms import QuadraticForm, Scope, Square, Term, definiteness
+from derive.atoms import Conjugate, QuadraticForm, Scope, Square, Term, definiteness
 from derive.duality.linear import at_zero, indices_of, linear_in, neat, renamed, summed
 from derive.duality.results import Block, Kind, Split
 
@@ -106,14 +106,23 @@ def _conjugate(
         shifts.append(total(-slope * linear.rest, *linear.indices))
         lines.append(linear)
     conjugate = atom.conjugate(duals, weight, scope)
+    masks = [
+        f for f in Mul.make_args(weight) if indices_of(f)[1:] and base_of(f) in scope.facts.binary
+    ]
+    is_masked = isinstance(atom, Square) and len(masks) == 1 and not scope.varies(weight)
+    if is_masked:  # where the mask is 0 the terms are linear, and nothing is divided by it
+        inside = atom.conjugate(duals, weight / masks[0], scope).value
+        conjugate = Conjugate(masks[0] * inside, (Relation((1 - masks[0]) * duals[0], "="),))
     value = summed(-conjugate.value, term.indices, scope) + Add(*shifts)
     order = (*lines[0].indices, *term.indices, *atom.inner)
     conditions = tuple(replace(relation, order=order) for relation in conjugate.domain)
-    kind: Kind = "quadratic" if isinstance(atom, Square) else "conjugate"
+    kind: Kind = "quadratic" if isinstance(atom, Square) and not is_masked else "conjugate"
     blocks = [
         Block(kind, e, l, (term,), S.Zero) for e, l in zip(entries, coefficients, strict=True)
     ]
     blocks[0] = replace(blocks[0], value=value, conditions=conditions)
+    if is_masked:
+        return blocks
     back = dict(zip(lines[0].indices, indices_of(entries[0]), strict=True))
     slopes, v = atom.slopes(), Dummy()
     generic = atom.conjugate([v] * len(duals), weight, scope).value if not atom.inner else S.Zero

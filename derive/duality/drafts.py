@@ -15,10 +15,11 @@ from derive.algebra import (
     assignment,
     base_of,
     canonical,
+    is_matrix_inequality,
     mentions,
     substitute,
 )
-from derive.atoms import Scope
+from derive.atoms import Scope, definiteness
 from derive.duality.linear import balanced, indices_of, neat, resummed
 from derive.duality.results import Formula
 
@@ -74,11 +75,17 @@ def pruned(draft: Draft) -> Draft:
     """Without constraints that repeat another, or follow from the signs."""
     kept: dict[tuple[bool, Expr], Relation] = {}
     signs = draft.with_signs()
-    for relation in draft.constraints:
+    for relation in (c for c in draft.constraints if not _is_assumed(c, draft.facts)):
         interval = (draft.facts if is_sign(relation) else signs).interval(relation.excess)
         if interval.high > 0 or (relation.op == "=" and interval.low < 0):
             kept.setdefault(key_of(relation, draft.facts), relation)
     return replace(draft, constraints=tuple(kept.values()))
+
+
+def _is_assumed(relation: Relation, facts: Facts) -> bool:
+    """Whether it says of a matrix of data that it is semidefinite, as that is known to be."""
+    first, *others = relation.left.args if is_matrix_inequality(relation) else (None,)
+    return first is not None and not others and bool(definiteness(first, facts))
 
 
 def key_of(relation: Relation, facts: Facts) -> tuple[bool, Expr]:

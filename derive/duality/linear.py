@@ -15,6 +15,7 @@ from derive.algebra import (
     Relation,
     Sum,
     base_of,
+    is_matrix_inequality,
     mentions,
     mostly_negative,
     rebuild,
@@ -137,7 +138,7 @@ def _leans_negative(expr: Expr, scope: Scope) -> bool:
 def balanced(relation: Relation, scope: Scope) -> Relation:
     """An affine relation with its unknowns on the left, and as few minus signs as may be."""
     relation = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
-    if not scope.affine(relation.excess):
+    if not scope.affine(relation.excess) or is_matrix_inequality(relation):
         return relation.map(lambda side: neat(side, scope))
     terms = Add.make_args(neat(relation.left - relation.right, scope))
     left = Add(*filter(scope.varies, terms))

@@ -20,6 +20,7 @@ from derive.algebra import (
     OfMatrix,
     Over,
     Relation,
+    Semidefinite,
     Sign,
     Sum,
     assignment,
@@ -62,10 +63,12 @@ def _keeps_symmetry(formula: Formula | None, draft: Draft) -> bool:
 
 
 def on_supports(draft: Draft) -> Iterator[Move]:
-    """A matrix that enters a norm only through a mask is zero outside it, and the mask goes."""
+    """A multiplier that stands masked inside a matrix is zero outside the mask, which then goes."""
     for target in (entry for entry in draft.entries if indices_of(entry)[1:]):
         parts = (draft.value, *(c.excess for c in draft.constraints))
-        products = [m for part in parts for f in part.atoms(OfMatrix) for m in f.atoms(Mul)]
+        products = [
+            m for part in parts for f in part.atoms(OfMatrix, Semidefinite) for m in f.atoms(Mul)
+        ]
         masks = {
             mask.base for product in products if (mask := _mask_beside(target, product, draft))
         }
@@ -78,7 +81,9 @@ def on_supports(draft: Draft) -> Iterator[Move]:
             continue
         outside = Relation((1 - mask) * target, "=", order=indices_of(target))
         unmasked = partial(_unmasked, target, mask.base, draft)
-        draft = replace(draft, constraints=(*(c.map(unmasked) for c in draft.constraints), outside))
+        constraints = (*(c.map(unmasked) for c in draft.constraints), outside)
+        value = draft.value.replace(lambda e: isinstance(e, OfMatrix), unmasked)
+        draft = replace(draft, value=value, constraints=constraints)
         yield draft, Simplification("support", gives=(outside,))
 
 

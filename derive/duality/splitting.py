@@ -200,7 +200,7 @@ class _Splitter:
             and (term.atom.outer or self.stays([term]))
         ):
             term = term.atom.as_squares(term)
-        if is_family:
+        if is_family or term.atom.symmetric or isinstance(term.atom, Spectral):
             term = _with_letters(term)
         atom = term.atom
         order = (*(row.relation.indices if row.relation else ()), *term.indices, *atom.inner)
@@ -220,7 +220,7 @@ class _Splitter:
             is_matrix = k in atom.symmetric or isinstance(atom, Spectral)
             if is_matrix:
                 indices = (*(i for i in order if i in atom.outer), *atom.inner)
-            if is_family:
+            if is_family or (atom.symmetric and not is_matrix and atom.inner_of(operand)):
                 indices = (*(i for i in order if i in atom.outer), atom.inner[0])
             if is_matrix or is_symmetric:
                 spelling = self.namer.free(MATRIX_ARGUMENTS)
@@ -245,9 +245,9 @@ class _Splitter:
 
 
 def _with_letters(term: Term) -> Term:
-    """With indices that show, so that a new variable is a family of vectors too."""
+    """With indices that show, so that a new variable is a family too."""
     named = {i: fresh_index(i.range, i.name or "k") for i in term.indices}
-    atom = term.atom.on(reindex(term.atom.u, named))
+    atom = term.atom.on(*(reindex(u, named) for u in term.atom.operands))
     atom = replace(atom, parameters=tuple(reindex(p, named) for p in atom.parameters))
     return Term(reindex(term.weight, named), atom, (*named.values(),), term.origin)
 

@@ -217,6 +217,8 @@ class Writer:
             return self.scaled(scalars)
         if not arrays and len(hidden) == 1:
             return self.scaled(scalars, ONES)
+        if not arrays and self.whole and len(hidden) == 2:
+            return self.scaled(scalars, multiplied([ONES, self.transposed(ONES)]))
         return self.scaled(scalars, products.chain(self, arrays, (), hidden))
 
     def scaled(self, scalars: Sequence[Expr], last: Piece | None = None) -> Piece:

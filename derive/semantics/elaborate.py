@@ -190,6 +190,7 @@ class Elaborator(Indexer):
         if name in ("T", "turned") or (name == "prime" and parts[0].axes):
             return parts[0].transposed()
         if name == "^":
+            spectra.hint_size(parts[0].body, parts[1].body, sizes)
             return tensors.power(parts[0], parts[1], sizes, span)
         if name == "inner" and len(parts[0].axes) == len(parts[1].axes):
             columns = [replace(part, row=False) for part in parts]

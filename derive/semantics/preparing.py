@@ -19,7 +19,7 @@ from derive.semantics.constraints import (
 from derive.semantics.declarations import Declaration, declarations_in
 from derive.semantics.definitions import definition_in, head_of
 from derive.semantics.dots import without_dots
-from derive.semantics.matrices import Constants, numbers_of
+from derive.semantics.matrices import Constants, grid_of, numbers_of
 from derive.semantics.memberships import counted_sets, defined_sets, with_sets
 from derive.semantics.mentions import declared_by, functions_in, having, mentions_in, of_members
 from derive.semantics.passage import Passage
@@ -36,12 +36,13 @@ from derive.semantics.ranges import (
     with_shifted_ranges,
 )
 from derive.semantics.shorthands import Shorthands, shorthands_for
-from derive.semantics.spectra import with_extreme_values
+from derive.semantics.spectra import with_matrix_notation
 from derive.semantics.statements import Standing, Statement, listed_items
 from derive.semantics.symbols import SymbolTable
 from derive.semantics.usage import values_in
 from derive.semantics.variables import Evidence, choose_variables, listed_names
 from derive.syntax.nodes import (
+    Chain,
     Name,
     Node,
     Reduce,
@@ -66,10 +67,10 @@ def prepare(
     sets = defined_sets([s.node for s in statements if s.standing != Standing.LATER])
     sets = counted_sets([objective, *(s.node for s in statements if is_own(s))]) | sets
     statements = [
-        _with_sets(s, lambda node: with_extreme_values(with_sets(node, sets))) for s in statements
+        _with_sets(s, lambda node: with_matrix_notation(with_sets(node, sets))) for s in statements
     ]
     objective = with_ends(
-        with_sets(without_dots(with_extreme_values(objective)), sets), conventions.INDICES
+        with_sets(without_dots(with_matrix_notation(objective)), sets), conventions.INDICES
     )
     members = named_members(
         [each for statement in statements if is_own(statement) for each in statement.ranges]
@@ -202,6 +203,7 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
         for d in domains
         if not (d.members or d.sizes or d.within) and (d.whole or d.name.subscripts)
     ]
+    sought += _shared_blocks([node.body for node, _ in text.constraints])
     evidence = Evidence(
         text.listed,
         exact,
@@ -221,6 +223,16 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
     text.warnings += guesses
     for name in text.variables:
         text.constants.values.pop(name, None)
+
+
+def _shared_blocks(constraints: Sequence[Node]) -> Iterator[Name]:
+    """A whole block of a matrix inequality that another constraint holds too is sought."""
+    for chain in (each for each in constraints if isinstance(each, Chain)):
+        elsewhere = {name.name for name in values_in(*(c for c in constraints if c is not chain))}
+        cells = (
+            c for whole in args_of(chain.parts[0], "blocks") for row in grid_of(whole) for c in row
+        )
+        yield from (cell for cell in cells if isinstance(cell, Name) and cell.name in elsewhere)
 
 
 def _declare(text: Prepared) -> None:

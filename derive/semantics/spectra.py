@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sympy import Expr, log
+from sympy import Expr, Symbol, log
 
 from derive.algebra import (
     Determinant,
@@ -16,13 +16,26 @@ from derive.algebra import (
     Semidefinite,
     SpectralNorm,
     fresh_index,
+    upto,
 )
 from derive.errors import InputError, ShapeError, Span
 from derive.semantics import tensors
 from derive.semantics.sizes import Sizes
 from derive.semantics.tensors import Tensor
 from derive.semantics.usage import under_scripts, unscripted
-from derive.syntax.nodes import Name, Node, Op, args_of, is_op, rebuild, walk
+from derive.syntax.nodes import (
+    Name,
+    Node,
+    Op,
+    Quantifier,
+    Reduce,
+    args_of,
+    index_letters,
+    is_op,
+    plain_letter,
+    rebuild,
+    walk,
+)
 
 NORMS = {
     "2": SpectralNorm,
@@ -49,9 +62,9 @@ FUNCTIONS: dict[str, Callable[[Over], Expr]] = {
 }
 
 
-def with_extreme_values(node: Node) -> Node:
+def with_matrix_notation(node: Node) -> Node:
     """λ_max, λ_min and σ_max before a bracket that holds a matrix are functions, not factors."""
-    node = rebuild(node, with_extreme_values)
+    node = _by_entries(rebuild(node, with_matrix_notation))
     factors: list[Node] = []
     for factor in args_of(node, "*"):
         name, inside = _word(factors[-1]) if factors else "", args_of(unscripted(factor), "(", "[")
@@ -62,6 +75,19 @@ def with_extreme_values(node: Node) -> Node:
     if len(factors) == len(args_of(node, "*")):
         return node
     return Op(node.span, "*", tuple(factors)) if factors[1:] else factors[0]
+
+
+def _by_entries(node: Node) -> Node:
+    """[a_ij]_ij is the matrix with these entries."""
+    base, *places = args_of(node, "pick") or (node,)
+    inside, letters = args_of(base, "["), tuple(map(plain_letter, places))
+    if (
+        len(inside) != 1
+        or len(set(letters)) != 2
+        or not set(letters) <= set(index_letters(*inside))
+    ):
+        return node
+    return Reduce(node.span, "array", (Quantifier(node.span, letters, None, None),), (), *inside)
 
 
 def _word(node: Node) -> str:
@@ -80,6 +106,13 @@ def of_matrix(name: str, value: Tensor, sizes: Sizes, span: Span) -> Tensor:
     if name != "sigma_max" or value.kind != "M":
         tensors.square_axes(value, sizes, span)
     return Tensor(FUNCTIONS[name](Over(value.body, *value.axes)))
+
+
+def hint_size(base: Expr, power: Expr, sizes: Sizes) -> None:
+    """The n-th root of a determinant suggests that its matrix has n rows."""
+    if isinstance(base, Determinant) and type(1 / power) is Symbol and sizes.settled is None:
+        rows = base.matrix.indices[0].range
+        sizes.hints += [(rows, upto((1 / power).name))] if sizes.is_open(rows) else []
 
 
 def difference(large: Tensor, small: Tensor, sizes: Sizes, span: Span) -> Semidefinite:
