@@ -11,8 +11,10 @@ from derive.algebra import (
     Abs,
     Entry,
     Index,
+    NuclearNorm,
     Over,
     Relation,
+    SpectralNorm,
     Sum,
     base_of,
     is_matrix_inequality,
@@ -115,6 +117,8 @@ def neat(expr: Expr, scope: Scope) -> Expr:
     if not scope.varies(expr):
         return expr
     expr = rebuild(expr, lambda arg: neat(arg, scope))
+    if isinstance(expr, SpectralNorm | NuclearNorm) and _leans_negative(expr.matrix.body, scope):
+        return expr.func(Over(neat(-expr.matrix.body, scope), *expr.matrix.indices))
     if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even):
         inside = -expr.args[0] if _leans_negative(expr.args[0], scope) else expr.args[0]
         return expr.func(neat(inside, scope), *expr.args[1:])
@@ -140,6 +144,12 @@ def balanced(relation: Relation, scope: Scope) -> Relation:
     relation = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
     if not scope.affine(relation.excess) or is_matrix_inequality(relation):
         return relation.map(lambda side: neat(side, scope))
+    outside = [f for f in Mul.make_args(relation.left) if base_of(1 - f) in scope.facts.binary]
+    if outside and relation.op == "=" and relation.right == 0:  # it holds off a subset
+        rest = relation.left / outside[0]
+        return replace(
+            relation, left=outside[0] * neat(-rest if _leans_negative(rest, scope) else rest, scope)
+        )
     terms = Add.make_args(neat(relation.left - relation.right, scope))
     left = Add(*filter(scope.varies, terms))
     right = -Add(*(term for term in terms if not scope.varies(term)))

@@ -20,7 +20,9 @@ def with_squares(problem: Problem) -> tuple[Problem, tuple[Formula, ...]]:
     """The problem in the squares, each at least 0, and the roots that lead back."""
     roots = []
     for name in problem.variables:
-        if not problem.quantities[name].structure and (found := _substituted(problem, name)):
+        quantity = problem.quantities[name]
+        is_entrywise = quantity.shown == len(quantity.axes) and not quantity.structure
+        if is_entrywise and (found := _substituted(problem, name)):
             problem = found[0]
             roots.append(found[1])
     return problem, tuple(roots)

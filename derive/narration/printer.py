@@ -128,6 +128,7 @@ class Printer:
                     functools.partial(shifts.on, index=index, stretch=part) for part in parts
                 )
                 rows = (tuple(_mapped(link, change) for link in resolved) for change in changes)
+                rows = (own[::-1] if own[:2] == (0, "=") else own for own in rows)
                 return [
                     each for own in rows if not _is_trivial(own) for each in self.statements(*own)
                 ]

@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from sympy import Add, Basic, Expr, Mul, S
 
 from derive.algebra import (
-    Cases,
-    Condition,
     Delta,
     Entry,
     Index,
@@ -225,10 +223,8 @@ def _with_pick(
     if delta not in factors:
         return factors
     values = {i: v for i in bound if uses(delta, [i]) and (v := solved(delta, i)) is not None}
-    if not values:  # a subscript that is data selects the terms of a sum
-        sides = sorted(delta.args, key=lambda side: not uses(side, bound))
-        mask = Cases((1, Condition(sides[0], "=", sides[1])), (0,))
-        return [mask if f == delta and uses(delta, bound) else f for f in factors]
+    if not values:
+        return factors
     index = max(values, key=lambda i: stays_in_range(problem, values[i], i))
     bound.remove(index)
     others, own = split_factors(Mul(*factors), [index])

@@ -25,6 +25,7 @@ from derive.algebra import (
     Product,
     Relation,
     Sign,
+    SpectralNorm,
     fresh_index,
     positive_part,
     symbols,
@@ -190,6 +191,9 @@ class Elaborator(Indexer):
         if name in ("T", "turned") or (name == "prime" and parts[0].axes):
             return parts[0].transposed()
         if name == "^":
+            if isinstance(parts[0].body, SpectralNorm):
+                message = "this is read as the spectral norm; for the Frobenius norm, write _F"
+                self.warnings.append(Notice(message, span))
             spectra.hint_size(parts[0].body, parts[1].body, sizes)
             return tensors.power(parts[0], parts[1], sizes, span)
         if name == "inner" and len(parts[0].axes) == len(parts[1].axes):
@@ -230,9 +234,6 @@ class Elaborator(Indexer):
             return replace(value, body=Abs(value.body))
         which = _which_norm(node.args[1]) if node.args[1:] else ""
         if value.kind == "M" and which in spectra.NORMS:
-            if which == "2":
-                message = "this is read as the spectral norm; for the Frobenius norm, write _F"
-                self.warnings.append(Notice(message, node.span))
             return Tensor(spectra.NORMS[which](Over(value.body, *value.axes)))
         if value.kind == "M" and which != "F":
             self.warnings.append(

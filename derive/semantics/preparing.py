@@ -193,6 +193,8 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
             )
     table = text.table
     data = {*table.sizes, *table.running, *table.sets, *table.positions, *text.constants.values}
+    indices = {*table.bound, *(letter for node in text.nodes for letter in index_letters(node))}
+    data -= table.running - indices - table.sizes  # the t of `min t` is no index
     data |= {name.name for name in having("data", near)}
     data |= {member.name for _, member in table.apart.values()}
     worded = [name.name for name in having("variable", near)]

@@ -105,7 +105,11 @@ def printed(statement):
         (total(alpha(i) * log(alpha(i)), i), r"\sum_{i=1}^m \alpha_i \log \alpha_i"),
         (total(alpha(i), i) * total(y(i), i), r"(\sum_{i=1}^m \alpha_i) (\sum_{i=1}^m y_i)"),
         (total(Delta(t + 1, i) * y(i), i), r"y_{t+1} for t = 1, \dots, m - 1"),
-        (total(Delta(i2 + 1, i) * y(i), i), r"\sum_{j=1}^m y_j \delta_{i+1,j} for i = 1, \dots, m"),
+        (
+            total(Delta(i2 + 1, i) * y(i), i),
+            r"\begin{cases} 0 & \text{if } i = m \\ y_{i+1} & \text{otherwise} \end{cases}"
+            r" for i = 1, \dots, m",
+        ),
         (1 / (-C - b), r"\frac{1}{-C - b}"),
         (Max(0, -Max(-C, -b)), r"\max(0, \min(C, b))"),
         (Rational(1, 20) * b - Rational(2, 3), r"0.05 b - \frac{2}{3}"),

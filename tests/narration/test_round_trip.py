@@ -2,11 +2,23 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from sympy import Tuple
 
 from derive import examples
-from derive.algebra import Condition, MaxOver, Over, canonical, rebuild, symbols
+from derive.algebra import (
+    Cases,
+    Condition,
+    Delta,
+    MaxOver,
+    Over,
+    canonical,
+    evaluate,
+    members,
+    rebuild,
+    symbols,
+)
 from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
@@ -43,13 +55,30 @@ TEXTS = {
 
 
 def oriented(expr):
-    """With j >= i as i <= j."""
+    """With j >= i as i <= j, and [i != j] as 1 less a delta."""
     expr = rebuild(expr, oriented)
+    if isinstance(expr, Cases) and [value for value, _ in expr.branches] == [1, 0]:
+        test, *others = expr.branches[0][1]
+        return 1 - Delta(test.left, test.right) if test.op == "!=" and not others else expr
     is_turned = isinstance(expr, Condition) and expr.op == ">="
     return Condition(expr.right, "<=", expr.left) if is_turned else expr
 
 
-def meaning(problem):
+def values_of(expr, problem):
+    """Boundary terms that are written out have another form, so numbers decide, at four sizes."""
+    found, rng = [], np.random.default_rng(0)
+    for extra in range(4):
+        sizes = sorted(q.name for q in problem.having("size"))
+        values = {name: 2 + (k + extra) % 4 for k, name in enumerate(sizes)}
+        for name in sorted({symbol.name for symbol in symbols(expr)} - set(sizes)):
+            quantity = problem.quantities[name]
+            array = rng.uniform(1, 2, [len(members(axis, values)) for axis in quantity.axes])
+            values[name] = (array @ array.T if quantity.structure else array).tolist()
+        found.append(f"{evaluate(expr, values):.7g}")
+    return found
+
+
+def meaning(problem, is_shifted=False):
     """What must survive, in a form that ignores the letters of indices and the order of terms."""
 
     def closed(relation):
@@ -70,7 +99,9 @@ def meaning(problem):
     return {
         "sense": problem.sense,
         "variables": problem.variables,
-        "objective": canonical(oriented(problem.objective), problem.facts),
+        "objective": values_of(problem.objective, problem)
+        if is_shifted
+        else canonical(oriented(problem.objective), problem.facts),
         "constraints": set(map(closed, problem.constraints)),
         "assumptions": {closed(a) for a in problem.assumptions if symbols(a.excess) <= used},
         "symbols": declared,
@@ -96,5 +127,6 @@ def test_a_problem_and_its_dual_read_back(name):
     problem = read_problem(source)
     for printed in filter(None, [problem, derive(problem).dual]):
         again = read_again(printed)
-        assert meaning(again) == meaning(printed)
+        is_shifted = printed is not problem and printed.objective.has(Delta)
+        assert meaning(again, is_shifted) == meaning(printed, is_shifted)
         assert {w.message for w in again.warnings} <= {w.message for w in problem.warnings}

@@ -30,7 +30,7 @@ def refusal(text, **options):
         (r"\min_w w^2 + C (b)", "only take variables", "C (b)"),
         (r"\min_w \sin(w)", "sin has no atom", r"\sin(w)"),
         (r"\min_x \|x\|_*", "not supported", r"\|x\|_*"),
-        (r"\min_x |x|^3", "not supported", "|x|^3"),
+        (r"\min_x x^3", "odd power", "x^3"),
         (r"\min_x c^T x \text{ s.t. } x \in \{0, 1\}^n", "not convex", "x"),
         (r"\min_x c^T x \text{ s.t. } x \in C \cup D", "set is not supported", r"C \cup D"),
         (r"\min_x \|x\|^2 - \lambda \|x\|_1", "sign of its weight", None),

@@ -8,6 +8,7 @@ from sympy import Basic, Expr
 
 from derive.algebra import Abs, Apply, Nonzero, Over, Relation, derivative, rebuild
 from derive.atoms import Scope, Term
+from derive.atoms.spectral import Spectral
 from derive.duality.results import Descent, Update
 from derive.narration import displays
 from derive.narration.printer import Printer
@@ -159,6 +160,8 @@ def _subgradient(descent: Descent, smooth: _Smooth, update: Update, penalty: Ter
     atom, slope, problem = penalty.atom, smooth.slope(update), descent.problem
     at_kink = atom.conjugate([-slope], penalty.weight, Scope(problem.unknowns, problem.facts))
     if at_kink.value != 0 or atom.operands != (update.entry,) or (atom.inner and atom.polyhedral):
+        return []
+    if isinstance(atom, Spectral):  # which has kinks at every matrix of low rank
         return []
     size = atom.value() if atom.inner else update.entry
     balance = Relation(slope + derivative(penalty.expr, update.entry), "=")
