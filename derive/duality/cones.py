@@ -19,7 +19,7 @@ def dualised(
     """The cone, and the share of each block in -<Z, M>. The first block has the `given` name."""
     grid, axes = relation.left.grid, relation.left.axes
     places = range(len(grid))
-    blocks, constraints = {}, []
+    blocks, constraints = dict[tuple[int, int], Over](), []
     for a, b in itertools.combinations_with_replacement(places, 2):
         own = tuple(fresh_index(i.range) for i in axes[a] + axes[b])
         indices = (*relation.indices, *own)

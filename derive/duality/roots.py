@@ -13,6 +13,7 @@ from sympy import Basic, Expr, Mul, S, Symbol
 from derive.algebra import (
     Entry,
     MatrixPower,
+    Monomial,
     Over,
     Sum,
     assignment,
@@ -80,7 +81,7 @@ def _replaced(dual: Problem, name: str, namer: Namer) -> tuple[Problem, Formula]
     c = r.fresh()
     value = total(MatrixPower(matrix, S.Half, r, c) * entry(new.symbol, *family, c), c)
     scope, values = Scope(dual.unknowns | {new.symbol}, dual.facts), assignment(target, value)
-    others = []  # the other uses of the multiplier, which forbid the change
+    others: list[Monomial] = []  # the other uses of the multiplier, which forbid the change
 
     def put(expr: Basic) -> Expr:
         if not mentions(expr, [target.base]):

@@ -88,9 +88,9 @@ class Printer:
 
         Indices that the author hides vanish if every link has a vector form.
         """
-        if isinstance(links[0], Semidefinite):
+        if isinstance(matrix := links[0], Semidefinite):
             return self.about_matrices(
-                links[0], lambda w: matrices.inequality(w, *links[:2]), label
+                matrix, lambda w: matrices.inequality(w, matrix, str(links[1])), label
             )
         links = tuple(
             _mapped(link, lambda expr: shifts.resolved(self.problem, expr)) for link in links

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from derive_numeric.methods.affine import Affine, Array, join_columns
-from derive_numeric.methods.cones import Cone
+from derive_numeric.methods.cones import Orthant
 from derive_numeric.methods.conic_points import MODEL
 from derive_numeric.methods.conic_program import ConeRows, ConicProgram, largest_entry
 from derive_numeric.methods.driver import ITERATION, REFERENCE, VERDICT, Settings
@@ -30,7 +30,10 @@ RAY_ERROR = 1e-7  # of the descent along a ray: the most that its residual may b
 
 @dataclass(frozen=True)
 class LibraryRows(ConeRows):
-    """Cones that only Clarabel has: one of its classes, and that class's argument."""
+    """Cones that only Clarabel has: one of its classes, and that class's argument.
+
+    Of their `kind`, scaling uses only that they are not exponential.
+    """
 
     cone: str = ""
     argument: Any = None
@@ -81,7 +84,7 @@ class LibraryModel(Model):
     def add_cones(self, slack: Affine, cone: str, argument: Any) -> Multiplier:
         found = self._add_slack(slack)
         if slack.size:
-            self.cones.append(LibraryRows(Cone, found.rows, slack.shape[-1], cone, argument))
+            self.cones.append(LibraryRows(Orthant, found.rows, slack.shape[-1], cone, argument))
         return found
 
 
