@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 import cvxpy as cp
+import numpy as np
 
 from derive.crosscheck import crosscheck
 from derive.duality import derive
@@ -34,6 +35,9 @@ DECLARED = {
     "q": "q_j > 0",
     "R": "R > 0",
     "X": r"X \in \mathbb{R}^{m \times n}",
+    "S": r"S \in \mathbb{S}^n_{++}",
+    "G": r"G \in \mathbb{R}^{n \times n}",
+    "r": "r > 1",
     "Y": r"Y \in \mathbb{R}^{m \times K}",
 }
 
@@ -108,6 +112,74 @@ CONSTRAINTS = [
     (r"\sum_{j=1}^n e^{w_j} \le 2 n", lambda d: cp.sum(cp.exp(d.w)) <= 2 * d.n),
     (r"\log \sum_{j=1}^n \exp(w_j) \le R", lambda d: cp.log_sum_exp(d.w) <= d.R),
 ]
+POWER_LOSSES = [
+    (r"\sum_{i=1}^m |@r|^{3/2}", lambda d: cp.sum(cp.abs(residual(d)) ** 1.5)),
+    (r"\sum_{i=1}^m c_i |@r|^3", lambda d: d.c @ cp.abs(residual(d)) ** 3),
+    (r"\sum_{i=1}^m |@r|^r", lambda d: cp.sum(cp.power(cp.abs(residual(d)), d.r, approx=False))),
+    (r"\left(\sum_{i=1}^m |@r|^3\right)^{1/3}", lambda d: cp.pnorm(residual(d), 3)),
+    (r"\sum_{i=1}^m \max(0, 1 - @m)^3", lambda d: cp.sum(cp.pos(1 - margin(d)) ** 3)),
+]
+POWER_PENALTIES = [
+    (r"\|w\|_3", lambda d: cp.pnorm(d.w, 3)),
+    (r"\|D w\|_{3/2}", lambda d: cp.pnorm(d.D @ d.w, 1.5)),
+    (r"\|w - v\|_r", lambda d: cp.pnorm(d.w - d.v, d.r, approx=False)),
+    (r"\|w\|_2^3", lambda d: cp.norm(d.w) ** 3),
+    (r"\sum_{j=1}^n w_j^{3/2}", lambda d: cp.sum(d.w**1.5)),
+    (r"\left(-\sum_{j=1}^n w_j^{1/3}\right)", lambda d: -cp.sum(d.w ** (1 / 3))),
+    (r"\left(-\left(\prod_{j=1}^n w_j\right)^{1/n}\right)", lambda d: -cp.geo_mean(d.w)),
+    (r"\lambda_{\max}(S + \operatorname{diag}(w))", lambda d: cp.lambda_max(d.S + cp.diag(d.w))),
+    (
+        r"\left(-\log\det(S + \operatorname{diag}(w))\right)",
+        lambda d: -cp.log_det(d.S + cp.diag(d.w)),
+    ),
+]
+POWER_CONSTRAINTS = [
+    (r"\|w\|_3 \le R", lambda d: cp.pnorm(d.w, 3) <= d.R),
+    (r"\sum_{j=1}^n |w_j|^{3/2} \le R", lambda d: cp.sum(cp.abs(d.w) ** 1.5) <= d.R),
+    (r"S \succeq \operatorname{diag}(w)", lambda d: d.S >> cp.diag(d.w)),
+    (
+        r"\begin{bmatrix} S & w \\ w^\top & R \end{bmatrix} \succeq 0",
+        lambda d: cp.matrix_frac(d.w, d.S) <= d.R,
+    ),
+]
+SYMMETRIC_LOSSES = [
+    (r"\|W - G\|_F^2", lambda d: cp.sum_squares(d.W - d.G)),
+    (r"\|W - S\|_F^2", lambda d: cp.sum_squares(d.W - d.S)),
+    (r"\|W - G\|_*", lambda d: cp.normNuc(d.W - d.G)),
+    (r"\|W - S\|_2", lambda d: cp.sigma_max(d.W - d.S)),
+    (r"\sum_{j=1}^n \sum_{l=1}^n |W_{jl} - G_{jl}|", lambda d: cp.sum(cp.abs(d.W - d.G))),
+]
+SYMMETRIC_PENALTIES = [
+    (r"\operatorname{tr}(S W)", lambda d: cp.trace(d.S @ d.W)),
+    (r"\langle G, W \rangle", lambda d: cp.sum(cp.multiply(d.G, d.W))),
+    (r"\left(-\log\det W\right)", lambda d: -cp.log_det(d.W)),
+    (r"\left(-\log\det(S + W)\right)", lambda d: -cp.log_det(d.S + d.W)),
+    (r"\lambda_{\max}(W)", lambda d: cp.lambda_max(d.W)),
+    (r"\left(-\lambda_{\min}(W + S)\right)", lambda d: -cp.lambda_min(d.W + d.S)),
+    (r"\operatorname{tr}(W^{-1})", lambda d: cp.tr_inv(d.W)),
+    (r"v^\top W^{-1} v", lambda d: cp.matrix_frac(d.v, d.W)),
+    (r"\|W\|_*", lambda d: cp.normNuc(d.W)),
+    (r"\sum_{j \ne l} |W_{jl}|", lambda d: cp.sum(cp.multiply(1 - np.eye(d.n), cp.abs(d.W)))),
+]
+SYMMETRIC_CONSTRAINTS = [
+    (r"W \succeq 0", lambda d: d.W >> 0),
+    (r"W \preceq S", lambda d: d.W << d.S),
+    (r"\operatorname{tr} W = R", lambda d: cp.trace(d.W) == d.R),
+    (r"\operatorname{diag}(W) = \mathbf{1}", lambda d: cp.diag(d.W) == 1),
+    (r"W \ge 0", lambda d: d.W >= 0),
+    (r"\|W\|_2 \le R", lambda d: cp.sigma_max(d.W) <= d.R),
+    (r"\log\det W \ge -R", lambda d: cp.log_det(d.W) >= -d.R),
+    (r"(\det W)^{1/n} \ge R", lambda d: cp.log_det(d.W) >= d.n * np.log(d.R)),
+    (
+        r"\begin{bmatrix} W & v \\ v^\top & R \end{bmatrix} \succeq 0",
+        lambda d: cp.matrix_frac(d.v, d.W) <= d.R,
+    ),
+]
+SPECTRAL_PENALTIES = [
+    (r"\|W\|_*", lambda d: cp.normNuc(d.W)),
+    (r"\|W\|_2", lambda d: cp.sigma_max(d.W)),
+]
+SPECTRAL_CONSTRAINTS = [(r"\|W\|_* \le R", lambda d: cp.normNuc(d.W) <= d.R)]
 MATRIX_LOSSES = [
     (r"\|X W - Y\|_F^2", lambda d: cp.sum_squares(d.X @ d.W - d.Y)),
     (r"\|X W - Y\|_F", lambda d: cp.norm(d.X @ d.W - d.Y, "fro")),
@@ -172,6 +244,8 @@ class Composed:
     def optimum(self, data):
         d = SimpleNamespace(**data)
         d.w, d.W = cp.Variable(d.n), cp.Variable((d.n, data.get("K", 1)))
+        if "mathbb{S}" in self.variables:
+            d.W = cp.Variable((d.n, d.n), symmetric=True)
         if "x" in data:
             d.xi = cp.Variable(d.m)
             d.score = d.x @ d.w + (cp.Variable() if "b" in self.variables else 0)
@@ -182,8 +256,29 @@ class Composed:
         return self.sign * problem.solution.opt_val
 
 
+def with_cones(draw):
+    """A problem with at least one power, function of a matrix, or symmetric variable."""
+    if (kind := draw.random()) < 0.5:
+        variables, loss = r"W \in \mathbb{S}^n", draw.choice(SYMMETRIC_LOSSES)
+        penalties = draw.sample(SYMMETRIC_PENALTIES, draw.choice([1, 1, 2]))
+        constraints = SYMMETRIC_CONSTRAINTS
+    elif kind < 0.6:
+        variables, loss = r"W \in \mathbb{R}^{n \times K}", draw.choice(MATRIX_LOSSES)
+        penalties = [draw.choice(SPECTRAL_PENALTIES)]
+        constraints = MATRIX_CONSTRAINTS + SPECTRAL_CONSTRAINTS
+    else:
+        variables, loss = draw.choice(["w", "w, b"]), draw.choice(POWER_LOSSES + OF_ALL_ROWS[:2])
+        penalties = [draw.choice(POWER_PENALTIES), *draw.sample(PENALTIES, draw.choice([0, 0, 1]))]
+        constraints = POWER_CONSTRAINTS * 2 + CONSTRAINTS
+    terms = [(draw.choice(PENALTY_SCALES), term) for term in (loss, *penalties)]
+    chosen = list(dict.fromkeys(draw.sample(constraints, draw.choice([0, 1, 1, 2]))))
+    return Composed(draw.choice([1, 1, -1]), variables, terms, chosen)
+
+
 def composed(seed):
     draw, slacks = random.Random(seed), []
+    if seed % 2:
+        return with_cones(draw)
     if draw.random() < 0.15:
         variables, loss = r"W \in \mathbb{R}^{n \times K}", draw.choice(MATRIX_LOSSES)
         penalties, constraints = MATRIX_PENALTIES, MATRIX_CONSTRAINTS

@@ -11,26 +11,51 @@ from sympy import Rational, S, Symbol
 
 from derive.algebra import POSITIVE, Entry, Facts, Index, evaluate, positions, upto
 from derive.algebra.evaluate import COMPARISONS
-from derive.atoms import Abstract, NamedSet, QuadraticForm, Scope, all_atoms, analyse
+from derive.atoms import (
+    Abstract,
+    MatrixInequality,
+    NamedSet,
+    QuadraticForm,
+    Scope,
+    all_atoms,
+    analyse,
+)
+from derive.atoms.spectral import Spectral
 
 j = Index("j", upto(2))
 u, t, v, s, c = map(Symbol, "utvsc")
 SCOPE = Scope(frozenset([u, t]), Facts().within(c, POSITIVE))
-REDUCING = {"max", "norm_inf", "norm", "log_sum_exp"}
-BINARY = {"Maximum", "RelativeEntropy", "ExponentialPerspective", "GeometricMean"}
+REDUCING = {"max", "norm_inf", "norm", "log_sum_exp", "norm_p", "neg_mean_of_entries"}
+BINARY = {
+    "Maximum",
+    "RelativeEntropy",
+    "ExponentialPerspective",
+    "GeometricMean",
+    "PowerPerspective",
+}
 PARAMETERS = {"HuberLoss": (Rational(3, 2),), "Pinball": (-S.Half, S(2)), "Entropy": (S(2),)}
+
+
+PARAMETERS |= dict.fromkeys(["AbsolutePower", "NormP", "PowerPerspective"], (S(3),))
+PARAMETERS |= {"Power": (Rational(5, 2), S.One)}
 
 
 def example(kind):
     """The atom on two numbers or one, and its dual variables."""
     if kind.primitive in REDUCING:
-        return kind((Entry(u, j),), (j,)), [Entry(v, j)]
+        return kind((Entry(u, j),), (j,), PARAMETERS.get(kind.__name__, ())), [Entry(v, j)]
     if kind.__name__ in BINARY or kind.primitive == "quad_over_lin":
-        return kind((u, t)), [v, s]
+        return kind((u, t), parameters=PARAMETERS.get(kind.__name__, ())), [v, s]
     return kind((u,), parameters=PARAMETERS.get(kind.__name__, ())), [v]
 
 
-KINDS = [kind for kind in all_atoms() if kind not in (Abstract, NamedSet, QuadraticForm)]
+# Those of matrices are in test_matrix_contract.py.
+KINDS = [
+    kind
+    for kind in all_atoms()
+    if kind not in (Abstract, NamedSet, QuadraticForm, MatrixInequality)
+    and not (kind.symmetric or issubclass(kind, Spectral))
+]
 CONVEX = [kind for kind in KINDS if kind.convex]
 
 
@@ -100,6 +125,9 @@ def through_cones(atom):
             continue
         for at in positions(atom.inner, {}):
             parts = [affine(e, at) for e in cone.entries]
+            if cone.kind == "power":
+                constraints.append(cp.PowCone3D(*parts, float(cone.weight)))
+                continue
             constraints.append(parts[0] >= 0 if len(parts) == 1 else cp.ExpCone(*parts))
     x = unknowns["u"] if atom.inner else cp.hstack([unknowns[n] for n in "ut"[: width(atom)]])
     return x, unknowns["top"], constraints

@@ -61,5 +61,8 @@ def cross_check(voice: Voice, check: CrossCheck) -> list[Block]:
             tol=script(10, sup=-6),
             scale=call(Operator("max"), 1, fenced(Words("value"), "|")),
         )
+    if check.passed and not voice.derivation.problem.kernel:
+        anew = "The problem's own formulas, evaluated at the solver's point, confirm its value."
+        outcome = sentences(outcome, anew)
     table = Table(("Solved", "By", "Optimal value"), rows)
     return [Heading("Cross-check"), sentences(steps, lead, outcome), table]
