@@ -30,7 +30,7 @@ from derive.algebra import (
 from derive.algebra.nodes import Over, entry
 from derive.atoms import Scope
 from derive.lowering.arrays import blocks_of, joined, lower
-from derive.lowering.forms import domains, lower_convex, scope_of
+from derive.lowering.forms import atoms_in, domains, lower_convex, scope_of
 from derive.problem import Problem
 from derive_numeric import program
 from derive_numeric.program import Array
@@ -119,6 +119,15 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> For
 def _symmetrised(problem: Problem, name: str) -> Step | None:
     if not problem.quantities[name].structure:
         return None
+    parts = (problem.objective, *(c.excess for c in problem.constraints))
+    atoms = (atom for part in parts for atom in atoms_in(part, scope_of(problem)))
+    if any(
+        a.primitive == "matrix_fraction" and base_of(a.operands[1]) == Symbol(name) for a in atoms
+    ):
+        # Its best matrix may be singular, where rounding would decide the value.
+        return Step(
+            name, program.call("nearest_semidefinite", program.name(name), program.number(1e-10))
+        )
     matrices = (c.left.args for c in problem.constraints if is_matrix_inequality(c))
     is_held = any(not rest and base_of(first.body) == Symbol(name) for first, *rest in matrices)
     function = "nearest_semidefinite" if is_held else "symmetric_part"

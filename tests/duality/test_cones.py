@@ -122,6 +122,15 @@ def test_the_proximal_step_thresholds_singular_values():
     assert solution.objective == pytest.approx(optimum, rel=1e-5)
 
 
+def test_an_infimum_that_is_not_attained_is_optimal_only_at_a_feasible_point_near_it():
+    matrix = r"\begin{bmatrix} x & 1 \\ 1 & y \end{bmatrix}"
+    solution = derive.read(rf"$$\min_{{x, y}} x + 5 \text{{ s.t. }} {matrix} \succeq 0$$").solve(
+        tol=1e-6
+    )
+    x, y = solution.variables.values()
+    assert solution.status != "optimal" or (0 < x < 5e-6 and x * y >= 1 - 1e-6)
+
+
 def test_clarabel_solves_an_ordinary_problem_too():
     text, data, optimum = CASES["differences"]
     solution = derive.read(text).solve(data, method="conic")
@@ -142,10 +151,6 @@ def test_clarabel_solves_an_ordinary_problem_too():
         (  # the optimum is 0, and that of the dual is -1
             r"\min_{x, y} x \text{ s.t. }"
             r"\begin{bmatrix} 0 & x & 0 \\ x & y & 0 \\ 0 & 0 & x + 1 \end{bmatrix} \succeq 0",
-            "not_converged",
-        ),
-        (  # the infimum 0 is not attained
-            r"\min_{x, y} x \text{ s.t. } \begin{bmatrix} x & 1 \\ 1 & y \end{bmatrix} \succeq 0",
             "not_converged",
         ),
     ],

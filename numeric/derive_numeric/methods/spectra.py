@@ -100,9 +100,12 @@ def matrix_fraction(u: Any, matrix: Any) -> Any:
     return np.where(squares == 0, 0.0, squares / np.maximum(values, 0)).sum(axis=-1)
 
 
-def nearest_semidefinite(matrix: Any) -> Any:
+def nearest_semidefinite(matrix: Any, floor: float = 0.0) -> Any:
+    """With no eigenvalue below `floor` times the largest."""
+    if not np.isfinite(matrix).all():
+        return matrix
     values, vectors = np.linalg.eigh(symmetric_part(matrix))
-    below = vectors * np.minimum(values, 0)[..., None, :]
+    below = vectors * np.minimum(values - floor * values[..., -1:], 0)[..., None, :]
     return symmetric_part(matrix - below @ np.swapaxes(vectors, -1, -2))
 
 
