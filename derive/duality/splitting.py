@@ -16,7 +16,6 @@ from derive.algebra import (
     Entry,
     Index,
     Relation,
-    Sum,
     free_indices,
     fresh_index,
     is_matrix_inequality,
@@ -175,9 +174,9 @@ class _Splitter:
         return owner is None or joins_form or owner == kind == "squares"
 
     def is_shifted(self, entry: Expr) -> bool:
-        """Whether a constraint ties the members of a family to their neighbours, as dynamics do."""
-        sums = (s for row in self.rows if row.relation for s in row.relation.excess.atoms(Sum))
-        return any(each.has(Delta) and mentions(each, symbols(entry)) for each in sums)
+        """Whether it stands in a constraint that ties neighbours together, as dynamics do."""
+        excesses = (row.relation.excess for row in self.rows if row.relation)
+        return any(each.has(Delta) and mentions(each, symbols(entry)) for each in excesses)
 
     def keeps_symmetry(self, term: Term, row: _Row, indices: tuple[Index, ...]) -> bool:
         """Whether the term treats a matrix as its transpose. Then a symmetric one minimises it."""

@@ -275,7 +275,8 @@ def over_pairs(node: Node, bound: Collection[str] = ()) -> Node:
     for test in node.conditions if node.name == "sum" and node.over else ():
         letters = [plain_letter(side) for side in test.parts]
         new = tuple(x for x in letters if x not in bound and x in index_letters(node.body))
-        if new and all(letters) and test.ops[0] in ("!=", "<", ">", "<=", ">="):
+        is_only = node.over[-1].span == test.span  # in `i = 1, i != j` it only filters
+        if new and is_only and all(letters) and test.ops[0] in ("!=", "<", ">", "<=", ">="):
             node = replace(node, over=(*node.over, replace(node.over[-1], letters=new)))
             bound = {*bound, *new}
     return replace(node, body=over_pairs(node.body, bound))

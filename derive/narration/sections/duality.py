@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from derive.algebra import base_of, total
+from derive.algebra import Delta, base_of, total
 from derive.atoms import NamedSet
 from derive.duality import results
 from derive.duality.results import ConjugateStep
@@ -172,6 +172,10 @@ def _outcome(voice: Voice, block: results.Block, group: list[results.Block]) -> 
             "and infinite otherwise.",
             zero=printer.inline(block.divisor, "=", 0, vector=False),
         )
+    if block.minimiser.has(Delta):  # a row for each boundary term is too tall for a sentence
+        then = say("and the terms in {v} come to", **phrases)
+        shown = voice.solved(block.entry, block.minimiser), then, displays.best_value(voice, block)
+        return [say("So"), *shown, *([sentences(limit)] if limit else [])]
     if metrics.width(value) < metrics.INLINE_WIDTH:
         solved = say("So {solution}, and the terms in {v} come to {value}.", **phrases)
         return [sentences(solved, limit)]
@@ -191,9 +195,8 @@ def dual(voice: Voice) -> list[Block]:
     if derivation.dual_function and (derivation.eliminated or derivation.changes):
         blocks.append(Printer(derivation.dual_function).display(voice.number("dual function")))
         blocks += _simplifications(voice)
-    for step in (each for each in derivation.simplifications if each.rule == "support"):
-        template = "Entries of a multiplier that belong to no constraint are set to zero: {gives}."
-        blocks[1] = sentences(say(template, gives=voice.relations(step.gives)), lead)
+    if any(step.rule == "support" for step in derivation.simplifications):
+        blocks[1] = sentences("A multiplier is taken as zero where it has no constraint.", lead)
     sizes = shifts.least_sizes(derivation.dual) if derivation.dual else []
     apart = (
         [say("The boundary terms are written out for {sizes}.", sizes=voice.relations(sizes))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from derive.algebra import Delta
 from derive.atoms import Abstract, NamedSet
 from derive.narration import displays
 from derive.narration.declarations import symbol_table
@@ -118,7 +119,7 @@ def _way_back(voice: Voice) -> Phrase:
         return ""
     found = listed(
         say("{v} by {n}", v=voice.printer.symbol(f.name), n=voice.cite(f"recovery:{f.name}"))
-        if voice.eliminated([f])
+        if voice.eliminated([f]) or f.value.has(Delta)
         else voice.solved(f.target, f.value).formula
         for f in formulas
     )
