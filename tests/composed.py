@@ -167,6 +167,7 @@ SYMMETRIC_CONSTRAINTS = [
     (r"\operatorname{tr} W = R", lambda d: cp.trace(d.W) == d.R),
     (r"\operatorname{diag}(W) = \mathbf{1}", lambda d: cp.diag(d.W) == 1),
     (r"W \ge 0", lambda d: d.W >= 0),
+    (r"\operatorname{tr}(W^{-1}) \le 5 R", lambda d: cp.tr_inv(d.W) <= 5 * d.R),
     (r"\|W\|_2 \le R", lambda d: cp.sigma_max(d.W) <= d.R),
     (r"\log\det W \ge -R", lambda d: cp.log_det(d.W) >= -d.R),
     (r"(\det W)^{1/n} \ge R", lambda d: cp.log_det(d.W) >= d.n * np.log(d.R)),

@@ -166,7 +166,7 @@ class Facts:
         return Interval()
 
     def _is_semidefinite_form(self, whole: Sum) -> bool:
-        """Whether it is a^T M a, or a^T M^-1 a, for a semidefinite M."""
+        """Whether it is a^T M a, a^T M^-1 a or the trace of a power of M, for a semidefinite M."""
         factors, bound = list(Mul.make_args(whole.body)), list(whole.indices)
         for inner in (factor for factor in factors if isinstance(factor, Sum) and len(bound) < 2):
             factors += Mul.make_args(inner.body)
@@ -177,6 +177,8 @@ class Facts:
             is_plain = isinstance(matrix, Entry) and len(set(matrix.indices)) == len(matrix.indices)
             if is_plain and matrix.base in self.semidefinite and {*factor.indices} == {*bound}:
                 rest = [f for f in factors if f is not factor]
+                if len(bound) == 1:
+                    return not rest
                 left, right = (Mul(*(f for f in rest if uses(f, [i]))) for i in bound[:2])
                 return reindex(left, {bound[0]: bound[1]}) == right and left * right == Mul(*rest)
         return False

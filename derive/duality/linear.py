@@ -119,7 +119,7 @@ def neat(expr: Expr, scope: Scope) -> Expr:
     expr = rebuild(expr, lambda arg: neat(arg, scope))
     if isinstance(expr, SpectralNorm | NuclearNorm) and _leans_negative(expr.matrix.body, scope):
         return expr.func(Over(neat(-expr.matrix.body, scope), *expr.matrix.indices))
-    if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even):
+    if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even and expr.exp > 0):
         inside = -expr.args[0] if _leans_negative(expr.args[0], scope) else expr.args[0]
         return expr.func(neat(inside, scope), *expr.args[1:])
     return total(expr.body, *expr.indices) if isinstance(expr, Sum) else expr

@@ -127,6 +127,7 @@ def _opposite(op: str) -> Callable[..., Tensor]:
 _CALLS = {
     **{op: op for op in ("abs_power", "power_perspective", "trace_inverse", "matrix_fraction")},
     **{f"neg_{op}": op for op in ("log_det", "log_det_perspective", "root_det", "trace_root")},
+    "neg_trace_root_perspective": "trace_root_perspective",
     "neg_mean_of_entries": "mean_of_entries",
     "signed_power": "nonnegative_power",
     "norm_p": "p_norm",

@@ -25,9 +25,9 @@ def _factor_diagonal(cones: Cones, matrix: Any) -> Any:
     return diagonal
 
 
-def _trace_root(cones: Cones, matrix: Any) -> Any:
+def _trace_root(cones: Cones, matrix: Any, t: Any = 1.0) -> Any:
     root = cp.Variable(matrix.shape, symmetric=True)
-    cones.append(cp.bmat([[_symmetric(matrix), root], [root, np.eye(matrix.shape[0])]]) >> 0)
+    cones.append(cp.bmat([[_symmetric(matrix), root], [root, t * np.eye(matrix.shape[0])]]) >> 0)
     return cp.trace(root)
 
 
@@ -57,6 +57,7 @@ _ATOMS: dict[str, tuple[tuple[int, ...], Callable[..., Any]]] = {
     "mean_of_entries": ((1,), lambda _, u: _mean(u)),
     "trace_inverse": ((2,), lambda _, m: cp.tr_inv(_symmetric(m))),
     "trace_root": ((2,), _trace_root),
+    "trace_root_perspective": ((2, 0), _trace_root),
     "matrix_fraction": ((1, 2), lambda _, u, m: cp.matrix_frac(u, _symmetric(m))),
     "p_norm": ((1, 0), lambda _, u, p: cp.pnorm(u, float(p), approx=False)),
     "power_perspective": ((0, 0, 0), _power_perspective),

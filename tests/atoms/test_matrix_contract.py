@@ -27,6 +27,7 @@ DEFINITIONS = {
     "RootDeterminant": lambda M, _: -(np.linalg.det(M) ** (1 / 3)),
     "TopEigenvalue": lambda M, _: np.linalg.eigvalsh(M)[-1],
     "TraceInverse": lambda M, _: np.trace(np.linalg.inv(M)),
+    "TraceRootPerspective": lambda M, t: -np.sqrt(t * np.linalg.eigvalsh(M)).sum(),
     "TraceRoot": lambda M, _: -np.sqrt(np.linalg.eigvalsh(M)).sum(),
 }
 KINDS = [kind for kind in all_atoms() if kind.symmetric or issubclass(kind, Spectral)]

@@ -57,6 +57,22 @@ CASES = {
         {"S": S},
         2 * np.sqrt(eigenvalues).sum(),
     ),
+    "a bound on an inverse": (
+        r"$$\min_X \operatorname{tr}(S X) \text{ s.t. } \operatorname{tr}(X^{-1}) \le 1$$"
+        + DEFINITE,
+        {"S": S},
+        np.sqrt(eigenvalues).sum() ** 2,
+    ),
+    "a bound on a concave power": (
+        r"$$\min_x \|x\|^2 \text{ s.t. } \sum_{i=1}^n x_i^{2/3} \ge 12$$",
+        {"n": 3},
+        3 * 8**2,
+    ),
+    "a bound on a convex power": (
+        r"$$\min_x \sum_{i=1}^n (x_i - 9)^2 \text{ s.t. } \sum_{i=1}^n x_i^{3/2} \le 24$$",
+        {"n": 3},
+        3 * 5**2,
+    ),
     "singular values": (
         r"$$\min_X \frac12 \|X - M\|_F^2 + \|X\|_*$$",
         {"M": M},
@@ -97,7 +113,7 @@ def test_the_problem_and_its_printed_dual_reach_the_optimum(name):
             pytest.approx(optimum, rel=1e-6),
         )
     assert r"\delta" not in problem.dual.latex
-    assert "S^{1/2}" not in problem.dual.latex
+    assert "S^{1/2}" not in problem.dual.latex or "X^{-1}" in text
     assert set(problem.solve(data).variables) == set(problem.variables)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from sympy import Expr, S, factor
 
 from derive.algebra import (
+    Abs,
     Determinant,
     Product,
     Relation,
@@ -71,7 +72,9 @@ class Power(Atom):
         p = self.parameters[0]
         q = conjugate_exponent(p)
         size, gain = -p if self.regime < 0 else p, p - 1 if self.regime else 1 - p
-        scale = factor(gain) * size**-q * c ** factor(1 - q)
+        constant, varying = scope.split(c)
+        varying = Abs(varying) if varying != 1 and not self.regime else varying  # a perspective
+        scale = factor(gain) * size**-q * constant ** factor(1 - q) * varying ** factor(1 - q)
         if self.regime > 0:
             return Conjugate(scale * positive_part(v[0]) ** q)
         return Conjugate(scale * (-v[0]) ** q, (Relation(-v[0], ">=" if self.regime else ">"),))

@@ -33,7 +33,7 @@ class PowerPerspective(Atom):
     def recognise(cls, product: Expr, scope: Scope) -> Match | None:
         factors = [each.as_base_exp() for each in Mul.make_args(product)]
         for (u, p), (t, power) in (factors, factors[::-1]) if len(factors) == 2 else ():
-            is_even = isinstance(u, Abs) or p.is_even
+            is_even = isinstance(u, Abs) or p.is_even or scope.facts.nonnegative(u)
             if is_even and p != 2 and cancel(p + power) == 1 and may_be_above_one(p, scope):
                 return Match(cls((u.args[0] if isinstance(u, Abs) else u, t), parameters=(p,)))
         return None

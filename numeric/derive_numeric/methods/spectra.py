@@ -93,6 +93,10 @@ def trace_root(matrix: Any) -> Any:
     return np.sqrt(np.maximum(eigenvalues(matrix), 0)).sum(axis=-1)
 
 
+def trace_root_perspective(matrix: Any, t: Any) -> Any:
+    return np.sqrt(np.maximum(t, 0)) * trace_root(matrix)
+
+
 def matrix_fraction(u: Any, matrix: Any) -> Any:
     """uᵀ matrix⁻¹ u."""
     values, vectors = np.linalg.eigh(symmetric_part(matrix))
