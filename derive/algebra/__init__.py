@@ -22,7 +22,6 @@ from derive.algebra.export import to_sympy
 from derive.algebra.facts import NO_FACTS, NONNEGATIVE, POSITIVE, Facts, Interval
 from derive.algebra.matrices import (
     asymmetric_blocks,
-    has_matrix_function,
     is_matrix_inequality,
     is_symmetric_in,
     semidefinite,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Basic, Expr, S
+from sympy import Expr, S
 
 from derive.algebra.binding import at, opened, reindex
 from derive.algebra.canonical import equal
 from derive.algebra.facts import Facts
-from derive.algebra.nodes import Index, MatrixPower, OfMatrix, Over, Semidefinite
+from derive.algebra.nodes import Index, Over, Semidefinite
 from derive.algebra.relations import Relation
 
 
@@ -20,10 +20,6 @@ def semidefinite(*blocks: Over, strictly: bool = False) -> Relation:
 
 def is_matrix_inequality(relation: Relation) -> bool:
     return isinstance(relation.left, Semidefinite)
-
-
-def has_matrix_function(expr: Basic) -> bool:
-    return expr.has(OfMatrix, Semidefinite, MatrixPower)
 
 
 def transposed(block: Over) -> Over:

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from sympy import oo
 
-from derive.algebra import base_of, has_matrix_function
+from derive.algebra import base_of
+from derive.atoms.spectral import Spectral
 from derive.duality.results import Derivation
 from derive.lowering.structure.boxes import BoxDual, box_dual
 from derive.lowering.structure.layout import Layout, Misfit, layout_of
@@ -102,7 +103,7 @@ def choose(derivation: Derivation, method: str) -> list[Choice]:
         for form in (split.objective, *(c.form for c in split.constraints))
         for t in form.terms
     ]
-    if split.cones or any(has_matrix_function(a.value()) and not a.parameters for a in atoms):
+    if split.cones or any(a.symmetric or isinstance(a, Spectral) for a in atoms):
         raise Misfit("it has a matrix inequality, or a function of a matrix")
     if any("power" in atom.primitive or atom.primitive == "norm_p" for atom in atoms):
         raise Misfit("it has a power other than a square")
