@@ -22,7 +22,8 @@ def with_squares(problem: Problem) -> tuple[Problem, tuple[Formula, ...]]:
     for name in problem.variables:
         quantity = problem.quantities[name]
         is_entrywise = quantity.shown == len(quantity.axes) and not quantity.structure
-        if is_entrywise and (found := _substituted(problem, name)):
+        is_held = any(mentions(c.excess, [quantity.symbol]) for c in problem.constraints)
+        if is_entrywise and is_held and (found := _substituted(problem, name)):
             problem = found[0]
             roots.append(found[1])
     return problem, tuple(roots)
