@@ -72,8 +72,9 @@ def log_det(matrix: Any) -> Any:
 
 
 def log_det_perspective(matrix: Any, t: Any) -> Any:
-    """t log det(matrix / t)."""
-    return np.where(t > 0, t * (log_det(matrix) - matrix.shape[-1] * np.log(t)), 0.0)
+    """t log det(matrix / t), which tends to 0 as both vanish, whatever their rounding."""
+    logarithm = np.log(np.maximum(eigenvalues(matrix), 1e-300)).sum(axis=-1)
+    return np.where(t > 0, t * (logarithm - matrix.shape[-1] * np.log(t)), 0.0)
 
 
 def mean_of_entries(u: Any) -> Any:
