@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Add, Dummy, Expr, S, log
+from sympy import Add, Dummy, Expr, Mul, Pow, S, log
 
 from derive.algebra import (
     Max,
@@ -20,7 +20,7 @@ from derive.algebra import (
     substitute,
     total,
 )
-from derive.atoms import QuadraticForm, Scope, Square, Term, definiteness
+from derive.atoms import Conjugate, QuadraticForm, Scope, Square, Term, definiteness
 from derive.duality.linear import at_zero, indices_of, linear_in, neat, renamed, summed
 from derive.duality.results import Block, Kind, Split
 
@@ -36,7 +36,7 @@ class Parts:
 def parts_of(split: Split) -> Parts:
     affine, terms = [split.objective.affine], list(split.objective.terms)
     for constraint in split.constraints:
-        indices, multiplier = constraint.relation.indices, constraint.multiplier
+        indices, multiplier = constraint.indices, constraint.multiplier
         affine.append(total(multiplier * constraint.form.affine, *indices))
         for term in constraint.form.terms:
             terms.append(
@@ -106,14 +106,23 @@ def _conjugate(
         shifts.append(total(-slope * linear.rest, *linear.indices))
         lines.append(linear)
     conjugate = atom.conjugate(duals, weight, scope)
+    masks = [
+        f for f in Mul.make_args(weight) if indices_of(f)[1:] and base_of(f) in scope.facts.binary
+    ]
+    is_masked = isinstance(atom, Square) and len(masks) == 1 and not scope.varies(weight)
+    if is_masked:  # where the mask is 0 the terms are linear, and nothing is divided by it
+        inside = atom.conjugate(duals, weight / masks[0], scope).value
+        conjugate = Conjugate(masks[0] * inside, (Relation((1 - masks[0]) * duals[0], "="),))
     value = summed(-conjugate.value, term.indices, scope) + Add(*shifts)
     order = (*lines[0].indices, *term.indices, *atom.inner)
     conditions = tuple(replace(relation, order=order) for relation in conjugate.domain)
-    kind: Kind = "quadratic" if isinstance(atom, Square) else "conjugate"
+    kind: Kind = "quadratic" if isinstance(atom, Square) and not is_masked else "conjugate"
     blocks = [
         Block(kind, e, l, (term,), S.Zero) for e, l in zip(entries, coefficients, strict=True)
     ]
     blocks[0] = replace(blocks[0], value=value, conditions=conditions)
+    if is_masked:
+        return blocks
     back = dict(zip(lines[0].indices, indices_of(entries[0]), strict=True))
     slopes, v = atom.slopes(), Dummy()
     generic = atom.conjugate([v] * len(duals), weight, scope).value if not atom.inner else S.Zero
@@ -121,8 +130,13 @@ def _conjugate(
         # The conjugate's slope inverts the atom's, where that is strictly increasing.
         best = (substitute(derivative(generic, v), {v: duals[0]}) - lines[0].rest) / lines[0].slope
         blocks[0] = replace(blocks[0], minimiser=neat(reindex(best, back), scope))
+    if (best := atom.maximiser(duals[0], weight)) is not None and not scope.varies(weight):
+        best = (best - lines[0].rest) / lines[0].slope
+        blocks[0] = replace(blocks[0], minimiser=neat(reindex(best, back), scope))
     c = Dummy()
-    if atom.conjugate(duals, c, scope).value.has(1 / c, log(c)):
+    generic = atom.conjugate(duals, c, scope).value
+    divides = any(p.base == c and scope.facts.positive(-p.exp) for p in generic.atoms(Pow))
+    if divides or generic.has(log(c)):
         blocks[0] = replace(blocks[0], divisor=_divisor(reindex(weight, back), scope))
     return blocks
 
@@ -157,7 +171,7 @@ def _squares(block: Block, scope: Scope) -> Block:
 
 def _quadratic_form(block: Block, scope: Scope) -> Block:
     """The least x^T H x / 2 + l^T x is -l^T H^-1 l / 2. A singular H keeps x, with H x + l = 0."""
-    (r,) = indices_of(block.entry)
+    *family, r = indices_of(block.entry)
     c, x = r.fresh(), base_of(block.entry)
     gradient, linear, constant = _polynomial(block)
     line = linear_in(block.terms[0].atom.u, x)
@@ -165,19 +179,23 @@ def _quadratic_form(block: Block, scope: Scope) -> Block:
     shift = S.Zero
     hessian = Over(derivative(gradient, reindex(block.entry, {r: c})), r, c)
     weight = gathered(block.terms[0]).weight if len(block.terms) == 1 else S.One
+    weight = renamed(weight, line.indices, (*family, r))
     unit = Over(hessian.body / weight, r, c)
     if not scope.varies(weight) and (
         not scope.facts.positive(weight) or definiteness(unit, scope.facts) != "definite"
     ):
         curvature = total(block.entry * at(hessian, (r, c)) * reindex(block.entry, {r: c}), r, c)
-        condition = Relation(gradient, "=", order=(r,))
+        curvature, condition = (
+            total(curvature, *family),
+            Relation(gradient, "=", order=(*family, r)),
+        )
         return replace(block, kind="stays", value=constant - curvature / 2, conditions=(condition,))
     if len(block.terms) == 1:  # keep the centre of (x - d)^T P (x - d) apart
-        shift = renamed(line.root, line.indices, (r,))
-        linear, constant = block.coefficient, total(block.coefficient * shift, r)
+        shift = renamed(line.root, line.indices, (*family, r))
+        linear, constant = block.coefficient, total(total(block.coefficient * shift, r), *family)
     linear = neat(linear, scope)
     step = matrix_power(unit, S.NegativeOne, r, c) * reindex(linear, {r: c}) / weight
-    value = constant - total(linear * step, r, c) / 2
+    value = constant - total(total(linear * step, r, c), *family) / 2
     return replace(
         block,
         kind="quadratic",

@@ -11,10 +11,13 @@ from derive.algebra import (
     Abs,
     Entry,
     Index,
+    NuclearNorm,
     Over,
     Relation,
+    SpectralNorm,
     Sum,
     base_of,
+    is_matrix_inequality,
     mentions,
     mostly_negative,
     rebuild,
@@ -114,7 +117,9 @@ def neat(expr: Expr, scope: Scope) -> Expr:
     if not scope.varies(expr):
         return expr
     expr = rebuild(expr, lambda arg: neat(arg, scope))
-    if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even):
+    if isinstance(expr, SpectralNorm | NuclearNorm) and _leans_negative(expr.matrix.body, scope):
+        return expr.func(Over(neat(-expr.matrix.body, scope), *expr.matrix.indices))
+    if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even and expr.exp > 0):
         inside = -expr.args[0] if _leans_negative(expr.args[0], scope) else expr.args[0]
         return expr.func(neat(inside, scope), *expr.args[1:])
     return total(expr.body, *expr.indices) if isinstance(expr, Sum) else expr
@@ -137,8 +142,14 @@ def _leans_negative(expr: Expr, scope: Scope) -> bool:
 def balanced(relation: Relation, scope: Scope) -> Relation:
     """An affine relation with its unknowns on the left, and as few minus signs as may be."""
     relation = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
-    if not scope.affine(relation.excess):
+    if not scope.affine(relation.excess) or is_matrix_inequality(relation):
         return relation.map(lambda side: neat(side, scope))
+    outside = [f for f in Mul.make_args(relation.left) if base_of(1 - f) in scope.facts.binary]
+    if outside and relation.op == "=" and relation.right == 0:  # it holds off a subset
+        rest = relation.left / outside[0]
+        return replace(
+            relation, left=outside[0] * neat(-rest if _leans_negative(rest, scope) else rest, scope)
+        )
     terms = Add.make_args(neat(relation.left - relation.right, scope))
     left = Add(*filter(scope.varies, terms))
     right = -Add(*(term for term in terms if not scope.varies(term)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from sympy import Add, Expr, Mul, S, Symbol, exp, log, sqrt
 
@@ -11,17 +12,26 @@ from derive.algebra import (
     Abs,
     Cases,
     Condition,
+    Determinant,
     Entry,
     Index,
+    MatrixPower,
     MaxOver,
+    OfMatrix,
     Over,
     Relation,
+    Semidefinite,
     Sign,
     Sum,
+    assignment,
     base_of,
     derivative,
+    equal,
+    is_symmetric_in,
     mentions,
     positive_part,
+    rebuild,
+    substitute,
     total,
     uses,
 )
@@ -36,13 +46,60 @@ def simplify(draft: Draft, is_concave: Callable[[Draft], bool]) -> Iterator[Move
     """Each step. One is taken only if the rules can still prove the result concave."""
     while len(draft.entries) > 1:
         moves = (rule(draft, entry) for rule in RULES for entry in reversed(draft.entries))
-        move = next((m for m in moves if m and (m[1].rule == "slack" or is_concave(m[0]))), None)
+        sound = (m for m in moves if m and _keeps_symmetry(m[1].eliminated, draft))
+        move = next((m for m in sound if (m[1].rule == "slack" or is_concave(m[0]))), None)
         if move is None:
             return
         old = {key_of(c, draft.facts) for c in draft.constraints}
         new = tuple(c for c in move[0].constraints if key_of(c, draft.facts) not in old)
         draft = move[0]
         yield draft, replace(move[1], gives=new)
+
+
+def _keeps_symmetry(formula: Formula | None, draft: Draft) -> bool:
+    if formula is None or base_of(formula.target) not in draft.facts.symmetric:
+        return True
+    return is_symmetric_in(formula.value, indices_of(formula.target), draft.facts)
+
+
+def on_supports(draft: Draft) -> Iterator[Move]:
+    """A multiplier that stands masked inside a matrix is zero outside the mask, which then goes."""
+    for target in (entry for entry in draft.entries if indices_of(entry)[1:]):
+        parts = (draft.value, *(c.excess for c in draft.constraints))
+        products = [
+            m for part in parts for f in part.atoms(OfMatrix, Semidefinite) for m in f.atoms(Mul)
+        ]
+        masks = {
+            mask.base for product in products if (mask := _mask_beside(target, product, draft))
+        }
+        if len(masks) != 1 or base_of(target) in draft.facts.symmetric:
+            continue
+        mask = Entry(*masks, *indices_of(target))
+        inside = assignment(target, mask * target)
+        others = (draft.value, *(c.excess for c in draft.about(target)[1]))
+        if not all(equal(part, substitute(part, inside), draft.facts) for part in others):
+            continue
+        outside = Relation((1 - mask) * target, "=", order=indices_of(target))
+        unmasked = partial(_unmasked, target, mask.base, draft)
+        constraints = (*(c.map(unmasked) for c in draft.constraints), outside)
+        value = draft.value.replace(lambda e: isinstance(e, OfMatrix), unmasked)
+        draft = replace(draft, value=value, constraints=constraints)
+        yield draft, Simplification("support", gives=(outside,))
+
+
+def _mask_beside(target: Expr, product: Expr, draft: Draft) -> Entry | None:
+    entries = [f for f in Mul.make_args(product) if isinstance(f, Entry)]
+    own = [e.indices for e in entries if e.base == base_of(target)]
+    return next((e for e in entries if e.base in draft.facts.binary and e.indices in own), None)
+
+
+def _unmasked(target: Expr, name: Symbol, draft: Draft, expr: Expr) -> Expr:
+    mask = _mask_beside(target, expr, draft)
+    return (
+        expr / mask
+        if mask and mask.base == name
+        else rebuild(expr, partial(_unmasked, target, name, draft))
+    )
 
 
 def _solved(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
@@ -53,13 +110,26 @@ def _solved(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
     return Formula(linear.entry, neat(linear.root, draft.scope)) if is_usable else None
 
 
+def _solved_on_a_subset(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
+    """Where a mask multiplies the whole equality, the multiplier may be 0 outside it."""
+    linear = linear_in(relation.excess, base_of(target))
+    if not linear or relation.op != "=" or {*linear.indices} != {*relation.indices}:
+        return None
+    scale, mask = linear.slope.as_coeff_Mul()
+    if base_of(mask) not in draft.facts.binary or not equal(
+        mask * linear.rest, linear.rest, draft.facts
+    ):
+        return None
+    return Formula(linear.entry, neat(-linear.rest / scale, draft.scope))
+
+
 def _slack(draft: Draft, target: Expr) -> Move | None:
     """A multiplier with a sign, in one equality and nowhere else, turns it into an inequality."""
     signed, others = draft.about(target)
     if not signed or len(others) != 1 or mentions(draft.value, [base_of(target)]):
         return None
     (only,) = others
-    if formula := _solved(draft, only, target):
+    if formula := _solved(draft, only, target) or _solved_on_a_subset(draft, only, target):
         return draft.without(formula, (only,)), Simplification("slack", (only,), formula)
     linear = linear_in(only.left.args[0], base_of(target)) if isinstance(only.left, Abs) else None
     if not linear or abs(linear.slope) != 1 or {*linear.indices} != {*only.indices}:
@@ -94,6 +164,10 @@ def _bound(draft: Draft, target: Expr) -> Move | None:
     """A multiplier that only lowers the objective sits at its lower bound: 0, or a norm."""
     signed, others = draft.about(target)
     facts = draft.with_signs()
+    roots = [each for each in draft.value.atoms(MatrixPower) if each.power != -1]
+    kinks = [each for each in draft.value.atoms(OfMatrix) if not isinstance(each, Determinant)]
+    if any(mentions(each, [base_of(target)]) for each in roots + kinks):
+        return None  # which have no derivative in closed form
     if not signed or not facts.nonnegative(-derivative(draft.value, target)):
         return None
     floors = []

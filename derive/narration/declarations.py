@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sympy import Symbol, Tuple
 
 from derive.algebra import Entry, Range, Relation, symbols
-from derive.narration import sets
+from derive.narration import sets, shifts
 from derive.narration.pieces import Level
 from derive.narration.printer import Printer
 from derive.narration.writer import Writer
@@ -75,6 +75,7 @@ def problem_file(problem: Problem) -> str:
         if pair[1]
     ]
     assumptions = [r for r in problem.assumptions if _symbols(r) <= needed]
+    assumptions += shifts.least_sizes(problem) if problem.having("multiplier") else []
     lines += [_inline([statement.formula]) for statement in printer.relations(assumptions)]
     for quantity in problem.quantities.values():
         what = "is given" if _is_given(quantity) else _ABSTRACT.get(quantity.role)
@@ -135,11 +136,19 @@ def _space(problem: Problem, quantity: Quantity) -> tuple[Part, Formula]:
     }
     sizes = [writer.write(lengths.get(axis, axis.size)) for axis in hidden]
     shape = [size.formula if len(sizes) == 1 else size.within(Level.OPEN) for size in sizes]
+    if _is_in_symmetric_space(quantity):
+        return "in", script(Letter("S", "mathbb"), sup=sizes[0].formula)
     numbers = Letter("N" if quantity.encoding == "lengths" else "R", "mathbb")
     among = (
         values(quantity.target) if quantity.target and quantity.encoding == "position" else numbers
     )
     return "in", script(among, sup=joined(shape, "times") if shape else None)
+
+
+def _is_in_symmetric_space(quantity: Quantity) -> bool:
+    """Whether its shape is written with S^n, which says that it is symmetric."""
+    is_whole = len(quantity.axes) - quantity.shown == 2
+    return is_whole and quantity.structure == "symmetric" and quantity.role != "data"
 
 
 def _ranges(problem: Problem, quantity: Quantity) -> list[Formula]:
@@ -162,6 +171,8 @@ def _properties(printer: Printer, quantity: Quantity) -> list[Formula]:
             fenced(joined(members), "{"), sup=joined(hidden, "times") if hidden else None
         )
         return [row(printer.typical(quantity.name), "in", among)]
+    if _is_in_symmetric_space(quantity):
+        return []
     if quantity.structure == "symmetric":
         return [row(whole, "=", script(whole, sup="top"))]
     return [row(whole, _STRUCTURES[quantity.structure], 0)] if quantity.structure else []

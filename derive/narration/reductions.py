@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Mul, S
+from sympy import Add, Expr, Mul, S, cancel
 
 from derive.algebra import (
     Abs,
@@ -19,6 +19,7 @@ from derive.algebra import (
     MaxOver,
     Nonzero,
     Over,
+    Product,
     Range,
     Relation,
     Sum,
@@ -30,7 +31,7 @@ from derive.algebra import (
     total,
     uses,
 )
-from derive.narration import products, sets
+from derive.narration import functions, matrices, products, sets
 from derive.narration.ordering import as_in_entries
 from derive.narration.pieces import Level, NoArrayForm, Piece, raised
 from derive.narration.spelling import is_lettered
@@ -64,12 +65,16 @@ def summation(writer: Writer, expr: Sum, hidden: Hidden) -> Piece:
         return shifted
     if restricted := _restricted(writer, array, hidden):
         return restricted
+    if not hidden and (trace := matrices.trace(writer, array)):
+        return trace
     for summed in _choices(writer, array):
         shown = [index for index in as_in_entries(array.body, array.indices) if index not in summed]
         inner = writer.hiding(summed).showing(shown)
         with suppress(NoArrayForm):
             body = _contracted(inner, array.body, summed, hidden)
             return _under_signs(inner, shown, body) if shown else body
+    if array.body.is_Add:  # each term may have a matrix form of its own
+        return writer.write(Add(*(total(term, *array.indices) for term in array.body.args)), hidden)
     raise NoArrayForm
 
 
@@ -167,6 +172,31 @@ def euclidean_norm(writer: Writer, expr: Expr) -> Piece | None:
     return None
 
 
+def p_norm(writer: Writer, base: Expr, power: Expr) -> Piece | None:
+    """‖u‖_p, if base^power is that."""
+    if not (isinstance(base, Sum) and base.body.is_Pow) or base.indices[1:]:
+        return None
+    inside, p = base.body.args
+    if isinstance(inside, Abs) and cancel(p * power) == 1 and writer.hides(inside, *base.indices):
+        with suppress(NoArrayForm):
+            order = functions.exponent(writer, p)
+            return norm(writer.hiding(base.indices), inside.args[0], base.indices, order)
+    return None
+
+
+def product(writer: Writer, expr: Product) -> Piece:
+    inner = writer.showing(expr.indices)
+    signs = (
+        script(
+            Operator("prod"),
+            row(inner.letters[i], "=", writer.formula(i.range.first)),
+            writer.formula(i.range.last),
+        )
+        for i in expr.indices
+    )
+    return Piece(row(*signs, inner.write(expr.body).within(Level.OPEN)), Level.OPEN)
+
+
 def extremum(writer: Writer, expr: MaxOver, name: str = "max") -> Piece:
     body, indices = expr.body, expr.indices
     if name == "max" and isinstance(body, Abs) and len(indices) == 1:
@@ -189,10 +219,14 @@ def _shifted(writer: Writer, array: Over, hidden: Hidden, is_joined: bool) -> Pi
     """sum_j δ(i + 1, j) x_j is x_{i+1}, where i + 1 never leaves the range of j."""
     for factor in Mul.make_args(array.body):
         for index in array.indices if isinstance(factor, Delta) else ():
-            value = _solved(factor, index)
+            value = solved(factor, index)
             if value is None or uses(value, (*array.indices, *hidden)):
                 continue
-            if is_joined or _stays_in_range(writer.problem, value, index):
+            if (
+                is_joined
+                or isinstance(factor, sets.Pick)
+                or stays_in_range(writer.problem, value, index)
+            ):
                 rest = total(array.body / factor, *(i for i in array.indices if i != index))
                 return writer.reading(index, writer.formula(value)).write(rest, hidden)
     return None
@@ -237,7 +271,7 @@ def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member:
     if isinstance(masks[0], Cases) and not masks[1:]:
         (test,) = masks[0].branches[0][1]
         bound = Relation(test.left, test.op, test.right)
-        bound = bound if bound.left == index else bound.mirrored()
+        bound = bound.mirrored() if bound.left != index and uses(bound.right, [index]) else bound
         is_alike = getattr(bound.right, "range", None) == index.range
         if bound.left == index and is_alike and bound.op in ("<=", ">="):
             ends = (
@@ -254,13 +288,13 @@ def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member:
     return script(Operator("sum"), tests if is_led else row(letter, ":", tests))
 
 
-def _solved(delta: Delta, index: Index) -> Expr | None:
+def solved(delta: Delta, index: Index) -> Expr | None:
     difference = delta.args[0] - delta.args[1]
     values = (index - sign * difference for sign in (1, -1))
     return next((value for value in values if not uses(value, [index])), None)
 
 
-def _stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
+def stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
     """An affine value is extreme at the ends of its indices' ranges. Sizes are at least 1."""
     if any(q.target == index.range and base_of(value) == q.symbol for q in problem.having("data")):
         return True

@@ -19,7 +19,7 @@ from derive.semantics.constraints import (
 from derive.semantics.declarations import Declaration, declarations_in
 from derive.semantics.definitions import definition_in, head_of
 from derive.semantics.dots import without_dots
-from derive.semantics.matrices import Constants, numbers_of
+from derive.semantics.matrices import Constants, grid_of, numbers_of
 from derive.semantics.memberships import counted_sets, defined_sets, with_sets
 from derive.semantics.mentions import declared_by, functions_in, having, mentions_in, of_members
 from derive.semantics.passage import Passage
@@ -28,6 +28,7 @@ from derive.semantics.prose import facts_in
 from derive.semantics.ranges import (
     free_letters,
     named_members,
+    over_pairs,
     ranged_letters,
     with_ends,
     with_longer_sums,
@@ -35,11 +36,13 @@ from derive.semantics.ranges import (
     with_shifted_ranges,
 )
 from derive.semantics.shorthands import Shorthands, shorthands_for
+from derive.semantics.spectra import with_matrix_notation
 from derive.semantics.statements import Standing, Statement, listed_items
 from derive.semantics.symbols import SymbolTable
 from derive.semantics.usage import values_in
 from derive.semantics.variables import Evidence, choose_variables, listed_names
 from derive.syntax.nodes import (
+    Chain,
     Name,
     Node,
     Reduce,
@@ -62,12 +65,16 @@ def prepare(
     items, head = listed_items(under), head_of(passage.head or objective)
     sets = defined_sets([s.node for s in statements if s.standing != Standing.LATER])
     sets = counted_sets([objective, *(s.node for s in statements if is_own(s))]) | sets
-    statements = [_with_sets(each, lambda node: with_sets(node, sets)) for each in statements]
-    objective = with_ends(with_sets(without_dots(objective), sets), conventions.INDICES)
+    statements = [
+        _with_sets(s, lambda node: with_matrix_notation(with_sets(node, sets))) for s in statements
+    ]
+    objective = with_ends(
+        with_sets(without_dots(with_matrix_notation(objective)), sets), conventions.INDICES
+    )
     members = named_members(
         [each for statement in statements if is_own(statement) for each in statement.ranges]
     )
-    objective = with_outer(objective, members)
+    objective = over_pairs(with_outer(objective, members))
     statements = [replace(s, node=with_outer(s.node, members)) for s in statements]
     statements = _with_ranges(objective, statements, warnings)
     listed = listed_names(items) or list(head[1] if head else ())
@@ -185,6 +192,8 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
             )
     table = text.table
     data = {*table.sizes, *table.running, *table.sets, *table.positions, *text.constants.values}
+    indices = {*table.bound, *(letter for node in text.nodes for letter in index_letters(node))}
+    data -= table.running - indices - table.sizes  # the t of `min t` is no index
     data |= {name.name for name in having("data", near)}
     data |= {member.name for _, member in table.apart.values()}
     worded = [name.name for name in having("variable", near)]
@@ -195,6 +204,7 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
         for d in domains
         if not (d.members or d.sizes or d.within) and (d.whole or d.name.subscripts)
     ]
+    sought += _shared_blocks([node.body for node, _ in text.constraints])
     evidence = Evidence(
         text.listed,
         exact,
@@ -208,11 +218,22 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
     announced = [s for s in near if is_near(s) and s.is_announced and not text.has_spent(s)]
     own = {name.name for name in values_in(*text.nodes)}
     announced = [s for s in announced if not text.constraints or own & accounting.symbols_of(s)]
+    announced = [s for s in announced if not declarations_in(s.node)]
     bodies += [each.node for each in announced if "in" not in getattr(each.node, "ops", ())]
     text.variables, guesses = choose_variables(evidence, text.objective, bodies)
     text.warnings += guesses
     for name in text.variables:
         text.constants.values.pop(name, None)
+
+
+def _shared_blocks(constraints: Sequence[Node]) -> Iterator[Name]:
+    """A whole block of a matrix inequality that another constraint holds too is sought."""
+    for chain in (each for each in constraints if isinstance(each, Chain)):
+        elsewhere = {name.name for name in values_in(*(c for c in constraints if c is not chain))}
+        cells = (
+            c for whole in args_of(chain.parts[0], "blocks") for row in grid_of(whole) for c in row
+        )
+        yield from (cell for cell in cells if isinstance(cell, Name) and cell.name in elsewhere)
 
 
 def _declare(text: Prepared) -> None:

@@ -19,6 +19,7 @@ from derive.syntax.nodes import (
     Quantifier,
     Reduce,
     args_of,
+    index_letters,
     is_op,
     names_in,
     plain_letter,
@@ -263,3 +264,18 @@ def _joined(before: Node, term: Node, free: set[str]) -> Node | None:
         last = _joined(before.args[-1], term, free)
         return replace(before, args=(*before.args[:-1], last)) if last else None
     return None
+
+
+def over_pairs(node: Node, bound: Collection[str] = ()) -> Node:
+    """A sum under `i != j` or `i < j` runs over both letters, if nothing else runs over j."""
+    if not isinstance(node, Reduce):
+        return rebuild(node, lambda child: over_pairs(child, bound))
+    bound = {*bound, *(letter for each in node.over for letter in each.letters)}
+    for test in node.conditions if node.name == "sum" and node.over else ():
+        letters = [plain_letter(side) for side in test.parts]
+        new = tuple(x for x in letters if x not in bound and x in index_letters(node.body))
+        is_only = node.over[-1].span == test.span  # in `i = 1, i != j` it only filters
+        if new and is_only and all(letters) and test.ops[0] in ("!=", "<", ">", "<=", ">="):
+            node = replace(node, over=(*node.over, replace(node.over[-1], letters=new)))
+            bound = {*bound, *new}
+    return replace(node, body=over_pairs(node.body, bound))

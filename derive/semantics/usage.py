@@ -44,7 +44,7 @@ def arrays_in(nodes: Sequence[Node]) -> list[Name]:
     for node in (each for whole in nodes for each in walk(whole)):
         if isinstance(node, Name) and node.spelling.font in BOLD:
             found.append(node)
-        inner = args_of(node, "T", "prime", "||", "tr", "diag", "pick")[:1] or args_of(
+        inner = args_of(node, "T", "prime", "||", "tr", "diag", "det", "pick")[:1] or args_of(
             node, "inner"
         )
         found += [term for each in inner for term in terms_of(each)]
@@ -87,5 +87,6 @@ def unscripted(node: Node) -> Node:
 def under_scripts(node: Node, core: Node) -> Node:
     """The scripts of `node`, on `core` instead."""
     if isinstance(node, Op) and node.name in SCRIPTS:
-        return replace(node, args=(under_scripts(node.args[0], core), *node.args[1:]))
+        span = core.span.to(node.span) if core.span.start < node.span.start else node.span
+        return replace(node, span=span, args=(under_scripts(node.args[0], core), *node.args[1:]))
     return core
