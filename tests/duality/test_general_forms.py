@@ -31,7 +31,7 @@ STANDARD = (
 def test_a_cone_gives_its_dual_cone():
     problem = read(CONIC)
     assert plain(problem.dual) == "max_α −bᵀα s.t. c + Aᵀα ∈ K*"
-    assert "x ∈ K" in plain(problem.kkt) and "(c + Aᵀα)ᵀx = 0" in plain(problem.kkt)
+    assert "x ∈ K" in plain(problem.kkt) and "xᵀ(c + Aᵀα) = 0" in plain(problem.kkt)
 
 
 def test_a_set_gives_its_support_function():
