@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from derive.checking.findings import findings_of
@@ -88,7 +89,7 @@ def _chosen(trials: list[Finding], modelled: list[Finding]) -> list[Finding]:
     """Of two opinions on one display."""
     own, other = ({finding.verdict for finding in each} for each in (trials, modelled))
     if not other or ("wrong" in own and "wrong" not in other):
-        return trials
+        return [_as_doubt(each) if each.verdict == "wrong" else each for each in trials]
     is_confirmed = own & CONFIRMED and not own & {"wrong", "unchecked"}
     # A slip in a link that the trials took as given is not theirs to overrule.
     overrules = "wrong" not in other or not any(each.has_given_link for each in trials)
@@ -96,6 +97,15 @@ def _chosen(trials: list[Finding], modelled: list[Finding]) -> list[Finding]:
         return trials
     has_rescue = any(finding.holds_if for finding in trials)
     return trials if has_rescue and other <= {"given", "unchecked"} else modelled
+
+
+def _as_doubt(finding: Finding) -> Finding:
+    """On unfamiliar documents, a refutation by the trials alone is too often a false alarm."""
+    guess = f"; it would hold as {finding.correction}" if finding.correction else ""
+    reason = f"it fails as it was read, which may be a slip or a misreading{guess}"
+    return replace(
+        finding, verdict="unchecked", reason=reason, counterexample=None, correction=None
+    )
 
 
 def _ignored(display: Formula) -> Finding:

@@ -99,8 +99,14 @@ def test_a_pasted_directive_settles_an_unchecked_formula():
 
 
 def test_an_ignored_display_is_given():
-    text = "<!-- derive: ignore -->\n$$1 + 1 = 3$$\n\n$$2 + 2 = 5$$"
+    text = "<!-- derive: ignore -->\n$$1 + 1 = 3$$\n\n$$(a + b)^2 = a^2 + b^2$$"
     assert [each.verdict for each in checked(text)] == ["given", "wrong"]
+
+
+def test_a_refutation_by_the_trials_alone_is_a_doubt():
+    (found,) = checked(page("", r"\operatorname{Var}(X) = E[X^2] + E[X]^2"))
+    assert (found.verdict, found.correction) == ("unchecked", None)
+    assert found.reason.endswith("E[X^2] - E[X]^2")
 
 
 def test_a_fact_in_words_is_named():
