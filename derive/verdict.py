@@ -8,6 +8,7 @@ from typing import Any, Literal
 from derive.errors import Notice
 
 Verdict = Literal["proved", "tested", "wrong", "given", "unchecked"]
+GRAVEST_FIRST = ("wrong", "unchecked", "tested", "proved", "given")
 
 
 @dataclass(frozen=True)

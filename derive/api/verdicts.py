@@ -12,12 +12,11 @@ from derive.api.notices import warn
 from derive.api.reporting import typeset
 from derive.choices import ENGINES, require_choice
 from derive.errors import InputError, Notice, Source
+from derive.verdict import GRAVEST_FIRST
 from derive_reports import markdown
 
 if TYPE_CHECKING:
     from derive.checking import Finding
-
-_GRAVEST_FIRST = ("wrong", "unchecked", "tested", "proved", "given")
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,4 +130,4 @@ def check_one(formula: str, problem: Source, options: dict[str, Any]) -> Verdict
     checked = check_formula(formula.strip().strip("$"), problem, **options)
     if not checked.findings:
         raise InputError("there is no formula to check")
-    return _verdict(min(checked.findings, key=lambda each: _GRAVEST_FIRST.index(each.verdict)))
+    return _verdict(min(checked.findings, key=lambda each: GRAVEST_FIRST.index(each.verdict)))

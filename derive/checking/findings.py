@@ -9,9 +9,7 @@ from derive.checking.decision import decide
 from derive.checking.evidence import Gathered
 from derive.checking.statements import Judged
 from derive.errors import Span
-from derive.verdict import Finding
-
-GRAVEST_FIRST = ("wrong", "unchecked", "tested", "proved", "given")
+from derive.verdict import GRAVEST_FIRST, Finding
 
 
 def findings_of(judged: Judged) -> Iterator[Finding]:

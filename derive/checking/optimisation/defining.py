@@ -16,13 +16,13 @@ from derive.checking.optimisation.outcomes import Failure, Outcome, assuming
 from derive.checking.optimisation.printing import missing_symbols
 from derive.checking.optimisation.problems import objective_aim
 from derive.checking.optimisation.reading.calls import FEATURE_MAPS, FUNCTION_LETTERS, KERNELS
-from derive.checking.optimisation.reading.definitions import Definition, head_of
 from derive.checking.optimisation.reading.roles import WEIGHTS
 from derive.checking.optimisation.readings import unmarked
 from derive.checking.optimisation.scope import Scope
 from derive.checking.optimisation.statements import has_extremum, has_probability
 from derive.checking.optimisation.trials import SOLVED, Trial
 from derive.errors import InputError
+from derive.semantics.definitions import Definition, head_of
 from derive.syntax.nodes import (
     Chain,
     Name,

@@ -9,9 +9,9 @@ from sympy import Expr
 
 from derive.checking.optimisation.habits import SHRINKING
 from derive.checking.optimisation.reading.calls import FEATURE_MAPS, KERNELS, Expander
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.errors import InputError
 from derive.problem import Spelling
+from derive.semantics.definitions import Definition
 from derive.syntax.nodes import (
     Derivative,
     Name,

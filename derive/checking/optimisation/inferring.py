@@ -12,10 +12,10 @@ from derive.checking.optimisation.lagrangians import Pairing, declared_sign, wit
 from derive.checking.optimisation.models import Model, Optima
 from derive.checking.optimisation.outcomes import Outcome
 from derive.checking.optimisation.page import ORDERS
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.checking.optimisation.reading.roles import BESIDE_WEIGHTS, WEIGHTS
 from derive.checking.optimisation.scope import Scope
 from derive.problem import Problem, Quantity
+from derive.semantics.definitions import Definition
 from derive.syntax.nodes import Chain, names_in
 
 MULTIPLIERS = ("alpha", "lambda", "mu", "nu", "beta", "gamma", "eta")

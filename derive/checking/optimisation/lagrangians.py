@@ -25,7 +25,6 @@ from derive.checking.optimisation.meaning import Meaning
 from derive.checking.optimisation.models import Model, Slip, is_bound
 from derive.checking.optimisation.outcomes import Failure, Outcome
 from derive.checking.optimisation.printing import missing_symbols, rewritten
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.checking.optimisation.readings import NEW, with_twins
 from derive.checking.optimisation.scope import Scope
 from derive.checking.optimisation.shapes import shape_failure
@@ -33,6 +32,7 @@ from derive.checking.optimisation.solver import multiplier
 from derive.checking.optimisation.trials import Trial
 from derive.errors import ShapeError
 from derive.problem import Problem, Quantity
+from derive.semantics.definitions import Definition
 from derive.syntax.nodes import Chain, Name, Number, Unreadable
 
 

@@ -13,12 +13,12 @@ from typing import Generic, TypeVar
 from derive.checking.optimisation.habits import regular
 from derive.checking.optimisation.reading.calls import FUNCTION_LETTERS, used_as_values
 from derive.checking.optimisation.reading.constraints import as_range
-from derive.checking.optimisation.reading.definitions import head_of
 from derive.checking.optimisation.reading.names import Usage, resolve, usage_of
 from derive.checking.optimisation.reading.roles import listed_names
 from derive.checking.optimisation.reading.sets import Declaration, declarations_in
 from derive.documents.markup import Document
 from derive.errors import InputError
+from derive.semantics.definitions import head_of
 from derive.syntax.clauses import Parsed
 from derive.syntax.nodes import (
     Chain,

@@ -13,7 +13,6 @@ from derive.checking.optimisation.meaning import NOTHING, Meaning
 from derive.checking.optimisation.models import Model, Optima, radii
 from derive.checking.optimisation.page import tidied
 from derive.checking.optimisation.reading.constraints import Sorted, sort_clauses
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.checking.optimisation.reading.finding import OBJECTIVE_LETTERS, Statement
 from derive.checking.optimisation.reading.roles import (
     BESIDE_WEIGHTS,
@@ -26,6 +25,7 @@ from derive.checking.optimisation.samples import admissible
 from derive.checking.optimisation.scope import Aim, Expansion, Scope
 from derive.errors import InputError, Notice
 from derive.problem import Problem, Sense
+from derive.semantics.definitions import Definition
 from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, names_in
 
 

@@ -12,10 +12,10 @@ from derive.checking.optimisation.expansion import Known, NotesExpander
 from derive.checking.optimisation.meaning import NOTHING, Interpreter, Meaning
 from derive.checking.optimisation.models import Model
 from derive.checking.optimisation.page import Page, values_in
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.checking.optimisation.readings import NEW, readings, unmarked, with_twins
 from derive.errors import InputError, LimitError, Notice, ShapeError
 from derive.problem import Problem
+from derive.semantics.definitions import Definition
 from derive.syntax.nodes import (
     Node,
     Quantifier,

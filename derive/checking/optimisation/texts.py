@@ -12,7 +12,6 @@ from derive.checking.optimisation.lagrangians import Pairing, with_multipliers
 from derive.checking.optimisation.notes import Judged, Walk
 from derive.checking.optimisation.page import Page
 from derive.checking.optimisation.problems import variables_under
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.checking.optimisation.reading.finding import find_statement
 from derive.checking.optimisation.reading.options import Options, option_nodes
 from derive.checking.optimisation.reading.roles import signed_name
@@ -23,6 +22,7 @@ from derive.documents.markup import Document, Formula, read_document
 from derive.duality.naming import MULTIPLIERS, Namer
 from derive.errors import Notice, Origin, Source, Span
 from derive.problem import Spelling
+from derive.semantics.definitions import Definition
 from derive.syntax.clauses import Parsed, parse_formula
 from derive.syntax.nodes import Name, Node
 from derive.verdict import Checked, Finding

@@ -12,13 +12,13 @@ from derive.checking.optimisation.duals import judge_dual
 from derive.checking.optimisation.outcomes import Outcome
 from derive.checking.optimisation.page import tidied
 from derive.checking.optimisation.problems import constraints_of, posed, variables_under
-from derive.checking.optimisation.reading.definitions import head_of
 from derive.checking.optimisation.reading.finding import Statement, after_a_word, statement_at
 from derive.checking.optimisation.scope import Scope
 from derive.checking.optimisation.spread import before_its_constraints, with_distant_constraints
 from derive.checking.optimisation.statements import Claim, claims_in, has_extremum, is_case, joined
 from derive.documents.markup import Document
 from derive.errors import InputError, Span
+from derive.semantics.definitions import head_of
 from derive.syntax.clauses import Parsed
 from derive.syntax.nodes import (
     Chain,

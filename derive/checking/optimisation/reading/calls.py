@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from derive import limits
-from derive.checking.optimisation.reading.definitions import Definition
 from derive.errors import InputError, LimitError, Notice
+from derive.semantics.definitions import Definition
 from derive.syntax.nodes import Name, Node, Op, args_of, names_in, rebuild, walk
 
 FEATURE_MAPS = ("phi", "varphi", "Phi", "psi")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from derive.checking.optimisation.reading.definitions import definition_in
 from derive.checking.optimisation.reading.sets import Declaration, declarations_in
 from derive.checking.optimisation.reading.shapes import Quantified
 from derive.errors import InputError, Notice
+from derive.semantics.definitions import definition_in
 from derive.syntax.nodes import (
     Chain,
     Clause,

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from derive.algebra import Relation
-from derive.checking.optimisation.reading.definitions import head_of
 from derive.checking.optimisation.reading.names import unprimed
 from derive.errors import InputError, Notice
 from derive.problem import Spelling
+from derive.semantics.definitions import head_of
 from derive.syntax.nodes import (
     Chain,
     Name,
