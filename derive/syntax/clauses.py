@@ -180,11 +180,22 @@ def _starts_anew(before: list[Token], tokens: Sequence[Token], position: int) ->
         return False
     if not any(each.kind in RELATIONS for each in _next_statement(tokens, position)):
         return False
+    if token.gap != WIDE and _goes_on(before, token):
+        return False
     if token.kind == "-":
         return has_relation(before) and not any(
             t.kind == "&" for t in tokens[position - 1 : position]
         )
     return has_relation(before) or token.gap == WIDE
+
+
+def _goes_on(before: list[Token], token: Token) -> bool:
+    """Whether a line of the source ends inside a product, or before the body of a sum."""
+    kinds = [each.kind for _, each in outermost(before)]
+    is_open = kinds[-3:-1] in (["sum", "_"], ["prod", "_"]) or kinds[-5:-3] == ["sum", "_"]
+    relations = [kind for kind in kinds if kind in RELATIONS]
+    is_factor = token.kind in ("{", "frac", "(") and relations[-1:] == ["="]
+    return is_open or is_factor
 
 
 def _share_relations(pieces: list[_Piece], session: Session) -> None:

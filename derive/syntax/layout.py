@@ -27,8 +27,8 @@ def has_relation(tokens: Sequence[Token]) -> bool:
 
 
 def _braced_lists(tokens: list[Token]) -> list[Token]:
-    r"""\left\{ rows \right. is the environment cases."""
-    opened = []
+    r"""\left\{ rows \right. is the environment cases, and \left. f \right| is (f)|."""
+    opened, bars = [], []
     for position, token in enumerate(tokens):
         if token.side > 0 and token.text.startswith(("\\{", r"\lbrace", ".", "(", "[", r"\|", "|")):
             opened.append(position)
@@ -37,6 +37,11 @@ def _braced_lists(tokens: list[Token]) -> list[Token]:
             if tokens[start].kind == "\\{" and token.kind == "no bracket":
                 tokens[start] = replace(tokens[start], kind="begin", text="cases")
                 tokens[position] = replace(token, kind="end", text="cases")
+            elif tokens[start].kind == "no bracket" and token.kind == "|" and tokens[position + 1 :]:
+                tokens[start] = replace(tokens[start], kind="(")
+                bars.append(position)
+    for position in reversed(bars):
+        tokens.insert(position, replace(tokens[position], kind=")"))
     return tokens
 
 
@@ -118,7 +123,7 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
         inside = tokens[start + 1 : end]
         after = tokens[end + 1].kind if end + 1 < len(tokens) else ROW
         fills_cell = after in (ROW, "&", "end", "tag") or end + 1 in dropped
-        is_quotient = any(each.kind == "over" for _, each in outermost(inside))
+        is_quotient = any(each.kind in ("over", "choose") for _, each in outermost(inside))
         if not is_quotient and (fills_cell or has_relation(inside)):
             dropped |= {start, end}
             tokens[start + 1] = replace(tokens[start + 1], gap=token.gap)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import operator
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 from sympy import Expr
@@ -19,9 +22,26 @@ class Node:
 
     @cached_property
     def children(self) -> tuple[Node, ...]:
-        values = (getattr(self, name) for name in self.__dataclass_fields__)
-        parts = (each for v in values for each in (v if isinstance(v, tuple) else (v,)))
-        return tuple(each for each in parts if isinstance(each, Node))
+        found: list[Node] = []
+        for name in _branches(type(self)):
+            value = getattr(self, name)
+            found += value if isinstance(value, tuple) else [value] if value else []
+        return tuple(found)
+
+    @cached_property
+    def descendants(self) -> tuple[Node, ...]:
+        """In the order of the text."""
+        found: list[Node] = []
+        for child in self.children:
+            found += (child, *child.descendants)
+        return tuple(found)
+
+
+@cache
+def _branches(kind: type) -> tuple[str, ...]:
+    """The fields that hold nodes."""
+    nodes = re.compile(r"(?:tuple\[)?(?:Node|Op|Chain|Quantifier)\b")
+    return tuple(each.name for each in fields(kind) if nodes.match(str(each.type)))
 
 
 @dataclass(frozen=True)
@@ -50,7 +70,8 @@ class Op(Node):
     make a tuple or set), (] and [) (intervals); | and || (a second argument is the subscript);
     cup cap setminus; setof (member, *conditions); matrix (*rows), row; slice (first, last);
     inner; pick (base, *subscripts); call (Name, *arguments); the constants ones, identity, delta,
-    infty, : and ...
+    infty, : and ...; integral (body, variable, *limits); limit (body, variable, value);
+    total (body, row of what is summed over, *last); at (body, *equations); mean.
     """
 
     name: str
@@ -135,22 +156,24 @@ class Clause:
     prose: str = ""
 
 
-def walk(node: Node) -> Iterator[Node]:
-    pending = [node]
-    while pending:
-        yield (each := pending.pop())
-        pending += each.children[::-1]
+def walk(node: Node) -> tuple[Node, ...]:
+    return (node, *node.descendants)
 
 
 def rebuild(node: Node, change: Callable[[Node], Node]) -> Any:
-    """`node` with `change` applied to each of its children."""
-
-    def changed(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(changed, value))
-        return change(value) if isinstance(value, Node) else value
-
-    return replace(node, **{item.name: changed(getattr(node, item.name)) for item in fields(node)})
+    """`node` with `change` applied to each of its children; itself if that changes none."""
+    old = node.children
+    new = [change(child) for child in old]
+    if all(map(operator.is_, old, new)):
+        return node
+    rest, changes = iter(new), dict[str, Any]()
+    for name in _branches(type(node)):
+        value = getattr(node, name)
+        if value:
+            changes[name] = (
+                tuple(islice(rest, len(value))) if isinstance(value, tuple) else next(rest)
+            )
+    return replace(node, **changes)
 
 
 def names_in(*nodes: Node) -> list[Name]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from sympy import S
 
 from derive.errors import InputError, Span
-from derive.syntax.cursor import matching, span_of, split
+from derive.syntax.cursor import matching, outermost, span_of, split
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -28,14 +28,17 @@ from derive.syntax.nodes import (
     index_letters,
     is_op,
     plain_letter,
+    sides_of,
     walk,
 )
 from derive.syntax.scanner import Token
+from derive.syntax.vocabulary import RELATIONS
 
 if TYPE_CHECKING:
     from derive.syntax.parser import Parser
 
 BRACKETS = ("(", "[", "\\{")
+DIFFERENTIATED = ("letter", "font", "accent", "{")  # what may follow the d of dx
 
 
 def fraction(parser: Parser) -> Node:
@@ -43,7 +46,7 @@ def fraction(parser: Parser) -> Node:
     above, below = _with_partials(parser.argument(), parser.argument())
     kinds = [token.kind for token in above if token.kind not in ("{", "}")]
     is_operator = kinds in (["partial"], ["partial", "^", "digit"])
-    if is_operator and (by := _differentials(parser.parse(below))):
+    if is_operator and (by := _differentials(parser.parse(below), len(kinds) > 1)):
         body = parser.signed(parser.product)
         return Derivative(parser.since(first), body, by)
     node = quotient(parser.parse(above), parser.parse(below), parser.since(first))
@@ -70,29 +73,30 @@ def _with_partials(*parts: Sequence[Token]) -> list[Sequence[Token]]:
         texts = [token.text for token in part]
         starts = (["d"], ["plain", "d"], ["plain", "{", "d", "}"])
         rests += [part[len(start) :] for start in starts if texts[: len(start)] == start]
-    if len(rests) < 2 or not rests[1] or rests[1][0].kind not in ("letter", "font"):
+    if len(rests) < 2 or not rests[1] or rests[1][0].kind not in DIFFERENTIATED:
         return list(parts)
     return [[replace(p[0], kind="partial"), *rest] for p, rest in zip(parts, rests, strict=True)]
 
 
-def _differentials(node: Node) -> tuple[Node, ...]:
-    """The x and y of a denominator dx dy, and twice the x of dx^2."""
+def _differentials(node: Node, is_second: bool) -> tuple[Node, ...]:
+    """The x and y of a denominator dx dy, and in a second derivative twice the x of dx^2."""
     found: list[Node] = []
     for part in args_of(node, "*") or (node,):
         if not is_op(part, "partial"):
             return ()
-        (by,) = args_of(part, "partial")
-        found += args_of(by, "^")[:1] * 2 or (by,)
+        by = args_of(part, "partial")[0]
+        is_twice = is_second and part is node and is_op(by, "^")
+        found += args_of(by, "^")[:1] * 2 if is_twice else (by,)
     return tuple(found)
 
 
 def quotient(above: Node, below: Node, span: Span) -> Node:
     *front, last = args_of(above, "*") or (above,)
     start = next((k for k, part in enumerate([*front, last]) if is_op(part, "partial")), None)
-    if start is None or not (by := _differentials(below)):
-        return Op(span, "/", (above, below))
     first, *rest = [*front, last][start:]
-    (body,) = args_of(first, "partial")
+    body, *order = args_of(first, "partial") or (first,)
+    if start is None or not (by := _differentials(below, bool(order))):
+        return Op(span, "/", (above, below))
     derivative = Derivative(span, Op(above.span, "*", (body, *rest)) if rest else body, by)
     return Op(span, "*", (*front[:start], derivative)) if start else derivative
 
@@ -102,7 +106,8 @@ def differential(parser: Parser) -> Node:
     first = parser.take()
     under, over = _limits(parser)
     if first.kind == "partial" and not under:
-        return Op(first.span.to((body := parser.factor()).span), "partial", (body,))
+        parts = parser.factor(), *([parser.parse(over)] if over else [])
+        return Op(parser.since(first), "partial", parts)
     by = tuple(parser.parse(part) for part in split(under, ",")) if under else ()
     order = 2 if [token.text for token in over] == ["2"] else 1
     body = parser.signed(parser.factors)
@@ -166,11 +171,71 @@ def series(parser: Parser) -> Node:
     items = statements(parser, under)
     body = parser.signed(parser.product)
     last = parser.parse(over) if over else None
-    binders = _binders(items, last, body)
+    binders = binders_of(items, last, body)
+    if binders is None and first.kind == "sum" and all(map(_names_values, items)):
+        listed = Op(span_of(under), "row", tuple(items))
+        return Op(parser.since(first), "total", (body, listed, *([last] if last else [])))
     if binders is None:
         hint = r"Write it as i = 1 to m, or as i \in S."
         raise InputError("cannot read the range of this sum", first.span.to(span_of(under)), hint)
     return Reduce(parser.since(first), first.kind, *binders, body)
+
+
+def _names_values(item: Node) -> bool:
+    """Whether it is such as x_1, x' or x' in D, over whose values a sum may run."""
+    subject = item.parts[0] if isinstance(item, Chain) else item
+    return isinstance(subject, Name | Reduce) or is_op(subject, "prime", "...")
+
+
+def integral(parser: Parser) -> Node:
+    first = parser.take()
+    under, over = _limits(parser)
+    rest, inner = parser.tokens[parser.position :], 0
+    for k, token in outermost(rest):
+        inner += token.kind == "int"
+        length = _differential_at(rest, k)
+        if length and k and (inner := inner - 1) < 0:
+            body = parser.parse(rest[:k])
+            parser.position += k + length
+            variable = parser.factor()
+            ends = [sides_of(parser.parse(end))[-1] for end in (under, over) if over and under]
+            return Op(parser.since(first), "integral", (body, variable, *ends))
+        if token.kind in RELATIONS:
+            break
+    raise InputError("this integral has no differential, such as dx", first.span)
+
+
+def _differential_at(tokens: Sequence[Token], start: int) -> int:
+    """How many tokens the d of a dx takes here, or 0."""
+    texts = [token.text for token in tokens[start : start + 4]]
+    for spelling in ["d"], ["plain", "d"], ["plain", "{", "d", "}"]:
+        following = tokens[start + len(spelling) :][:1]
+        is_script = start and tokens[start - 1].kind in ("_", "^")
+        if texts[: len(spelling)] == spelling and following and not is_script:
+            return len(spelling) * (following[0].kind in DIFFERENTIATED)
+    return 0
+
+
+def limit(parser: Parser) -> Node:
+    first = parser.take()
+    under, _ = _limits(parser)
+    approach = parser.parse(under) if under else None
+    if not isinstance(approach, Chain) or approach.ops != ("->",):
+        raise InputError("this limit does not say what tends to what", first.span)
+    body = parser.signed(parser.product)
+    return Op(parser.since(first), "limit", (body, *approach.parts))
+
+
+def evaluated(parser: Parser, node: Node) -> Node:
+    """With the point of `node |_{x = a}`, if one follows."""
+    if parser.bars or not parser.at("|") or parser.peek(1).kind != "_":
+        return node
+    bar = parser.take()
+    under, _ = _limits(parser)
+    items = statements(parser, under)
+    if not all(isinstance(item, Chain) and item.ops == ("=",) for item in items):
+        raise InputError("this bar does not say where it evaluates, as |_{x = a} does", bar.span)
+    return Op(node.span.to(parser.peek(-1).span), "at", (node, *items))
 
 
 def statements(parser: Parser, tokens: Sequence[Token]) -> list[Node]:
@@ -181,7 +246,7 @@ def statements(parser: Parser, tokens: Sequence[Token]) -> list[Node]:
     return nodes
 
 
-def _binders(
+def binders_of(
     items: list[Node], last: Node | None, body: Node
 ) -> tuple[tuple[Quantifier, ...], tuple[Chain, ...]] | None:
     """The indices that the text under a sum introduces, and the conditions on them."""
@@ -258,7 +323,7 @@ def optimum(parser: Parser) -> Node:
             return Op(parser.since(first), name, args)
     items, start = statements(parser, under), parser.peek()
     terms = [parser.signed(parser.product)]
-    binders = _binders(items, parser.parse(over) if over else None, terms[0]) if items else None
+    binders = binders_of(items, parser.parse(over) if over else None, terms[0]) if items else None
     letters = {letter for each in binders[0] for letter in each.letters} if binders else set()
     is_index = bool(letters) and letters <= set(index_letters(terms[0])) and name in ("min", "max")
     # The w of h_w(x) is no index, and neither is that of a price p_w beside w itself.
@@ -353,6 +418,8 @@ PARSERS: dict[str, Callable[[Parser], Node]] = {
     "function": function,
     "sum": series,
     "prod": series,
+    "int": integral,
+    "lim": limit,
     "optimum": optimum,
     "partial": differential,
     "nabla": differential,

@@ -19,7 +19,7 @@ from derive.syntax.vocabulary import CLOSERS, RELATIONS
 
 OPERANDS = (
     r"letter digit word prose function optimum font accent command begin frac binom sqrt sum prod "
-    r"partial nabla infty langle ( [ { \{ | || ... \underbrace \overbrace"
+    r"int lim partial nabla infty langle ( [ { \{ | || ... \underbrace \overbrace"
 )
 STARTS = frozenset(OPERANDS.split())
 
@@ -55,9 +55,9 @@ class Parser(Cursor):
 
     def parse(self, tokens: Sequence[Token]) -> Node:
         """All of `tokens`, as an expression or a chain."""
-        cuts = split(tokens, "over")
-        if len(cuts) == 2 and all(cuts):
-            return Op(tokens[0].span.to(tokens[-1].span), "/", tuple(map(self.parse, cuts)))
+        for kind, name in ("over", "/"), ("choose", "binom"):
+            if len(cuts := split(tokens, kind)) == 2 and all(cuts):
+                return Op(tokens[0].span.to(tokens[-1].span), name, tuple(map(self.parse, cuts)))
         parser = Parser(tokens, self.session, self.peek(-1).span if self.tokens else self.end.span)
         node = parser.chain()
         if not parser.at("nothing"):
@@ -120,7 +120,7 @@ class Parser(Cursor):
                 raise LimitError(
                     f"a product past the limit of {limits.SYMBOLS} factors", first.span
                 )
-        return _side_by_side(found)
+        return operators.evaluated(self, _side_by_side(found))
 
     def denominator(self) -> Node:
         first, node = self.peek(), self.factor()
@@ -134,7 +134,7 @@ class Parser(Cursor):
         token = self.peek()
         if token.kind in ("|", "||") and self.bars and self.bars[-1] == token.kind:
             return token.side > 0 or token.text in (r"\lVert", r"\lvert")
-        return token.kind in STARTS
+        return token.kind in STARTS and not (token.kind == "|" and self.peek(1).kind == "_")
 
     def factor(self) -> Node:
         self.session.depth += 1
@@ -211,6 +211,8 @@ class Parser(Cursor):
             return replace(args[0], span=span)
         if pair == "[]" and len(rows := split(inside, ";")) > 1:  # [a; b], as in MATLAB
             return operators.matrix(self, [split(row, ",") for row in rows], span)
+        if opener.kind == "langle" and len(args) == 1 and self.at("_"):
+            return Op(span, "mean", args)
         if opener.kind == "langle":
             if len(args) != 2:
                 raise InputError("an inner product needs two parts, with a comma between", span)

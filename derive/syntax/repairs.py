@@ -56,13 +56,13 @@ def _closing_angle(tokens: list[Token], start: int) -> int:
 
 
 def _condition_bar(tokens: list[Token], k: int) -> int:
-    """The one bar of P(y | x), or 0."""
-    if [token.kind for token in tokens[k + 1 : k + 2]] != ["("]:
+    """The one bar of P(y | x), E[y | x] or KL(p || q), or 0."""
+    if [token.kind for token in tokens[k + 1 : k + 2]] not in (["("], ["["]):
         return 0
     bars, depth = [], 0
     for position, token in enumerate(tokens[k + 1 : k + LOOKAHEAD], k + 1):
         depth += (token.kind in CLOSERS) - (token.kind in CLOSING)
-        bars += [position] * (token.kind == "|")
+        bars += [position] * (token.kind in ("|", "||") and depth == 1)
         if depth == 0:
             break
     return bars[0] if len(bars) == 1 else 0

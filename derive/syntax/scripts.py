@@ -155,6 +155,8 @@ def _superscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
         raise InputError("syntax error: a script is empty", span_of(tokens))
     if kinds == ["top"] or (kinds == ["letter"] and bare[0].text == "T"):
         return Op(node.span, "T", (node,))
+    if kinds == ["dagger"]:
+        return Op(node.span, "pinv", (node,))
     if set(kinds) == {"'"}:
         for _ in kinds[: limits.AXES]:
             node = Op(node.span, "prime", (node,))

@@ -56,7 +56,9 @@ SYNONYMS = {
         "preceq": r"\preceq \preccurlyeq ⪯ ≼",
         "succ": r"\succ ≻",
         "prec": r"\prec ≺",
-        "approx": r"\approx \simeq \sim \propto ≈",
+        "approx": r"\approx \simeq ≈",
+        "sim": r"\sim ∼",
+        "propto": r"\propto ∝",
         "implies": r"\Rightarrow \Longrightarrow \implies \therefore => ==> ⇒ ⟹ ∴",
         "iff": r"\Leftrightarrow \Longleftrightarrow \iff \leftrightarrow <=> ⇔ ⟺",
         "because": r"\because ∵",
@@ -81,6 +83,10 @@ SYNONYMS = {
         "infty": r"\infty ∞",
         "sum": r"\sum ∑",
         "prod": r"\prod ∏",
+        "int": r"\int ∫",
+        "lim": r"\lim",
+        "choose": r"\choose",
+        "dagger": r"\dagger †",
         "partial": r"\partial ∂",
         "nabla": r"\nabla \bigtriangledown \triangledown ∇",
         "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac",
@@ -99,7 +105,9 @@ SYNONYMS = {
     for each in others.split()
 }
 PUNCTUATION = frozenset(SYNONYMS.values()) | _words("+ ^ { } ( ) ; ! #")
-RELATIONS = _words("= != < > <= >= := =: <- -> in notin subset succeq preceq succ prec approx")
+RELATIONS = _words(
+    "= != < > <= >= := =: <- -> in notin subset succeq preceq succ prec approx sim propto"
+)
 CLOSERS = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "langle": "rangle", "begin": "end"}
 
 FUNCTIONS = _table(
