@@ -8,6 +8,7 @@ FORMATS = ("text", "markdown", "latex")
 KERNELS = ("rbf", "poly", "precomputed")
 METHODS = ("auto", "interior-point", "gradient", "newton", "coordinate", "conic")
 ENGINES = ("typst", "latex")
+LANGUAGES = ("en", "zh")
 
 
 def require_choice(what: str, value: str, choices: Sequence[str]) -> None:

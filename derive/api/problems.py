@@ -16,12 +16,13 @@ from derive.api.files import STANDARD_INPUT, File, problem_source, reading_optio
 from derive.api.formulas import Derivation, Formula
 from derive.api.notices import warn
 from derive.api.provenance import sealed
-from derive.api.reporting import Report, write_report
+from derive.api.reporting import Options, Report, write_report
 from derive.api.solutions import Data, Solution
 from derive.api.verdicts import Verdict, check_one
-from derive.choices import KERNELS, require_choice
+from derive.choices import KERNELS, LANGUAGES, require_choice
 from derive.duality import results
 from derive.errors import Source
+from derive.messages import speaking
 from derive.narration import displays
 from derive.narration.declarations import problem_file
 from derive.narration.printer import Printer
@@ -37,6 +38,7 @@ class _Origin:
     source: Source
     options: dict[str, Any] = field(default_factory=dict)
     files: tuple[File, ...] = ()
+    language: str = "en"
 
 
 class Problem:
@@ -128,7 +130,8 @@ class Problem:
 
     @property
     def derivation(self) -> Derivation:
-        return Derivation(narrate(self._derived))
+        with speaking(self._origin.language):
+            return Derivation(narrate(self._derived))
 
     def solve(
         self,
@@ -171,6 +174,7 @@ class Problem:
         *,
         method: str = "auto",
         engine: str = "typst",
+        language: str | None = None,
         target: str | None = None,
         **values: Any,
     ) -> Report:
@@ -183,7 +187,8 @@ class Problem:
         settings = checked_settings(derived.problem, given) if random else {}
         place = Path("out", self.name) if folder is None else Path(folder)
         own = None if random else solutions.for_report(derived, given, file)
-        return write_report(derived, place, own, settings, method, engine, self._origin.files)
+        options = Options(method, engine, language or self._origin.language)
+        return write_report(derived, place, own, settings, options, self._origin.files)
 
     def check(self, formula: str) -> Verdict:
         """Judge a formula in LaTeX as if it stood right after the problem."""
@@ -225,11 +230,12 @@ def read(
     multipliers: str | None = None,
     macros: File | None = None,
     kernel: str | None = None,
+    language: str = "en",
 ) -> Problem:
     """Read a problem from LaTeX or Markdown. The options are those of the command line."""
     source = documents.text_source("<text>", text.encode(errors="replace").decode())
     options = {"line": line, **reading_options(assume, variables, multipliers, macros)}
-    return _read(_Origin(source, options, (macros,) if macros else ()), "problem", kernel)
+    return _read(_Origin(source, options, (macros,) if macros else (), language), "problem", kernel)
 
 
 def load(
@@ -241,14 +247,16 @@ def load(
     multipliers: str | None = None,
     macros: File | None = None,
     kernel: str | None = None,
+    language: str = "en",
 ) -> Problem:
     """Read a problem from a file, or the bundled example of this name."""
     options = {"line": line, **reading_options(assume, variables, multipliers, macros)}
-    origin = _Origin(problem_source(file), options, (file, macros) if macros else (file,))
+    origin = _Origin(problem_source(file), options, (file, macros) if macros else (file,), language)
     return _read(origin, "problem" if file == STANDARD_INPUT else Path(file).stem, kernel)
 
 
 def _read(origin: _Origin, name: str, kernel: str | None) -> Problem:
+    require_choice("language", origin.language, LANGUAGES)
     if kernel:
         require_choice("kernel", kernel, KERNELS)
     problem = semantics.read_problem(

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from derive.api.files import File, write_together
 from derive.api.notices import warn
 from derive.api.provenance import is_generated, sealed
-from derive.choices import ENGINES, require_choice
+from derive.choices import ENGINES, LANGUAGES, require_choice
 from derive.duality.results import Derivation
 from derive.errors import InputError
+from derive.messages import speaking
 from derive.narration.declarations import problem_file
 from derive.narration.report import full_report, narrate
 from derive_reports import latex
@@ -53,21 +54,32 @@ class Report:
         return "\n".join([*lines, "Wrote" if written else "Nothing was written.", *written])
 
 
+@dataclass(frozen=True)
+class Options:
+    method: str
+    engine: str
+    language: str
+
+    def __post_init__(self) -> None:
+        require_choice("engine", self.engine, ENGINES)
+        require_choice("language", self.language, LANGUAGES)
+
+
 def write_report(
     derivation: Derivation,
     folder: Path,
     data: Mapping[str, Any] | None,
     settings: Mapping[str, float],
-    method: str,
-    engine: str,
+    options: Options,
     inputs: Iterable[File],
 ) -> Report:
     from derive.lowering import solver_source
 
-    require_choice("engine", engine, ENGINES)
+    method, engine = options.method, options.engine
     if derivation.is_general:
         warn(["a general form has no solver and no cross-check, so only the report is written"])
-        contents = typeset(narrate(derivation, with_warnings=True), FILES["pdf"], engine)
+        with speaking(options.language):
+            contents = typeset(narrate(derivation, with_warnings=True), FILES["pdf"], engine)
         others = [
             name for name in FILES.values() if name not in contents and is_generated(folder / name)
         ]
@@ -85,7 +97,8 @@ def write_report(
         return _report(check, folder, ())
     if check.passed is None:
         warn([f"not cross-checked: {check.reason}"])
-    document = full_report(derivation, method, check, figures(derivation, solver, check, data))
+    with speaking(options.language):
+        document = full_report(derivation, method, check, figures(derivation, solver, check, data))
     contents = typeset(document, FILES["pdf"], engine)
     contents[FILES["solver"]] = sealed(solver.encode(), b"#")
     if derivation.dual:

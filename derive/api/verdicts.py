@@ -12,6 +12,7 @@ from derive.api.notices import warn
 from derive.api.reporting import typeset
 from derive.choices import ENGINES, require_choice
 from derive.errors import InputError, Notice, Source
+from derive.messages import speaking
 from derive.verdict import GRAVEST_FIRST
 from derive_reports import markdown
 
@@ -107,6 +108,7 @@ def check(
     variables: str | None = None,
     multipliers: str | None = None,
     macros: File | None = None,
+    language: str = "en",
 ) -> Verdicts:
     """Give each display formula of these Markdown, LaTeX, text or notebook files a verdict."""
     from derive.checking import check_notes
@@ -116,7 +118,8 @@ def check(
     findings: list[Finding] = []
     notices: list[Notice] = []
     for source in sources:
-        checked = check_notes(source, **options)
+        with speaking(language):
+            checked = check_notes(source, **options)
         warn(checked.warnings)
         findings += checked.findings
         notices += checked.warnings

@@ -9,7 +9,7 @@ from textwrap import indent
 from typing import Any
 
 from derive import __version__
-from derive.choices import ENGINES, FORMATS, KERNELS, METHODS
+from derive.choices import ENGINES, FORMATS, KERNELS, LANGUAGES, METHODS
 
 
 def _number(text: str) -> float:
@@ -77,6 +77,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--method": {"choices": METHODS, "default": "auto", "help": "use one algorithm only"},
     "--predict": {"metavar": "FILE", "help": "also give the scores of these rows"},
+    "--language": {
+        "choices": LANGUAGES,
+        "default": "en",
+        "help": "of what is written (default: en)",
+    },
     "--engine": {
         "choices": ENGINES,
         "default": "typst",
@@ -90,14 +95,14 @@ _SOLVING = "--set --target --kernel --method"
 _COMMANDS = {
     "run": (
         "derive, generate a solver, cross-check it, and write the report",
-        f"problem --data --json --line {_READING} {_SOLVING} --engine",
+        f"problem --data --json --line {_READING} {_SOLVING} --engine --language",
         "derive run soft-margin-svm\n"
         "derive run problem.tex --data train.csv --set C=1 -o results\n"
         "derive run ridge --method gradient",
     ),
     "show": (
         "print the derivation",
-        f"problem --format --line {_READING} --kernel",
+        f"problem --format --line {_READING} --kernel --language",
         "derive show lasso\nderive show notes.md --line 40 --assume 'C > 0' --format latex",
     ),
     "solve": (
@@ -108,7 +113,7 @@ _COMMANDS = {
     ),
     "check": (
         "give each display formula of some notes a verdict",
-        f"notes --json --format --strict {_READING} --engine",
+        f"notes --json --format --strict {_READING} --engine --language",
         "derive check notes.md\nderive check lectures/*.tex --macros macros.tex -o report.pdf",
     ),
     "examples": ("list the bundled problems", "", "derive examples"),

@@ -40,7 +40,7 @@ def execute(arguments: Namespace) -> Answer:
 
 
 def _reading(arguments: Namespace) -> dict[str, Any]:
-    names = ("line", "assume", "variables", "multipliers", "macros", "kernel")
+    names = ("line", "assume", "variables", "multipliers", "macros", "kernel", "language")
     return {name: getattr(arguments, name) for name in names if name in arguments}
 
 

@@ -31,6 +31,7 @@ from derive.errors import InputError
 from derive.lowering.closure import closed
 from derive.lowering.encodings import bounds_of
 from derive.lowering.inputs import used_data, used_sizes
+from derive.messages import message
 from derive.problem import Problem
 from derive.solving import load_solver, run_solver
 from derive_numeric.cvxpy_model import Solution, value_if_feasible
@@ -39,7 +40,7 @@ from derive_numeric.methods.inputs import dense
 from derive_numeric.methods.open_bounds import REACHES, closed_bounds
 
 AGREEMENT = 1e-6
-RANDOM, GIVEN = "a seeded random instance", "the problem as given"
+RANDOM, GIVEN = message("instance.random"), message("instance.given")
 TRIVIAL = 1e-4  # next to this, the tolerance of the comparison is no longer small
 INSTANCES = 2  # random ones, of different sizes
 LOOP_ENTRIES = 3_000  # beyond this many entries of data, plain loops over a dual take too long
@@ -140,8 +141,8 @@ class _Checker:
             return other
         if other.passed is None or other.trivial:
             return check
-        also = f"and, since the optimum there is trivial, also on {other.description}"
-        return replace(check, description=f"{check.description}, {also}")
+        both = message("instance.also", what=check.description, other=other.description)
+        return replace(check, description=both)
 
     def on_data(self, given: Mapping[str, Any]) -> CrossCheck:
         # The variables of an abstract function have no data to give their sizes.
@@ -151,17 +152,21 @@ class _Checker:
             whole = closed_bounds(whole, unbounded, REACHES[0])
         data = subsample(self.problem, whole, self.matrix)
         is_whole = self.sizes(data) == self.sizes(whole)
-        what = "your data" if is_whole else f"a subsample of your data ({self.sizes(whole)}),"
-        what += " (far bounds in the place of infinite ones)" * bool(unbounded)
+        what = message(
+            "instance.yours" if is_whole else "instance.subsample", sizes=self.sizes(whole)
+        )
+        what = message("instance.far_bounds", what=what) if unbounded else what
         if not is_whole and any(q.encoding for q in used_data(self.problem)):
             return self.on_random({})  # a subsample would cut sets and positions from their axes
         check = self.compare(data, what, random=False)
         if check.passed is not None or (check.status and is_whole) or not data:
             return check
-        other, why = self.on_random({}), f"on {what} {check.reason}"
+        other, why = self.on_random({}), {"what": what, "reason": check.reason}
         if other.passed is None:
-            return replace(other, reason=f"{why}, and {other.reason}")
-        return replace(other, description=f"{other.description}, since {why}")
+            return replace(other, reason=message("instance.neither", other=other.reason, **why))
+        return replace(
+            other, description=message("instance.instead", other=other.description, **why)
+        )
 
     def on_random(self, settings: Values) -> CrossCheck:
         passed: list[CrossCheck] = []
@@ -178,7 +183,7 @@ class _Checker:
             try:
                 check = self.compare(data, RANDOM if drawn else GIVEN, random=drawn)
             except InputError as error:  # as where a gradient method finds no start
-                reason = f"the solver refuses seeded random instances: {error.message}"
+                reason = message("instance.refused", why=error.message)
                 continue
             if check.passed is False or not drawn:
                 return check
@@ -191,8 +196,8 @@ class _Checker:
                 break
         if not passed and len(doubts) > ATTEMPTS / 2:  # too often for a lapse of CVXPY's
             return CrossCheck(False, description=RANDOM, reason=f"at CVXPY's point, {doubts[0]}")
-        lacking = "has an optimum that CVXPY confirms" if tried else "meets the assumptions"
-        reason = reason or f"none of {tried or ATTEMPTS} seeded random instances {lacking}"
+        lacking = "optimum" if tried else "assumptions"
+        reason = reason or message("instance.none", lacking, count=tried or ATTEMPTS)
         return passed[0] if passed else CrossCheck(None, reason=reason)
 
     def instances(self, settings: Values) -> Iterator[Values]:
@@ -244,9 +249,10 @@ class _Checker:
         return ", ".join(f"{counts.get(k, k)} = {data[k]}" for k in used_sizes(self.problem))
 
     def described(self, what: str, data: Values) -> str:
-        text = f"{what} with {self.sizes(data)}" if used_sizes(self.problem) else what
+        sizes = self.sizes(data)
+        text = message("instance.sized", what=what, sizes=sizes) if sizes else what
         for function in self.problem.having("function"):
-            text += f", and a seeded convex function for {function.name}"
+            text = message("instance.stand_in", what=text, name=function.name)
         return text
 
 
@@ -270,7 +276,7 @@ def _judge(
         return replace(check, reason=reason, status=result.status)
     fault = _disagreement(solutions, result)
     if fault and any(side.is_unreliable(result) for side in (primal, dual) if side):
-        return replace(check, reason="CVXPY reaches no accurate answer")
+        return replace(check, reason=message("instance.inaccurate"))
     fault = fault or next(_loop_faults(primal, dual, None if weights_hidden else result), "")
     return replace(check, passed=not fault, reason=fault)
 

@@ -9,10 +9,11 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from derive.algebra import Max, free_indices, mentions
-from derive.figures.studio import NoFigure, Studio, value_of
+from derive.figures.studio import NoFigure, Studio, number, value_of
+from derive.messages import message
 from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
-from derive.narration.prose import Phrase, say, sentences
+from derive.narration.prose import Phrase, sentences, tell
 from derive.problem import Quantity
 from derive_numeric.methods.driver import Result
 from derive_numeric.methods.values import Values
@@ -36,18 +37,32 @@ def decision_boundary(studio: Studio) -> Figure:
     data, origin = _points(studio, matrix, labels, outlier=bool(weight))
     if weight:
         panels = _two_weights(studio, data, matrix, labels, weight)
-        lead = say(
-            "The classifier for a small and a large {C}", C=Printer(studio.problem).symbol(weight)
-        )
+        lead = tell("figures.weights", origin=origin, C=Printer(studio.problem).symbol(weight))
     else:
-        panels, lead = [_panel(studio, data, matrix, labels)], say("The classifier")
-    kernel = f", with the {studio.problem.kernel} kernel" * bool(studio.problem.kernel)
+        panels, lead = (
+            [_panel(studio, data, matrix, labels)],
+            tell("figures.classifier", origin=origin),
+        )
+    kernel = studio.problem.kernel
     caption = sentences(
-        say("{lead}{kernel}, on {origin}.", lead=lead, kernel=kernel, origin=origin),
+        lead,
+        kernel and tell("figures.kernel", kernel=kernel),
         studio.settings(data, apart_from=weight),
         _legend(studio, [panel.margins for panel in panels if panel.margins]),
     )
-    return Figure("boundary", plots.boundaries(panels), caption)
+    return Figure("boundary", plots.boundaries(_worded(panels)), caption)
+
+
+def _worded(panels: list[plots.Boundary]) -> list[plots.Boundary]:
+    """With the names of the axes, and of what the legend shows."""
+    words = {
+        key: str(message("figures.key", key)) for key in ("boundary", "margin", "on", "inside")
+    }
+    for key, label in ("high", max(panels[0].labels)), ("low", min(panels[0].labels)):
+        words[key] = message("figures.key", "label", label=text.formula(number(label)))
+    for k, key in enumerate("xy", 1):
+        words[key] = message("figures.label", "feature", k=k)
+    return [replace(panel, words=words) for panel in panels]
 
 
 def _two_weights(
@@ -80,8 +95,8 @@ def _points(studio: Studio, matrix: Quantity, labels: str, outlier: bool) -> tup
     if given and given[matrix.name].shape[1] == 2:
         count = given[matrix.name].shape[0]
         chosen = np.random.default_rng(0).permutation(count)[:_MOST_POINTS]
-        origin = (
-            "your data" if count <= _MOST_POINTS else f"{_MOST_POINTS} random rows of your data"
+        origin = message(
+            "figures.origin", "yours" if count <= _MOST_POINTS else "rows", count=_MOST_POINTS
         )
         return studio.rows(given, matrix, chosen), origin
     random, side = np.random.default_rng(3), np.resize([1.0, -1.0], _POINTS)
@@ -95,7 +110,7 @@ def _points(studio: Studio, matrix: Quantity, labels: str, outlier: bool) -> tup
         stray = (-1.1, 1.3)
     if outlier:
         points[0] = stray
-    origin = f"{_POINTS} seeded random points" + ", one of them an outlier" * outlier
+    origin = message("figures.origin", "outlier" if outlier else "points", count=_POINTS)
     classes = np.maximum(side, 0) if 0 in studio.problem.quantities[labels].members else side
     return studio.seeded(matrix, _POINTS, 2) | {matrix.name: points, labels: classes}, origin
 
@@ -172,10 +187,7 @@ def _legend(studio: Studio, margins: list[plots.Margins]) -> Phrase:
         return ""
     boxes = [box for box in studio.derivation.boxes if box.offset] or studio.derivation.boxes
     if len(boxes) != 1 or not any(each.inside.any() for each in margins):
-        return "The marked points are the support vectors."
+        return tell("figures.support")
     printer = Printer(studio.derivation.split.problem)
-    return say(
-        "The marked points are the support vectors. On the margin, {alpha} may lie anywhere "
-        "between its bounds; where there is slack, it is at its upper bound.",
-        alpha=printer.inline(boxes[0].multiplier, vector=False),
-    )
+    alpha = printer.inline(boxes[0].multiplier, vector=False)
+    return sentences(tell("figures.support"), tell("figures.bounds", alpha=alpha))

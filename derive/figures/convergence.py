@@ -6,7 +6,8 @@ import numpy as np
 
 from derive.crosscheck.encoding import as_users_give
 from derive.figures.studio import NoFigure, Studio
-from derive.narration.prose import say
+from derive.messages import message
+from derive.narration.prose import tell
 from derive.solving import gap_history
 from derive_reports import plots
 from derive_reports.document import Figure
@@ -24,9 +25,8 @@ def gap_by_iteration(studio: Studio) -> Figure:
         raise NoFigure
     sizes = np.maximum(np.abs(list(gaps.values())), _ROUNDING)
     curve = plots.Curve(np.array(list(gaps)), sizes, style="steps")
-    measure = "relative duality gap" if studio.derivation.dual else "optimality residual"
-    chart = plots.Chart([curve], "iteration", measure, logarithmic="y")
-    template = "The {measure}, at each iteration at which the solver measures it, on {data}."
+    measure = message("figures.label", "gap" if studio.derivation.dual else "residual")
+    chart = plots.Chart([curve], message("figures.label", "iteration"), measure, logarithmic="y")
     return Figure(
-        "gap", plots.charts([chart]), say(template, measure=measure, data=check.description)
+        "gap", plots.charts([chart]), tell("figures.gap", measure=measure, data=check.description)
     )

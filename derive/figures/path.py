@@ -10,9 +10,10 @@ import numpy as np
 
 from derive.figures.penalised import Penalised
 from derive.figures.studio import Studio
+from derive.messages import message
 from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
-from derive.narration.prose import say, sentences
+from derive.narration.prose import sentences, tell
 from derive_numeric.methods.values import Values
 from derive_reports import plots
 from derive_reports.document import Figure
@@ -30,22 +31,23 @@ def coefficient_path(studio: Studio) -> Figure:
     weights, name = 10 ** (np.array(steps) / _PER_DECADE), studio.label(model.weight)
     path = np.array([np.ravel(fit(step)[model.coefficients.name]) for step in steps])
     errors = [
-        plots.Curve(weights, np.array([model.error(data, fit(step)) for step in steps]), label)
+        plots.Curve(
+            weights,
+            np.array([model.error(data, fit(step)) for step in steps]),
+            message("figures.label", label),
+        )
         for label, data in (("training", training), ("validation", validation))
     ]
     curves = [plots.Curve(weights, column) for column in path.T]
-    entries = f"entries of {studio.label(model.coefficients.name)}"
+    entries = message("figures.label", "entries", name=studio.label(model.coefficients.name))
     panels = [
         plots.Chart(curves, name, entries, logarithmic="x"),
-        plots.Chart(errors, name, "loss", logarithmic="x"),
+        plots.Chart(errors, name, message("figures.label", "loss"), logarithmic="x"),
     ]
-    printer = Printer(studio.problem)
-    lead = say(
-        "Left: the coefficients as {weight} grows; {effect}. Right: the loss on the rows that "
-        "were fitted, and on as many others. Computed on {origin}.",
-        weight=printer.symbol(model.weight),
-        effect="they drop to zero" if _vanish(path) else "they shrink, but do not reach zero",
-        origin=origin,
+    weight = Printer(studio.problem).symbol(model.weight)
+    lead = sentences(
+        tell("figures.path", "vanish" if _vanish(path) else "shrink", weight=weight),
+        tell("figures.losses", origin=origin),
     )
     caption = sentences(lead, model.stand_in(), studio.settings(training, apart_from=model.weight))
     return Figure("path", plots.charts(panels), caption)
@@ -67,13 +69,13 @@ def _halves(model: Penalised) -> tuple[Values, Values, str]:
             order = random.permutation(count)
             parts = order[:half], order[half : 2 * half]
             one, other = (studio.rows(studio.given, matrix, part) for part in parts)
-            return one, other, f"two random sets of {half} rows of your data"
+            return one, other, message("figures.origin", "halves", count=half)
     truth = np.r_[2.0, -1.5, 1.0, np.zeros(_COLUMNS - 3)]
     # Few rows with labels are separable, and then the coefficients never settle.
     count = _ROWS * (3 if labels_of(studio.derivation) else 1)
     sets = (random.normal(size=(count, _COLUMNS)) for _ in range(2))
     one, other = (model.instance(x, x @ truth, 1.5 * random.normal(size=count)) for x in sets)
-    return one, other, f"{count} seeded random rows with {_COLUMNS} features, of which 3 matter"
+    return one, other, message("figures.origin", "features", count=count, columns=_COLUMNS)
 
 
 def _steps(at_decade: Callable[[int], Any]) -> range:

@@ -13,7 +13,7 @@ from derive.atoms import Term
 from derive.figures.studio import NoFigure, Studio, value_of
 from derive.lowering.inputs import used_data
 from derive.narration.printer import Printer
-from derive.narration.prose import Phrase, say
+from derive.narration.prose import Phrase, tell
 from derive.problem import Quantity
 from derive_numeric.methods.values import Values
 
@@ -96,7 +96,7 @@ class Penalised:
         if self.matrix:
             return ""
         name = Printer(self.studio.problem).symbol(self.function)
-        return say("The mean squared error of a linear model stands in for {name}.", name=name)
+        return tell("figures.stand_in", name=name)
 
 
 def _is_factor(number: Quantity, weight: Expr) -> bool:

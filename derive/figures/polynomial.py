@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from derive.atoms import Square
 from derive.figures.penalised import Penalised
 from derive.figures.studio import NoFigure, Studio
-from derive.narration.prose import say, sentences
+from derive.messages import message
+from derive.narration.prose import sentences, tell
 from derive_reports import plots, text
 from derive_reports.document import Figure
 
@@ -40,19 +42,17 @@ def polynomial_fit(studio: Studio) -> Figure:
     basis, triangle = np.linalg.qr(powers)
     free = on_grid @ np.linalg.solve(triangle, fit(basis, _NEGLIGIBLE))
 
+    label = partial(message, "figures.label")
+
     def panel(title: str, values: Any) -> plots.Chart:
         curves = [
-            plots.Curve(grid, values, "fit"),
-            plots.Curve(grid, grid, "true line", "dashed"),
-            plots.Curve(x, x + noise, "data", "dots"),
+            plots.Curve(grid, values, label("fit")),
+            plots.Curve(grid, grid, label("line"), "dashed"),
+            plots.Curve(x, x + noise, label("data"), "dots"),
         ]
-        return plots.Chart(curves, "input", "response", title, y_limits=(-2, 2))
+        return plots.Chart(curves, label("input"), label("response"), title, y_limits=(-2, 2))
 
     setting = text.formula(studio.setting(model.weight, best))
-    drawing = plots.charts([panel("no penalty", free), panel(setting, held[best])])
-    lead = say(
-        f"A polynomial of degree {_DEGREE}, fitted to {_POINTS} seeded points on a line with "
-        "noise. Left: with a negligible weight, it follows the noise. Right: the penalty holds it "
-        "near the line."
-    )
+    drawing = plots.charts([panel(label("free"), free), panel(setting, held[best])])
+    lead = tell("figures.polynomial", degree=str(_DEGREE), count=str(_POINTS))
     return Figure("polynomial", drawing, sentences(lead, model.stand_in()))

@@ -16,7 +16,7 @@ from derive.errors import InputError
 from derive.lowering.arrays import lower
 from derive.lowering.inputs import used_data
 from derive.narration.printer import Printer
-from derive.narration.prose import Phrase, listed, say
+from derive.narration.prose import Phrase, listed, tell
 from derive.problem import Problem, Quantity
 from derive.solving import run_solver
 from derive_numeric.cvxpy_model import compute
@@ -82,7 +82,7 @@ class Studio:
     def settings(self, data: Values, apart_from: str = "") -> Phrase:
         """The sentence of a caption that gives the numbers which the figure holds fixed."""
         held = [self.setting(q.name, data[q.name]) for q in self.numbers() if q.name != apart_from]
-        return say("Here {held}.", held=listed(held)) if held else ""
+        return tell("figures.settings", held=listed(held)) if held else ""
 
     def label(self, name: str) -> str:
         """A symbol as plain text, for an axis."""

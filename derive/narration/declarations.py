@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sympy import Symbol, Tuple
 
 from derive.algebra import Entry, Range, Relation, symbols
+from derive.messages import message
 from derive.narration import sets, shifts
 from derive.narration.pieces import Level
 from derive.narration.printer import Printer
@@ -33,24 +34,26 @@ def symbol_table(problem: Problem, as_read: Problem) -> Table:
         mine = [r for r in problem.assumptions if _subject(problem, r) == quantity.symbol]
         assumed = [*_properties(printer, quantity), *(s.formula for s in printer.relations(mine))]
         new = quantity.role == "variable" and quantity.name not in as_read.variables
-        role = "variable" if quantity.name in as_read.variables else "new " * new + quantity.role
+        role = "variable" if quantity.name in as_read.variables else "new" if new else quantity.role
         rows.append(
             (
                 paragraph(printer.typical(quantity.name)),
                 _listed(shape),
-                paragraph(role),
+                paragraph(message("statement.role", role)),
                 _listed(assumed),
             )
         )
     padded = [str(q.target) for q in problem.having("data") if q.encoding == "lengths"]
-    for encoding, kind, role in ("", "whole number", "size"), ("set", "finite set", "index set"):
+    for encoding, kind in ("", "size"), ("set", "indices"):
         sizes = [
             q.name
             for q in problem.having("size")
             if q.encoding == encoding and q.name not in padded
         ]
-        rows += [tuple(map(paragraph, (printer.symbols(sizes), kind, role, "")))] if sizes else []
-    return Table(("Symbol", "Shape", "Role", "Assumption"), tuple(rows))
+        words = message("statement.shape", kind), message("statement.role", kind), ""
+        rows += [tuple(map(paragraph, (printer.symbols(sizes), *words)))] if sizes else []
+    columns = ("symbol", "shape", "role", "assumption")
+    return Table(tuple(message("statement.column", each) for each in columns), tuple(rows))
 
 
 def problem_file(problem: Problem) -> str:

@@ -9,15 +9,16 @@ from sympy import Expr
 
 from derive.algebra import total
 from derive.duality.results import Block, ConeConstraint, Derivation, Descent, Update
+from derive.messages import message
 from derive.narration import matrices, sets
-from derive.narration.pieces import multiplied
+from derive.narration.pieces import multiplied, provided_that
 from derive.narration.printer import Gradient, Printer, compacted
 from derive.narration.prose import Voice
 from derive.narration.writer import Writer
 from derive.problem import Problem
 from derive_reports import layout
 from derive_reports.document import Conditions, Display, Equation, Optimisation, Statement
-from derive_reports.formula import Formula, Operator, Words, fenced, joined, row, script
+from derive_reports.formula import Formula, Operator, fenced, row, script
 
 
 def problem(derivation: Derivation) -> Display:
@@ -88,12 +89,13 @@ def best_value(voice: Voice, block: Block) -> Display:
 def provided(claim: Statement, conditions: Sequence[Statement]) -> Display:
     """A statement and the conditions under which it holds: on one line, if there is room."""
     ranges = dict.fromkeys(s.quantifier for s in (claim, *conditions) if s.quantifier)
-    tests = joined((condition.formula for condition in conditions), Words(" and "))
-    formula = row(claim.formula, "quad", Words("if "), tests) if conditions else claim.formula
+    tests = provided_that(condition.formula for condition in conditions)
+    formula = row(claim.formula, "quad", tests) if conditions else claim.formula
     single = Equation(formula, None, next(iter(ranges), None))
     if not conditions or (len(ranges) < 2 and len(layout.lines(single)) == 1):
         return single
-    rows = (replace(s, label="and" if k else "if") for k, s in enumerate(compacted(conditions)))
+    first, others = message("words.if"), message("words.also")
+    rows = (replace(s, label=others if k else first) for k, s in enumerate(compacted(conditions)))
     return Conditions((claim, *rows))
 
 
@@ -111,7 +113,7 @@ def kkt(derivation: Derivation) -> Display:
         + [_complementary(printer, cone) for cone in split.cones],
     }
     rows = (
-        replace(statement, label="" if k else label)
+        replace(statement, label="" if k else message("words.kkt", label))
         for label, statements in groups.items()
         for k, statement in enumerate(statements)
     )

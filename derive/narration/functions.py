@@ -10,7 +10,7 @@ from derive import algebra
 from derive.algebra import Apply, Entry, Over, Support, uses
 from derive.narration import matrices, reductions, sets
 from derive.narration.ordering import is_negative
-from derive.narration.pieces import Level, NoArrayForm, Piece, raised
+from derive.narration.pieces import Level, NoArrayForm, Piece, provided_that, raised
 from derive.narration.spelling import quantity_of, subscript
 from derive_reports.formula import (
     Cases,
@@ -18,7 +18,6 @@ from derive_reports.formula import (
     Letter,
     Operator,
     Root,
-    Words,
     call,
     fenced,
     fraction,
@@ -122,7 +121,7 @@ def _logarithm(writer: Writer, argument: Expr) -> Piece:
 
 def _branch(writer: Writer, value: Expr, conditions: tuple) -> tuple[Formula, Formula]:
     tests = [row(writer.formula(c.left), c.op, writer.formula(c.right)) for c in conditions]
-    when = row(Words("if "), joined(tests, Words(" and "))) if tests else Words("otherwise")
+    when = provided_that(tests)
     return writer.formula(value), when
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import IntEnum
@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from sympy import Expr
 
+from derive.messages import message
 from derive_reports.formula import (
     Bracket,
     Formula,
@@ -18,12 +19,14 @@ from derive_reports.formula import (
     Operator,
     Part,
     Script,
+    Words,
     core,
     fenced,
     fraction,
     is_closing,
     is_opening,
     items,
+    joined,
     row,
     script,
 )
@@ -130,3 +133,11 @@ def is_decimal(value: Expr) -> bool:
     if not value.is_Rational:
         return True
     return value.q >= 10 and value.q % 5 == 0 and 10**20 % value.q == 0 and abs(value.p) < 10**20
+
+
+def provided_that(tests: Iterable[Formula]) -> Formula:
+    """The words "if a and b" inside a formula; with no tests, "otherwise"."""
+    if not (tests := list(tests)):
+        return Words(message("words.otherwise"))
+    both = joined(tests, Words(f" {message('words.also')} "))
+    return row(Words(f"{message('words.if')} "), both)

@@ -32,12 +32,12 @@ from derive.narration import matrices, sets, shifts
 from derive.narration.functions import partial
 from derive.narration.gram import with_gram_sums, with_kernel_sums
 from derive.narration.ordering import as_in_entries, symbols_in_role, terms_in_order
-from derive.narration.pieces import NoArrayForm, added
+from derive.narration.pieces import NoArrayForm, added, provided_that
 from derive.narration.spelling import indexed, quantity_of
 from derive.narration.writer import Hidden, Writer
 from derive.problem import Problem
 from derive_reports.document import Equation, Optimisation, Statement
-from derive_reports.formula import Cases, Formula, Part, Words, call, items, joined, row, script
+from derive_reports.formula import Cases, Formula, Part, call, items, joined, row, script
 
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
 
@@ -311,8 +311,8 @@ def _by_stretches(writer: Writer, expr: Expr, hidden: Hidden) -> Formula | None:
         for part in parts:
             own = writer.reading(part.value, writer.letters[index]) if not part.end else writer
             value = row(_link(own, shifts.on(expr, index, part), hidden))
-            test = row(Words("if "), writer.letters[index], "=", own.formula(part.value))
-            rows.append((part.end == 0, value, test if part.end else Words("otherwise")))
+            test = row(writer.letters[index], "=", own.formula(part.value))
+            rows.append((part.end == 0, value, provided_that([test] if part.end else [])))
         if rows:
             return Cases(tuple(each[1:] for each in sorted(rows, key=lambda each: each[0])))
     return None

@@ -12,33 +12,44 @@ from sympy import Add, Expr, Mul
 from derive.algebra import Relation, assignment, base_of, free_indices, substitute, symbols
 from derive.duality import results
 from derive.duality.results import Derivation
+from derive.messages import message, template, translated
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
 from derive.problem import Problem
-from derive_reports.document import Equation, Inline, Paragraph, Ref, paragraph
+from derive_reports.document import Equation, Heading, Inline, Paragraph, Ref, paragraph
 from derive_reports.formula import Formula, Letter
 
 Phrase = Inline | Paragraph
 
 
-def say(template: str, **phrases: Phrase) -> Paragraph:
-    """A sentence, with a phrase for each {name}. The template is ours, never a user's text."""
+def tell(key: str, /, *forms: str, **phrases: Phrase) -> Paragraph:
+    """A sentence of the message catalogue, with a phrase for each {name}."""
+    return say(template(key, *forms), **phrases)
+
+
+def say(sentence: str, /, **phrases: Phrase) -> Paragraph:
+    """The sentence with a phrase for each {name}. It is ours, never a user's text."""
     parts: list[Phrase] = []
-    for text, name, _, _ in Formatter().parse(template):
-        parts += [text, phrases[name]] if name else [text]
+    for text, name, _, _ in Formatter().parse(sentence):
+        parts += [text, translated(phrases[name])] if name else [text]
     return paragraph(*parts)
+
+
+def heading(name: str) -> Heading:
+    return Heading(message("report.heading", name))
 
 
 def sentences(*parts: Phrase) -> Paragraph:
     """One paragraph of those sentences that are not empty."""
-    return paragraph(*[piece for part in parts if part for piece in (" ", part)][1:])
+    gap = message("words.sentence_gap")
+    return paragraph(*[piece for part in parts if part for piece in (gap, part)][1:])
 
 
 def listed(phrases: Iterable[Phrase]) -> Paragraph:
     """a, b and c."""
     *front, last = phrases
-    commas = [piece for phrase in front for piece in (", ", phrase)][1:]
-    return paragraph(*commas, " and " * bool(front), last)
+    commas = [piece for phrase in front for piece in (message("words.comma"), phrase)][1:]
+    return paragraph(*commas, message("words.and") if front else "", last)
 
 
 def unused(problem: Problem, *letters: str) -> str:
@@ -95,12 +106,17 @@ class Voice:
     def either(self, for_minimum: str, for_maximum: str) -> str:
         return for_minimum if self.sign > 0 else for_maximum
 
+    def tell(self, key: str, /, *forms: str, **phrases: Phrase) -> Paragraph:
+        """A sentence that may differ between a minimum and a maximum."""
+        return tell(key, *forms, self.derivation.problem.sense, **phrases)
+
     def number(self, key: str) -> str | None:
         return self.derivation.numbers.get(key)
 
-    def cite(self, key: str, otherwise: str = "above") -> Inline:
-        number = self.number(key)
-        return otherwise if number is None else Ref(number)
+    def cite(self, key: str, otherwise: str = "") -> Inline:
+        if number := self.number(key):
+            return Ref(number)
+        return otherwise or message("words.unnumbered", key)
 
     def names(self, names: Iterable[str]) -> Paragraph:
         return listed(map(self.printer.symbol, names))

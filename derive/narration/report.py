@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from derive.duality.results import Derivation
 from derive.errors import Notice
-from derive.narration.prose import Voice
+from derive.messages import current_language, message, translated
+from derive.narration.prose import Voice, heading, tell
 from derive.narration.sections import descent, duality, evidence, kernel, optimality, statement
-from derive_reports.document import Block, Document, Figure, Heading, Note, paragraph
+from derive_reports.document import Block, Document, Figure, Note
 
 if TYPE_CHECKING:
     from derive.crosscheck import CrossCheck
@@ -36,9 +37,9 @@ def full_report(
     voice = Voice(derivation)
     blocks = [*statement.result(voice), *([evidence.verdict(voice, check)] if check else [])]
     blocks += [*map(_warning, derivation.warnings), *_derivation(voice)]
-    blocks += [Heading("The solver"), *method_section(derivation, method)]
+    blocks += [heading("solver"), *method_section(derivation, method)]
     blocks += evidence.cross_check(voice, check) if check else []
-    blocks += [Heading("Figures"), *figures] if figures else []
+    blocks += [heading("figures"), *figures] if figures else []
     return _document(derivation, blocks)
 
 
@@ -61,14 +62,15 @@ def _derivation(voice: Voice) -> list[Block]:
 
 
 def _warning(notice: Notice) -> Block:
-    place = f"Line {notice.span.line}: " if notice.span else ""
-    return Note("Warning", paragraph(place, notice.message.rstrip("."), "."))
+    forms, line = (("placed",), str(notice.span.line)) if notice.span else ((), "")
+    text = translated(notice.message).rstrip(".。")
+    return Note(message("report.warning"), tell("report.notice", *forms, line=line, notice=text))
 
 
 def _document(derivation: Derivation, blocks: list[Block]) -> Document:
     """A text that begins with a Markdown heading lends it as the title."""
     span = derivation.problem.span
-    heading = span and re.match(r"# +(\S.{0,200}?)[ #]*\r?\n", span.source.text)
-    title = heading[1] if heading else derivation.problem.name
-    origin = f"Derived from {PurePath(span.file).name}, line {span.line}" if span else ""
-    return Document(title, tuple(blocks), origin)
+    first = span and re.match(r"# +(\S.{0,200}?)[ #]*\r?\n", span.source.text)
+    title = first[1] if first else derivation.problem.name
+    origin = message("report.origin", file=PurePath(span.file).name, line=span.line) if span else ""
+    return Document(title, tuple(blocks), origin, current_language())

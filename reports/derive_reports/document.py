@@ -139,6 +139,7 @@ class Document:
     title: str
     blocks: tuple[Block, ...]
     subtitle: str = ""
+    language: str = "en"  # or "zh"
 
     def figure_files(self) -> dict[str, bytes]:
         """The files that must lie beside the LaTeX source, by name."""

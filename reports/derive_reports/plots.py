@@ -4,9 +4,9 @@ Labels are plain Unicode: Matplotlib's own parser of formulas is slow to start.
 """
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import matplotlib
@@ -92,6 +92,7 @@ class Boundary:
     ys: Numbers
     scores: Numbers
     margins: Margins | None = None
+    words: Mapping[str, str] = field(default_factory=dict)  # "x", "y", and those of `_keys`
 
 
 def charts(panels: Sequence[Chart]) -> bytes:
@@ -106,11 +107,12 @@ def charts(panels: Sequence[Chart]) -> bytes:
 
 
 def boundaries(panels: Sequence[Boundary]) -> bytes:
-    with _figure(3.0, left=0.01, right=0.99, bottom=0.12, top=0.91, wspace=0.04) as figure:
+    with _figure(3.2, left=0.08, right=0.99, bottom=0.21, top=0.92, wspace=0.14) as figure:
         for axes, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
             _draw_boundary(axes, panel)
+        figure.axes[0].set_ylabel(panels[0].words["y"])
         keys = _keys(panels)
         figure.legend(handles=keys, loc="lower center", ncols=len(keys), columnspacing=1.2)
         return _pdf(figure)
@@ -169,19 +171,22 @@ def _draw_boundary(axes: Any, panel: Boundary) -> None:
     for chosen, style in zip((panel.labels > 0, panel.labels <= 0), _CLASSES, strict=True):
         axes.plot(*panel.points[chosen].T, linestyle="", **style)
     limits = {"xlim": panel.xs[[0, -1]], "ylim": panel.ys[[0, -1]]}
-    axes.set(title=panel.title, xticks=[], yticks=[], box_aspect=BOUNDARY_ASPECT, **limits)
+    axes.set(title=panel.title, xlabel=panel.words["x"], box_aspect=BOUNDARY_ASPECT, **limits)
 
 
 def _keys(panels: Sequence[Boundary]) -> list[Line2D]:
     margins = [panel.margins for panel in panels if panel.margins]
-    high, low = (f"{x:g}".replace("-", "−") for x in (max(panels[0].labels), min(panels[0].labels)))
     entries: list[tuple[str, dict[str, Any], bool]] = [
-        (f"label {high}", _CLASSES[0], True),
-        (f"label {low}", _CLASSES[1], True),
+        ("high", _CLASSES[0], True),
+        ("low", _CLASSES[1], True),
         ("boundary", {"linestyle": "-", "color": "black"}, True),
         ("margin", {"linestyle": "--", "color": "0.3", "linewidth": 0.8}, bool(margins)),
-        ("on the margin", _SUPPORT[0], any(m.on.any() for m in margins)),
-        ("with slack", _SUPPORT[1], any(m.inside.any() for m in margins)),
+        ("on", _SUPPORT[0], any(m.on.any() for m in margins)),
+        ("inside", _SUPPORT[1], any(m.inside.any() for m in margins)),
     ]
     plain: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0.6}
-    return [Line2D([], [], label=name, **plain | style) for name, style, shown in entries if shown]
+    return [
+        Line2D([], [], label=panels[0].words[name], **plain | style)
+        for name, style, shown in entries
+        if shown
+    ]

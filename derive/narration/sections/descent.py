@@ -12,9 +12,9 @@ from derive.atoms.spectral import Spectral
 from derive.duality.results import Descent, Update
 from derive.narration import displays
 from derive.narration.printer import Printer
-from derive.narration.prose import Phrase, Voice, say, sentences, unused
+from derive.narration.prose import Phrase, Voice, heading, sentences, tell, unused
 from derive.problem import Quantity, Spelling
-from derive_reports.document import Block, Conditions, Equation, Heading
+from derive_reports.document import Block, Conditions, Equation
 from derive_reports.formula import fenced, joined, row
 
 
@@ -48,14 +48,14 @@ def update_rule(voice: Voice) -> list[Block]:
     if descent is None:
         return []
     smooth = _Smooth.of(descent)
-    blocks = [Heading("The update rule"), *_gradients(voice, descent, smooth)]
+    blocks = [heading("update"), *_gradients(voice, descent, smooth)]
     shown = displays.updates(voice.derivation)
     for k, update in enumerate(descent.updates):
         rule = shown[update.name] if update.penalty else _collected(voice, descent, smooth, update)
         blocks += [_lead(descent, smooth, update, first=not k), rule]
         blocks += _effect(descent, smooth, update)
     if formula := descent.closed_form:
-        lead = say("The gradient is linear, so setting it to zero also gives a closed form:")
+        lead = tell("descent.closed_form")
         number = voice.number("closed form")
         blocks += [lead, smooth.printer.equation(formula.target, "=", formula.value, number=number)]
     for update in descent.updates:
@@ -65,18 +65,16 @@ def update_rule(voice: Voice) -> list[Block]:
 
 def _gradients(voice: Voice, descent: Descent, smooth: _Smooth) -> list[Block]:
     printer, vector = smooth.printer, not displays.by_entries(descent)
-    what = "objective" if voice.sign > 0 else "negated objective, which is to be minimised,"
-    if any(update.penalty for update in descent.updates):
-        what = f"smooth part of the {what}"
+    has_penalty = any(update.penalty for update in descent.updates)
+    part = voice.tell("descent.part", "smooth" if has_penalty else "whole")
     named = smooth.call == descent.smooth.expr
     blocks: list[Block] = [
-        say("There are no constraints. Write the {what} as", what=what),
+        tell("descent.write", part=part),
         printer.equation(smooth.call, "=", descent.smooth.expr),
-        say("Its gradient is" if vector else "Its partial derivatives are"),
+        tell("descent.gradient", "vector" if vector else "entries"),
     ]
     if named:
-        template = "There are no constraints. The {what} is {f}, with the partial derivatives"
-        blocks = [say(template, what=what, f=printer.inline(smooth.call))]
+        blocks = [tell("descent.named", part=part, f=printer.inline(smooth.call))]
     for update in descent.updates:
         links = [update.gradient] if named else [smooth.slope(update), "=", update.gradient]
         number = voice.number(f"gradient:{update.name}")
@@ -96,20 +94,15 @@ def _lead(descent: Descent, smooth: _Smooth, update: Update, first: bool) -> Blo
     printer = smooth.printer
     phrases: dict[str, Phrase] = {"v": printer.symbol(update.name)}
     phrases["step"] = printer.inline(descent.step, ">", 0)
-    template = "A step of size {step} against the gradient" if first else "The same step in {v}"
+    order = "first" if first else "next"
     if update.penalty is None or update.point is None:
-        collected = ", collected in {v}," * (update.factor != 1)
-        return say(template + collected + " is", **phrases)
-    template += (
-        " leads to {point}. The proximal step then minimises the penalty {penalty} plus the "
-        "squared distance from that point, divided by {twice}:"
-    )
-    return say(
-        template,
-        point=printer.inline(update.point),
-        penalty=printer.inline(update.penalty.expr),
-        twice=printer.inline(2 * descent.step),
-        **phrases,
+        return tell(
+            "descent.step", order, "plain" if update.factor == 1 else "collected", **phrases
+        )
+    penalty, twice = printer.inline(update.penalty.expr), printer.inline(2 * descent.step)
+    return sentences(
+        tell("descent.step", order, "proximal", point=printer.inline(update.point), **phrases),
+        tell("descent.proximal", penalty=penalty, twice=twice),
     )
 
 
@@ -117,24 +110,16 @@ def _effect(descent: Descent, smooth: _Smooth, update: Update) -> list[Block]:
     printer, name = smooth.printer, smooth.printer.symbol(update.name)
     said: list[Phrase] = []
     if update.penalty and isinstance(update.penalty.atom.value(), Abs):
-        template = (
-            "This is soft thresholding: each entry moves towards zero by {amount}, and becomes "
-            "exactly zero if it is no farther away than that."
-        )
         amount = printer.inline(descent.step * update.penalty.weight, vector=False)
-        said.append(say(template, amount=amount))
+        said.append(tell("descent.soft", amount=amount))
     if update.penalty and not update.penalty.atom.convex:
-        said.append("This is hard thresholding: an entry is kept whole, or set to zero.")
+        said.append(tell("descent.hard"))
     if update.step_bound is not None:
-        template = (
-            "For {steps}, the factor {factor} lies in {unit}: each step first shrinks {v} towards "
-            "zero, and then moves it against the gradient of the other terms. This bound is about "
-            "the factor alone, and is no guarantee of convergence: that also depends on how "
-            "curved the other terms are."
-        )
         steps = printer.inline(0, "<", descent.step, "<", update.step_bound, vector=False)
         factor = printer.inline(update.factor, vector=False)
-        said.append(say(template, steps=steps, factor=factor, unit=fenced(joined([0, 1])), v=name))
+        said.append(
+            tell("descent.decay", steps=steps, factor=factor, unit=fenced(joined([0, 1])), v=name)
+        )
     return [sentences(*said)] if said else []
 
 
@@ -143,15 +128,15 @@ def _sparsity(descent: Descent, smooth: _Smooth, update: Update) -> list[Block]:
     if penalty is None:
         return []
     if not penalty.atom.convex:
-        template = (
-            "Exact minimisation in one coordinate gives a second rule, with no step size in it. "
-            "Hold the other entries fixed, and compare {entry} at zero with its best other value. "
-            "The penalty differs by {weight}, so the entry is worth keeping only if it lowers "
-            "{smooth} by more than {weight}. Either rule can stop at a point that is only a local "
-            "optimum."
-        )
         entry, weight = (printer.inline(e, vector=False) for e in (update.entry, penalty.weight))
-        return [say(template, entry=entry, weight=weight, smooth=printer.symbol(smooth.call.name))]
+        return [
+            tell(
+                "descent.coordinate",
+                entry=entry,
+                weight=weight,
+                smooth=printer.symbol(smooth.call.name),
+            )
+        ]
     return [*_subgradient(descent, smooth, update, penalty), *_all_zero(printer, update)]
 
 
@@ -169,22 +154,14 @@ def _subgradient(descent: Descent, smooth: _Smooth, update: Update, penalty: Ter
         smooth.printer.implication([Relation(size, "!=")], [balance]),
         smooth.printer.implication([Relation(size, "=")], at_kink.domain),
     )
-    lead = say(
-        "At an optimum, zero is a subgradient of the objective. The penalty has a kink at zero, "
-        "which can balance a whole range of slopes, and this is why exact zeros occur:"
-    )
-    return [lead, Conditions(rows)]
+    return [tell("descent.subgradient"), Conditions(rows)]
 
 
 def _all_zero(printer: Printer, update: Update) -> list[Block]:
     if update.zero_from is None:
         return []
     name, test = printer.symbol(update.name), printer.relation(update.zero_from)
-    lead = say(
-        "Putting in {zero} gives the least weight at which all of {v} vanishes:",
-        zero=row(name, "=", 0),
-        v=name,
-    )
+    lead = tell("descent.all_zero", zero=row(name, "=", 0), v=name)
     claim = row(name, "=", 0, "quad", "<=>", "quad", test.formula)
     return [lead, Equation(claim, None, test.quantifier)]
 
@@ -197,11 +174,6 @@ def _relaxation(voice: Voice) -> list[Block]:
         return Abs(*node.args) if isinstance(node, Nonzero) else rebuild(node, relaxed)
 
     problem = voice.derivation.problem
-    lead = say(
-        "The absolute value is the largest convex function below the count on the interval "
-        "{interval}. Putting the 1-norm for the count gives a convex relaxation, which "
-        "still yields exact zeros:",
-        interval=fenced(joined([-1, 1]), "["),
-    )
+    lead = tell("descent.relaxation", interval=fenced(joined([-1, 1]), "["))
     shown = Printer(replace(problem, objective=relaxed(problem.objective))).display()
-    return [Heading("A convex relaxation"), lead, shown]
+    return [heading("relaxation"), lead, shown]

@@ -6,10 +6,10 @@ from sympy import Expr
 
 from derive.duality.results import KernelForm
 from derive.narration.printer import Printer
-from derive.narration.prose import Phrase, Voice, say, unused
+from derive.narration.prose import Phrase, Voice, heading, sentences, tell, unused
 from derive.narration.spelling import spelled
 from derive.problem import Problem, Spelling
-from derive_reports.document import Block, Equation, Heading
+from derive_reports.document import Block, Equation
 from derive_reports.formula import call, row
 
 
@@ -17,39 +17,32 @@ def kernel_form(voice: Voice) -> list[Block]:
     derivation = voice.derivation
     kernel, score = derivation.kernel, derivation.score
     if kernel and derivation.dual:
-        blocks = [Heading("Kernel form"), *_kernel_dual(voice, kernel, derivation.dual)]
+        blocks = [heading("kernel"), *_kernel_dual(voice, kernel, derivation.dual)]
         if kernel.decision is None:
             return blocks
-        lead = say(
-            "Then {hidden} lies in the kernel's feature space, and is never formed. A new row",
-            hidden=voice.names(formula.name for formula in kernel.expansions),
-        )
+        hidden = voice.names(formula.name for formula in kernel.expansions)
+        lead = tell("kernel.feature_space", hidden=hidden)
         return [*blocks, *_decision(voice, lead, kernel.decision, kernel.data, kernel.data)]
-    blocks = _decision(voice, "A new row", score.value, score.data) if score else []
+    blocks = _decision(voice, "", score.value, score.data) if score else []
     if derivation.no_kernel:
         data, term = derivation.no_kernel
-        template = (
-            "There is no kernel form: {term} depends on the features themselves, and not only on "
-            "inner products of {rows}."
-        )
-        blocks.append(say(template, term=voice.printer.inline(term), rows=_rows(voice, data)))
-    return [Heading("Prediction" if score else "Kernel form"), *blocks] if blocks else []
+        blocks.append(tell("kernel.none", term=voice.printer.inline(term), rows=_rows(voice, data)))
+    return [heading("prediction" if score else "kernel"), *blocks] if blocks else []
 
 
 def _rows(voice: Voice, data: str) -> Phrase:
-    template = "the {x}" if voice.printer.problem.quantities[data].shown else "the rows of {x}"
-    return say(template, x=voice.printer.typical(data))
+    form = "shown" if voice.printer.problem.quantities[data].shown else "other"
+    return tell("kernel.rows", form, x=voice.printer.typical(data))
 
 
 def _kernel_dual(voice: Voice, kernel: KernelForm, dual: Problem) -> list[Block]:
     features, key = voice.derivation.problem.quantities[kernel.data].axes[1], "dual"
     if any(features in dual.quantities[name].axes for name in dual.variables):
         dual, key = voice.derivation.problem, "problem"  # which is itself in the form of a dual
-    lead = say(
-        "In {dual}, {rows} enter only through their inner products. Any positive "
-        "semidefinite kernel {general} can take the place of these:",
+    lead = tell(
+        "kernel.dual",
         rows=_rows(voice, kernel.data),
-        dual=voice.cite(key, f"the {key}"),
+        dual=voice.cite(key),
         general=voice.printer.kernel_value(kernel.data),
     )
     return [lead, Printer(dual, kernel.data).display(voice.number("kernel dual"))]
@@ -64,6 +57,6 @@ def _decision(voice: Voice, lead: Phrase, value: Expr, data: str, kernel: str = 
     head = call(unused(problem, "f", "h", "g", "score"), point)
     score = Printer(problem, kernel).at_new_row(value, point)
     return [
-        say("{lead} {point} has the score", lead=lead, point=point),
+        sentences(lead, tell("kernel.score", point=point)),
         Equation(row(head, "=", score), voice.number("decision")),
     ]

@@ -6,33 +6,25 @@ from sympy import Symbol
 
 from derive.algebra import symbols
 from derive.duality.results import Box
+from derive.messages import plural
 from derive.narration import displays
 from derive.narration.labels import labels_of
 from derive.narration.printer import Printer
-from derive.narration.prose import Phrase, Voice, say, sentences
+from derive.narration.prose import Phrase, Voice, heading, sentences, tell
 from derive.problem import Problem
-from derive_reports.document import Block, Conditions, Heading, Statement
+from derive_reports.document import Block, Conditions, Statement
 from derive_reports.formula import row
 
 
 def conditions(voice: Voice) -> list[Block]:
     derivation = voice.derivation
     always = derivation.strong_duality and derivation.strong_duality.condition != "slater"
-    lead = say(
-        "{given} point and its multipliers are optimal exactly when they meet the "
-        "Karush–Kuhn–Tucker (KKT) conditions:",
-        given="A" if always else "Under Slater's condition, a",
-    )
-    blocks: list[Block] = [Heading("Optimality conditions"), lead, displays.kkt(derivation)]
+    lead = tell("optimality.kkt", "always" if always else "slater")
+    blocks: list[Block] = [heading("conditions"), lead, displays.kkt(derivation)]
     if kinked := [
         block.name for block in derivation.blocks if block.gradient is None and block.kind != "open"
     ]:
-        template = (
-            "In {names}, stationarity means that zero is a subgradient of {L}. "
-            "It is stated as the equivalent fact that the {best} found above is attained."
-        )
-        best = voice.either("infimum", "supremum")
-        blocks.append(say(template, names=voice.names(kinked), L=voice.lagrangian, best=best))
+        blocks.append(voice.tell("optimality.kinks", names=voice.names(kinked), L=voice.lagrangian))
     return [*blocks, *_recovery(voice)]
 
 
@@ -45,39 +37,39 @@ def _recovery(voice: Voice) -> list[Block]:
     ]
     if shown:
         names = voice.names(formula.name for formula in shown)
-        blocks.append(say("From a solution of the dual, they give {names}:", names=names))
+        blocks.append(tell("optimality.recovery", names=names))
     for formula in shown:
         number = voice.number(f"recovery:{formula.name}")
         blocks.append(voice.solved(formula.target, formula.value, number))
     if eliminated := voice.eliminated(shown):
-        blocks += [say("where, as above,"), *(voice.solved(f.target, f.value) for f in eliminated)]
+        blocks += [
+            tell("optimality.as_above"),
+            *(voice.solved(f.target, f.value) for f in eliminated),
+        ]
     offsets = (box.offset for box in derivation.boxes if box.offset)
     known = {formula.name for formula in (*shown, *offsets, *derivation.slacks)}
     known |= set(derivation.dual.variables if derivation.dual else ())
     rest = [name for name in derivation.problem.variables if name not in known]
     if rest and derivation.dual:
-        template = "The dual gives no formula for {rest}: solve {kkt} with the multipliers put in."
-        blocks.append(say(template, rest=voice.names(rest), kkt=voice.cite("kkt", "the above")))
+        blocks.append(tell("optimality.no_formula", rest=voice.names(rest), kkt=voice.cite("kkt")))
     return blocks
 
 
 def cases(voice: Voice) -> list[Block]:
     boxes, printer, blocks = voice.derivation.boxes, voice.printer, list[Block]()
     for box in (box for box in boxes if box.cases):
-        template = (
-            "By {kkt}, the value of the multiplier {multiplier} tells what holds at the optimum:"
-        )
-        lead = say(
-            "Likewise for {multiplier}:" if blocks else template,
+        lead = tell(
+            "optimality.cases",
+            "next" if blocks else "first",
             multiplier=printer.inline(box.multiplier, vector=False),
-            kkt=voice.cite("kkt", "the conditions"),
+            kkt=voice.cite("kkt"),
         )
         rows = tuple(printer.implication(case.when, case.then) for case in box.cases)
         blocks += [lead, Conditions(rows), *_support(voice, box)]
     for name in dict.fromkeys(box.offset.name for box in boxes if box.offset):
         blocks += _offset(voice, name)
     has_cases = any(box.cases for box in boxes)
-    return [Heading("What the conditions mean"), *blocks] if has_cases else blocks
+    return [heading("cases"), *blocks] if has_cases else blocks
 
 
 def _support(voice: Voice, box: Box) -> list[Block]:
@@ -90,21 +82,10 @@ def _support(voice: Voice, box: Box) -> list[Block]:
     unknowns = {Symbol(c.name) for c in voice.derivation.split.constraints} & symbols(weight)
     if not at_zero or unknowns != {multiplier.args[0]}:
         return []
-    template = "Rows with {zero} do not enter {w}. The others are the support vectors."
-    if len(box.cases) == 3:
-        template += (
-            " They lie on the margin while {multiplier} is strictly between its bounds, and may "
-            "cross it only at the other bound."
-        )
-    inline = voice.printer.inline
-    return [
-        say(
-            template,
-            zero=inline(multiplier, "=", 0, vector=False),
-            w=voice.printer.symbol(name),
-            multiplier=inline(multiplier, vector=False),
-        )
-    ]
+    zero = voice.printer.inline(multiplier, "=", 0, vector=False)
+    support = tell("optimality.support", zero=zero, w=voice.printer.symbol(name))
+    margin = tell("optimality.margin", multiplier=voice.printer.inline(multiplier, vector=False))
+    return [sentences(support, margin if len(box.cases) == 3 else "")]
 
 
 def _offset(voice: Voice, name: str) -> list[Block]:
@@ -119,62 +100,39 @@ def _offset(voice: Voice, name: str) -> list[Block]:
     needed = {symbol.name for _, offset in offsets for symbol in symbols(offset.value)}
     known = {formula.name: formula for formula in derivation.recovery}
     for new in sorted((needed & set(known)) - set(derivation.problem.variables)):
-        lead = say("where stationarity in {new} gives", new=printer.symbol(new))
+        lead = tell("optimality.where_stationary", new=printer.symbol(new))
         formulas += [lead, voice.solved(known[new].target, known[new].value)]
     others = [each for each in printer.problem.variables if each in needed and each not in known]
-    phrases: dict[str, Phrase] = {"name": printer.symbol(name), "given": ""}
-    if others:
-        be = "are" if others[1:] else "is"
-        phrases["given"] = say(", once {v} {be} known", v=voice.names(others), be=be)
-    if not offsets[0][0].cases:
-        return [say("Any one index gives {name}{given}:", **phrases), *formulas]
-    lead = say("Any one multiplier that is not at a bound gives {name}{given}:", **phrases)
-    without = say(
-        "If there is none, no such formula applies, and an average over the other indices can be "
-        "far from optimal. Each index then only bounds {name} from one side, by the inequality of "
-        "its case. Any {name} within these bounds with which {kkt} holds is optimal, and there "
-        "may be many.",
-        kkt=voice.cite("kkt", "the conditions"),
-        **phrases,
-    )
-    return [lead, *formulas, without]
+    symbol, given = printer.symbol(name), voice.names(others) if others else ""
+    has_cases = bool(offsets[0][0].cases)
+    forms = "inside" if has_cases else "index", plural(others) if others else "alone"
+    blocks = [tell("optimality.offset", *forms, name=symbol, v=given), *formulas]
+    without = tell("optimality.no_offset", name=symbol, kkt=voice.cite("kkt"))
+    return [*blocks, without] if has_cases else blocks
 
 
 def related_problems(voice: Voice) -> list[Block]:
     limits = {box.limit[0]: box.limit[1] for box in voice.derivation.boxes if box.limit}
     blocks = _without_slacks(voice)
     blocks += [block for bound, dual in limits.items() for block in _limit(voice, bound, dual)]
-    return [Heading("Related problems"), *blocks] if blocks else []
+    return [heading("related"), *blocks] if blocks else []
 
 
 def _without_slacks(voice: Voice) -> list[Block]:
     derivation, printer = voice.derivation, voice.printer
     if not derivation.without_slacks:
         return []
-    lead = say(
-        "For fixed values of the other variables, the best {names} {be} the cheapest that the "
-        "constraints allow:",
-        names=voice.names(formula.name for formula in derivation.slacks),
-        be="are" if derivation.slacks[1:] else "is",
-    )
+    names = [formula.name for formula in derivation.slacks]
+    lead = tell("optimality.slacks", plural(names), names=voice.names(names))
     values = tuple(printer.statement(f.target, "=", f.value) for f in derivation.slacks)
-    problem = voice.cite("problem", "the problem")
-    then = say("So {problem} is equivalent to a problem without slacks:", problem=problem)
+    then = tell("optimality.without_slacks", problem=voice.cite("problem"))
     return [lead, Conditions(values), then, Printer(derivation.without_slacks).display()]
 
 
 def _limit(voice: Voice, bound: Symbol, dual: Problem) -> list[Block]:
     name = voice.printer.inline(bound)
-    lead = say(
-        "As {grows}, the bound that it sets falls away, and {dual} becomes",
-        grows=row(name, "->", "infty"),
-        dual=voice.cite("dual", "the dual"),
-    )
-    meaning = say(
-        "This is the dual of the problem in which the term that {name} weighs must vanish. "
-        "It has a finite optimum only if that is possible.",
-        name=name,
-    )
+    lead = tell("optimality.limit", grows=row(name, "->", "infty"), dual=voice.cite("dual"))
+    meaning = tell("optimality.limit_means", name=name)
     return [lead, Printer(dual).display(), sentences(meaning, _hard_margin(voice, bound))]
 
 
@@ -185,4 +143,4 @@ def _hard_margin(voice: Voice, bound: Symbol) -> Phrase:
     by_row = all([i.range for i in box.multiplier.args[1:]] == [rows] for box in boxes)
     if not (labels_of(derivation) and by_row):
         return ""
-    return "Here that is a hard margin, which needs separable data."
+    return tell("optimality.hard_margin")
