@@ -28,7 +28,6 @@ class Finding:
     cell: int | None = None  # of a notebook
     assuming: tuple[str, ...] = ()  # facts that it rests on, and that no formula states
     holds_if: str | None = None
-    has_given_link: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,33 @@
-"""Check a whole text.
-
-Each display is tried on instances. Lagrangians, duals and optimality conditions need a model of
-the problem, which `optimisation` builds; its findings stand where the trials decide nothing new.
-"""
+"""Check a whole text, or one formula against a problem."""
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+import numpy as np
+
+from derive.checking.corrections import with_corrections
+from derive.checking.decision import Evidence
+from derive.checking.evidence import Gathered
 from derive.checking.findings import findings_of
-from derive.checking.optimisation import texts
-from derive.checking.statements import Walker
+from derive.checking.walker import Directions, Judged, Walker
 from derive.documents import Document, Formula, read_document
-from derive.errors import Notice, Source, Span
+from derive.documents.assembly import assembled, joined
+from derive.errors import InputError, Notice, Origin, Source, Span
+from derive.messages import message
 from derive.semantics.options import clauses_at, option_clauses
+from derive.semantics.passage import find_passage
 from derive.semantics.prose import Block, blocks_of
-from derive.semantics.statements import starts_a_problem
+from derive.semantics.statements import constraint_blocks
 from derive.verdict import Checked, Finding
 
-CONFIRMED = frozenset(["proved", "tested"])
+
+class CheckerFault(RuntimeWarning):
+    """An exception inside the checker. It costs one formula its verdict, and fails the tests."""
 
 
 def check_notes(
@@ -32,83 +38,105 @@ def check_notes(
     multipliers: str | None = None,
     macros: Source | None = None,
 ) -> Checked:
-    document = texts.with_displays(read_document(source, macros))
-    modelled, warnings = texts.against_problems(document, assume, variables, multipliers)
-    displays = [each for each in document.formulas if each.display]
-    starts = [each.span.start for each in displays]
-
-    def by_display(found: Iterable[tuple[Span, Finding]]) -> list[list[Finding]]:
-        lists: list[list[Finding]] = [[] for _ in displays]
-        for span, finding in found:
-            lists[max(0, bisect_right(starts, span.start) - 1)].append(finding)
-        return lists
-
-    second = by_display(modelled)
-    settled = [start for start, each in zip(starts, second, strict=True) if _is_settled(each)]
-    first = by_display(tried(document, assume, settled))
-    places = (each.argument.start for each in document.directives if each.name == "ignore")
-    ignored = {bisect_left(starts, place) for place in places}
-    findings = (
-        [_ignored(display)] if k in ignored else _chosen(first[k], second[k])
-        for k, display in enumerate(displays)
+    found = list(findings_in(source, assume=assume, variables=variables, multipliers=multipliers, macros=macros))
+    return Checked(
+        tuple(each for each in found if isinstance(each, Finding)),
+        tuple(dict.fromkeys(each for each in found if isinstance(each, Notice))),
     )
-    chosen = tuple(finding for each in findings for finding in each)
-    empty = () if chosen else (Notice(f"{source.name} has no display formula"),)
-    return Checked(chosen, (*warnings, *empty))
 
 
-def tried(
-    document: Document, assume: Sequence[str] = (), settled: Collection[int] = ()
-) -> Iterator[tuple[Span, Finding]]:
-    """The findings of the trials alone. Letters start afresh at each `reset`.
-
-    In a text that states a problem, the displays that start at `settled` are taken as given.
-    """
+def findings_in(
+    source: Source,
+    *,
+    assume: Sequence[str] = (),
+    variables: str | None = None,
+    multipliers: str | None = None,
+    macros: Source | None = None,
+) -> Iterator[Finding | Notice]:
+    """Each as soon as it is known. Letters start afresh at each `reset`."""
+    document = _with_displays(read_document(source, macros))
+    yield from document.warnings
+    if not any(each.display for each in document.formulas):
+        yield Notice(message("checking.no_display", file=source.name))
+    blocks = blocks_of(document, keep_ignored=True)
     resets = [each.argument.start for each in document.directives if each.name == "reset"]
-    options = [(0, c.node) for text in assume for c in option_clauses("--assume", text, document)]
-    spans = [each.argument for each in document.directives if each.name == "assume"]
-    directed = [(span.start, c.node) for span in spans for c in clauses_at(span, document)]
+    for part, own in groupby(blocks, lambda b: bisect_right(resets, b.parsed.formula.span.start)):
 
-    def part_of(block: Block) -> int:
-        return bisect_right(resets, block.parsed.formula.span.start)
+        def directed(name: str, part: int = part) -> list[tuple[int, list]]:
+            spans = (each.argument for each in document.directives if each.name == name)
+            within = (span for span in spans if bisect_right(resets, span.start) == part)
+            return [(span.start, [c.node for c in clauses_at(span, document)]) for span in within]
 
-    for part, grouped in groupby(blocks_of(document), part_of):
-        own = [each for each in directed if bisect_right(resets, each[0]) == part]
-        blocks = list(grouped)
-        given = frozenset(settled if any(map(starts_a_problem, blocks)) else ())
-        for judged in Walker(blocks, [*options, *own], given).judged():
-            span = judged.block.parsed.formula.span
-            yield from ((span, finding) for finding in findings_of(judged))
+        def option(name: str, text: str | None) -> list:
+            return [each.node for each in option_clauses(name, text, document)]
 
-
-def _is_settled(findings: list[Finding]) -> bool:
-    return bool(findings) and not any(each.verdict in ("wrong", "unchecked") for each in findings)
-
-
-def _chosen(trials: list[Finding], modelled: list[Finding]) -> list[Finding]:
-    """Of two opinions on one display."""
-    own, other = ({finding.verdict for finding in each} for each in (trials, modelled))
-    if not other or ("wrong" in own and "wrong" not in other):
-        return [_as_doubt(each) if each.verdict == "wrong" else each for each in trials]
-    is_confirmed = own & CONFIRMED and not own & {"wrong", "unchecked"}
-    # A slip in a link that the trials took as given is not theirs to overrule.
-    overrules = "wrong" not in other or not any(each.has_given_link for each in trials)
-    if is_confirmed and overrules and (other & {"wrong", "unchecked"} or other == {"given"}):
-        return trials
-    has_rescue = any(finding.holds_if for finding in trials)
-    return trials if has_rescue and other <= {"given", "unchecked"} else modelled
+        assumed = [(-1, option("--assume", text)) for text in assume] + directed("assume")
+        directions = Directions(
+            [(place, node) for place, nodes in assumed for node in nodes],
+            directed("variables") + [(-1, option("--variables", variables))] * bool(variables),
+            None if multipliers is None else option("--multipliers", multipliers),
+        )
+        yield from _walked(list(own), directions, document)
 
 
-def _as_doubt(finding: Finding) -> Finding:
-    """On unfamiliar documents, a refutation by the trials alone is too often a false alarm."""
-    guess = f"; it would hold as {finding.correction}" if finding.correction else ""
-    reason = f"it fails as it was read, which may be a slip or a misreading{guess}"
-    return replace(
-        finding, verdict="unchecked", reason=reason, counterexample=None, correction=None
+def _walked(blocks: list[Block], directions: Directions, document: Document) -> Iterator[Finding | Notice]:
+    read = [replace(b, parsed=replace(b.parsed, clauses=())) if b.is_ignored else b for b in blocks]
+    walker = Walker(read, directions)
+    for k, block in enumerate(blocks):
+        first = block.parsed.clauses[0].node if block.parsed.clauses else None
+        evidence = Evidence(introduces=True, role="ignored" if block.is_ignored else "identity")
+        judged: list[Judged] = []
+        try:
+            with np.errstate(all="ignore"):
+                judged = [with_corrections(each, walker, document) for each in walker.step(k)]
+        except InputError as error:
+            evidence = Evidence(obstacle=error.message)
+        except Exception as error:
+            warnings.warn(CheckerFault(f"{block.parsed.formula.span}: {error!r}"), stacklevel=1)
+            evidence = Evidence(obstacle=message("checking.fault"))
+        if block.display and first and not judged:
+            judged = [Judged(first, block, ((first, Gathered(evidence)),))]
+        yield from walker.warnings
+        walker.warnings.clear()
+        yield from (finding for each in judged for finding in findings_of(each))
+
+
+def check_formula(
+    formula: str,
+    problem: Source,
+    *,
+    line: int | None = None,
+    assume: Sequence[str] = (),
+    variables: str | None = None,
+    multipliers: str | None = None,
+    macros: Source | None = None,
+) -> Checked:
+    """As if the formula came next in the text of the problem."""
+    problem = assembled(problem)[0]
+    document = read_document(problem, macros)
+    blocks = blocks_of(document)
+    first = find_passage(document, blocks, line).block
+    last = first + constraint_blocks(blocks[first:], True)
+    later = (b.parsed.formula.span.start for b in blocks[last + 1 :] if b.display and line)
+    own = Source("formula", formula.strip().strip("$"))
+    text = Origin(Span(problem, 0, next(later, len(problem.text))))
+    whole = joined(problem.name, [text, "\n\nThen\n\n\\[", Origin(Span(own, 0, len(own.text))), "\\]\n"])
+    checked = check_notes(whole, assume=assume, variables=variables, multipliers=multipliers or "", macros=macros)
+    return Checked(
+        tuple(each for each in checked.findings if each.file == own.name),
+        tuple(each for each in checked.warnings if each.span and each.span.file == own.name),
     )
 
 
-def _ignored(display: Formula) -> Finding:
-    span, text = display.span, " ".join(display.body.text.split())
-    reason = "a directive says to ignore it"
-    return Finding(span.file, span.line, span.column, None, text, "given", reason, cell=span.cell)
+def _with_displays(document: Document) -> Document:
+    return replace(document, formulas=tuple(_set_apart(document, f) for f in document.formulas))
+
+
+def _set_apart(document: Document, formula: Formula) -> Formula:
+    """An inline equation that has its line to itself is displayed in all but name."""
+    text, span = document.text, formula.span
+    before = text[max(0, span.start - 12) : span.start].rpartition("\n")[2]
+    after = text[span.end : span.end + 12].partition("\n")[0]
+    body = text[formula.body.start : formula.body.end]
+    is_alone = not (before + after).strip(" \t.。") and "=" in body and len(body.strip()) > 12
+    return replace(formula, display=True) if is_alone or "\\begin{align" in body else formula

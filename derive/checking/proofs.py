@@ -1,20 +1,23 @@
-"""Prove an identity for all sizes, by the canonical form of the algebra."""
+"""Prove a claim that has held on instances for all sizes, by the canonical form of the algebra."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from derive.algebra import Entry, derivative, equal
-from derive.checking.binding import Bound
+from derive.checking.trials import Trial
 from derive.errors import InputError
 from derive.semantics.elaborate import Elaborator
 from derive.semantics.indexing import Indices, Known
+from derive.semantics.notes.trees import difference, op, relation, respelled, symbols_in
 from derive.semantics.ranges import for_all
 from derive.semantics.sizes import Sizes
 from derive.semantics.tensors import Tensor
-from derive.syntax.nodes import Derivative, Name, Node, args_of, rebuild, walk
+from derive.syntax.nodes import Chain, Derivative, Name, Node, Op, Reduce, is_op, rebuild
 
-NODES = 120  # with the definitions put in; the canonical form of more may take long
+NODES = 90  # with the definitions put in; the canonical form of more may take long
+POLYNOMIAL = ("+", "neg", "*", "cdot", "times", "/", "^", "T", "(", "[", "{", "||", "inner", "ones")
+PROVABLE = (*POLYNOMIAL, "identity", "log", "ln", "exp", "sqrt", "tr", "pick", "delta")
 
 
 class _WithDerivatives(Elaborator):
@@ -29,35 +32,59 @@ class _WithDerivatives(Elaborator):
         return replace(by, body=derivative(value, by.body))
 
 
-def is_proved(bound: Bound) -> bool:
-    symbols, budget = bound.symbols, [NODES]
-    if bound.link.ops != ("=",) or bound.hypotheses or symbols.dependents:
+def is_proved(trial: Trial) -> bool:
+    """An identity, or an equation that says the same as one of its hypotheses."""
+    (goal, *others), reading = trial.statements, trial.reading
+    if others or trial.solve or not isinstance(goal, Reduce) or trial.goals[0].sign != "=":
         return False
+    if reading.is_stacked or reading.columns or reading.whole_sets or trial.symbols.habits.by_entries:
+        return False
+    if not trial.hypotheses:
+        return _is_identity(trial, goal)
+    own = difference(*(op("(", side) for side in goal.body.children))
+    for hypothesis, sign in trial.restated():
+        theirs = op("(", difference(*(op("(", side) for side in hypothesis.children[-1].children)))
+        link = relation(own, "=", theirs if sign > 0 else op("neg", theirs))
+        return _is_identity(trial, replace(goal, body=link))
+    return False
 
-    def expanded(node: Node) -> Node:
-        head, *arguments = args_of(node, "call") or (node,)
-        defined = symbols.definitions.get(head.name) if isinstance(head, Name) else None
-        budget[0] -= 1
-        if budget[0] < 0:
-            raise InputError("too long to prove")
-        if defined and isinstance(head, Name):
-            return expanded(defined.applied(head, tuple(arguments[: len(defined.parameters)])))
-        return node if isinstance(node, Name) else rebuild(node, expanded)
+
+def _is_identity(trial: Trial, goal: Reduce) -> bool:
+    symbols, left = trial.symbols, NODES
+    ranks: dict[str, int] = {}
+
+    def plain(node: Node) -> Node:
+        nonlocal left
+        left -= 1
+        if is_op(node, "fixed", "pairing"):
+            is_number = not any(symbols.key(n)[1] > len(n.subscripts) for n in symbols_in(node)[:1])
+            node = replace(node, name="(" if is_op(node, "fixed") else "*" if is_number else "inner")  # type: ignore[call-arg]
+        if left < 0 or (isinstance(node, Op) and node.name not in PROVABLE):
+            raise InputError("this is not for the algebra")
+        if isinstance(node, Derivative) and any(symbols.key(n) in symbols.definitions for n in symbols_in(*node.by)):
+            raise InputError("a derivative by a defined symbol is not proved")
+        if not isinstance(node, Name):
+            return rebuild(node, plain)
+        key, subscripts = symbols.key(node), symbols.form(node)[1]
+        if defined := symbols.definitions.get(key):
+            own = replace(defined, head=replace(defined.head, subscripts=symbols.form(defined.head)[1]), parameters=())
+            return plain(own.applied(replace(node, subscripts=subscripts), ()))
+        if not key[1] and key[0] == node.name:
+            ranks[node.name] = 0
+            return node
+        name = respelled(replace(node, subscripts=subscripts), suffix=f"{key[0]} {key[1]}")
+        ranks[name.name] = key[1]
+        return name
 
     try:
-        claim = for_all(
-            expanded(bound.link), (*bound.claim.over, *bound.claim.conditions), symbols.running
-        )
-        if any(
-            isinstance(each, Derivative) and not isinstance(by, Name)
-            for each in walk(claim)
-            for by in getattr(each, "by", ())
-        ):
-            return False
-        known, sizes = Known(symbols.ranks, sizes=symbols.sizes), Sizes({})
+        running = symbols.running | symbols.bound
+        link = plain(goal.body)
+        assert isinstance(link, Chain)
+        claim = for_all(link, (*goal.over, *goal.conditions), running)
+        known, sizes = Known(ranks, sizes=frozenset(symbols.sizes)), Sizes({})
         _WithDerivatives(known, sizes).statement(claim)
-        sizes.settle({}, symbols.ranks)
+        sizes.settle({}, ranks)
         relations = _WithDerivatives(known, sizes).statement(claim)
-        return all(equal(relation.left, relation.right) for relation, _ in relations)
+        return all(equal(each.left, each.right) for each, _ in relations)
     except (InputError, NotImplementedError):
         return False

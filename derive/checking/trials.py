@@ -1,270 +1,252 @@
-"""Try a link between two expressions on instances: does it hold, or where does it fail?"""
+"""Try an obligation, in one reading, on batches of instances."""
 
 from __future__ import annotations
 
-import itertools
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from derive.checking.binding import Bound
-from derive.evaluation.derivatives import is_derivative
+from derive.checking.comparison import Compared, Tolerance, compared, tolerance_for
+from derive.checking.obligations import Claim, Obligation
+from derive.evaluation.compiler import Reading
+from derive.evaluation.conditions import SIGNS
 from derive.evaluation.equations import move_onto
-from derive.evaluation.instances import Draw, Instance, Traits
-from derive.evaluation.interpreter import Budget, Frame, Interpreter, Reading
-from derive.evaluation.sizes import Sizes
-from derive.evaluation.values import (
-    Mismatch,
-    OverBudget,
-    ShapeFault,
-    Unevaluable,
-    Value,
-    entrywise,
-    is_array,
-    is_matrix,
-)
-from derive.semantics.ranges import for_all
-from derive.syntax.nodes import (
-    Chain,
-    Node,
-    Number,
-    Optimum,
-    Piecewise,
-    Reduce,
-    is_op,
-    names_in,
-    walk,
-)
+from derive.evaluation.extrema import solver_for
+from derive.evaluation.faults import OverBudget, ShapeFault
+from derive.evaluation.frames import Budget, Frame
+from derive.evaluation.functions import has_kink
+from derive.evaluation.instances import Domain, Instance, Plan
+from derive.evaluation.interpreter import compiler_for
+from derive.evaluation.relations import Relation, relation, side_by_side
+from derive.evaluation.sizes import Lengths
+from derive.semantics.notes.binding import Bound, bind
+from derive.semantics.notes.facts import Traits, of_kind
+from derive.semantics.notes.symbols import Habits, Key
+from derive.semantics.notes.trees import has_op
+from derive.syntax.nodes import Derivative, Node, Op, Optimum, Piecewise, Reduce
 
-KINKS = ("max", "min", "|", "abs", "sign", "pos", "indicator")
-TURNS = 3
-COMBINATIONS = 12  # of free indices, on one instance
-DOMAINS = (Traits(), Traits(low=0), Traits(0, 1))  # tried in turn, while a formula has no value
-EXTREMES = (
-    Draw(3, 8.0),
-    Draw(4, 0.05),
-    Draw(5, 60.0),
-    Draw(5, 60.0, mirrored=True),
-    Draw(6, zeros=True),
-    Draw(7, 3.0),
-    Draw(8, 0.3),
-    Draw(9, 0.1, least=24),
-)
-SIGNS = {"<=": 1, "<": 1, "preceq": 1, "prec": 1, ">=": -1, ">": -1, "succeq": -1, "succ": -1}
-
-
-@dataclass(frozen=True)
-class Witness:
-    values: Mapping[str, Any]
-    claimed: Any
-    actual: Any
+PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
+LARGE = (24, 2, 3)
+PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 5, 0, 3)), Plan((0, 3, 0, 1))
+WIDE = Plan((64, 32, 12, 12), spread=3)
+POSITIVE = Traits(low=0, is_strict=True)
+Extra = Mapping[Hashable, Traits]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """With neither `holds` nor a witness, no instance gave both sides a value."""
+    """`domain` is the widest on which the goals held. With no `failure` either, they had no value."""
 
-    holds: bool = False
-    witness: Witness | None = None
+    domain: Domain | None = None
+    failure: Frame | None = None
     is_trivial: bool = False  # both sides were always 0
+    is_tight: bool = False  # the sides were always equal
 
 
-@dataclass
+def bound_for(claim: Claim, obligation: Obligation, habits: Habits, node: Node) -> Bound:
+    optimum = [obligation.optimum] if obligation.optimum else []
+    statements = [*obligation.hypotheses, *optimum, *obligation.goals(node)]
+    context, renames = claim.record.context, obligation.renames
+    return bind(statements, claim.block, context, obligation.definitions, renames, habits)
+
+
 class Trial:
-    """One reading of a claim. Instances are kept, so that an edited claim can be tried on them."""
+    """Its instances and their values are kept, so that an edited claim is quickly tried."""
 
-    bound: Bound
-    reading: Reading
-    budget: Budget
-    traits: Mapping[str, Traits]
-    sizes: Sizes = field(default_factory=Sizes)
-    instances: dict[Draw, Instance | None] = field(default_factory=dict)
-    binders: dict[int, tuple[Reduce, Reduce]] = field(default_factory=dict)
+    def __init__(
+        self, claim: Claim, obligation: Obligation, bound: Bound, reading: Reading, budget: Budget
+    ) -> None:
+        self.claim, self.obligation, self.bound = claim, obligation, bound
+        self.symbols, self.reading, self.budget = bound.symbols, reading, budget
+        self.compiler = compiler_for(bound.symbols, reading)
+        count = len(obligation.hypotheses)
+        self.hypotheses = self.compiled(bound.statements[:count])
+        self.solve = None
+        if obligation.optimum:
+            self.solve, count = solver_for(self.compiler, bound.statements[count]), count + 1
+        self.statements = bound.statements[count:]
+        self.goals = self.compiled(self.statements)
+        self.compiler.sizes.settle()
+        self.frames: dict[Hashable, Frame | None] = {}
+        self.is_moved = bool(self.hypotheses or self.solve)
 
-    def interpreter(self, instance: Instance) -> Interpreter:
-        return Interpreter(self.bound.symbols, instance, self.reading, self.budget)
+    def compiled(self, statements: Sequence[Node]) -> list[Relation]:
+        return [relation(self.compiler, each, self.compiler.root) for each in statements]
 
-    def probe(self, statements: Sequence[Reduce]) -> Instance:
-        """Merge sizes until all shapes fit."""
-        while True:
-            run = self.interpreter(Instance(self.sizes, self.traits, Draw(None)))
-            try:
-                for statement in statements:
-                    for sides in self.sides(run, statement):
-                        entrywise(np.subtract, *sides[1:])
-                return run.instance
-            except Mismatch as mismatch:
-                self.sizes.merge(*mismatch.lengths)
+    def edited(self, node: Node) -> list[Relation]:
+        return self.compiled([self.bound.expander.expanded(g) for g in self.obligation.goals(node)])
 
-    def quantified(self, statement: Reduce) -> Reduce:
-        """With a binder for each free index, also those that its definitions leave free."""
-        link, running = statement.body, self.bound.symbols.running
-        if id(statement) not in self.binders:
-            everything = Chain(link.span, (link, *self.bound.ambient), ("=",))
-            whole = for_all(everything, (*statement.over, *statement.conditions), running)
-            self.binders[id(statement)] = statement, whole
-        return self.binders[id(statement)][1]
+    @cached_property
+    def is_searched(self) -> bool:
+        parts = self.symbols.parts
+        return bool(self.solve) or (self.reading.is_solved and any(isinstance(e, Optimum) for e in parts))
 
-    def sides(self, run: Interpreter, statement: Reduce) -> Iterator[tuple[Frame, Value, Value]]:
-        """Both sides of a link, for some values of its free indices."""
-        link, whole = statement.body, self.quantified(statement)
-        assert isinstance(link, Chain)
-        frames = list(itertools.islice(run.frames(whole, Frame()), 64))
-        is_hypothesis = any(statement is each for each in self.bound.hypotheses)
-        for frame in frames[:: 1 if is_hypothesis else len(frames) // COMBINATIONS * 2 + 1]:
-            left, right = (run.value(side, frame) for side in link.parts)
-            if is_array(left) != is_array(right) and not _may_spread(link, is_array(left)):
-                raise ShapeFault("one side is a number, and the other is not")
-            yield frame, left, right
-
-    def instance(self, draw: Draw) -> Instance | None:
-        """None if the draw cannot be moved onto the hypotheses."""
-        if draw not in self.instances:
-            instance = Instance(self.sizes, self.traits, draw)
-            run, hypotheses = self.interpreter(instance), self.bound.hypotheses
-
-            def residuals() -> Any:
-                found = [np.zeros(0)]
-                for statement in hypotheses:
-                    sign = SIGNS.get(getattr(statement.body, "ops", "=")[0])
-                    errors = (
-                        np.ravel(entrywise(np.subtract, *s[1:])) for s in self.sides(run, statement)
-                    )
-                    found += [
-                        np.maximum(sign * each + 1e-3, 0) if sign else each for each in errors
-                    ]
-                return np.concatenate(found)
-
-            is_met = not hypotheses or (
-                residuals().size and move_onto(instance, residuals, list(instance.values))
-            )
-            self.instances[draw] = instance if is_met else None
-        return self.instances[draw]
-
-    def test(self, claim: Reduce, within: Traits | None = None, quick: bool = False) -> Outcome:
-        """`within` bounds the symbols that have no bounds. `quick` leaves out the search."""
-        if not self.instances:
-            self.probe([*self.bound.hypotheses, claim])
-        try:
-            for domain in DOMAINS if within is None else (within,):
-                found = self.search(claim, [Draw(turn, within=domain) for turn in range(TURNS)], 2)
-                if found.holds and not quick and self.needs_search(claim):
-                    further = self.search(
-                        claim, [replace(each, within=domain) for each in EXTREMES], 0
-                    )
-                    return further if further.witness else found
-                if found.holds or found.witness:
-                    return found
-        except Mismatch:
-            raise ShapeFault from None
-        return Outcome()
-
-    def search(self, claim: Reduce, draws: Sequence[Draw], least: int) -> Outcome:
-        count, largest = 0, 0.0
-        for draw in draws:
-            if draw.least > 2 and (self.bound.hypotheses or _depth(self.bound.nodes) > 1):
-                continue
-            instance = self.instance(draw)
-            compared = list(self.sides(self.interpreter(instance), claim)) if instance else []
-            valid = [each for each in compared if all(np.isfinite(side).all() for side in each[1:])]
-            for frame, left, right in valid:
-                if instance and not self.is_met(claim, left, right, draw):
-                    return Outcome(witness=_witness(instance, frame, left, right))
-                largest = max(largest, np.max(np.abs(left)), np.max(np.abs(right)))
-            count += bool(valid)
-        return Outcome(holds=count >= least, is_trivial=largest < 1e-7)
-
-    def needs_search(self, claim: Reduce) -> bool:
-        """Smooth functions that agree at random points agree everywhere; others may not."""
-        parts = [each for node in (claim, *self.bound.nodes) for each in walk(node)]
-        is_costly = any(is_derivative(each) or isinstance(each, Optimum) for each in parts)
-        return _op(claim) in SIGNS or (
-            has_kink([claim, *self.bound.nodes]) and not is_costly and not self.bound.hypotheses
-        )
-
-    def is_met(self, claim: Reduce, left: Value, right: Value, draw: Draw) -> bool:
-        op, errors = _op(claim), entrywise(np.subtract, left, right)
-        size = max(np.max(np.abs(left)), np.max(np.abs(right)))
-        if op not in SIGNS and np.max(np.abs(errors)) > 0.1 * size + 1:
-            return False  # whatever the tolerance
-        relative, absolute = self.tolerance(claim)
-        room = relative * size + absolute * max(1.0, draw.scale**2)
-        if op not in SIGNS:
-            return bool(np.max(np.abs(errors)) <= room)
-        if op[:4] in ("succ", "prec") and is_matrix(errors):
-            errors = np.linalg.eigvalsh(errors + errors.T) / 2
-        is_strict = op in "<>" and draw.zeros and not is_array(errors) and self.is_semidefinite
-        return bool(np.max(SIGNS[op] * errors) <= (-1e-12 if is_strict else room))
-
-    @property
-    def is_semidefinite(self) -> bool:
+    @cached_property
+    def has_kink(self) -> bool:
         return any(
-            "semidefinite" in each.kinds and "definite" not in each.kinds
-            for name, each in self.traits.items()
-            if name in self.bound.spellings
+            isinstance(each, Piecewise)
+            or (isinstance(each, Op) and has_kink(each))
+            or (isinstance(each, Reduce) and each.name in ("max", "min"))
+            for each in self.symbols.parts
         )
 
-    def tolerance(self, claim: Reduce) -> tuple[float, float]:
-        """Relative and absolute. A decimal may be rounded in its last place."""
-        parts = [each for node in (claim, *self.bound.nodes[1:]) for each in walk(node)]
-        digits = [
-            len(m[1])
-            for each in walk(claim)
-            if isinstance(each, Number) and (m := re.search(r"\.(\d+)", each.span.text))
-        ]
-        if _op(claim) == "approx":
-            return 0.02, 10.0 ** -min(digits) if digits else 0.0
-        if digits and not names_in(claim.body) and min(digits) > 1:
-            return 1e-3, 10.0 ** -min(digits)
-        if any(isinstance(each, Optimum) for each in parts):
-            return 2e-4, 2e-4
-        is_inexact = self.bound.hypotheses or any(map(is_derivative, parts))
-        return (2e-5, 2e-6) if is_inexact else (1e-7, 1e-10)
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        sign, parts = self.goals[0].sign, self.symbols.parts
+        return tolerance_for(sign, self.statements[0], parts, self.is_moved, self.is_searched)
 
-    def attempt(self, claim: Reduce, within: Traits | None = None, quick: bool = False) -> Outcome:
-        """As `test`, but a claim that has no value does not hold."""
-        try:
-            return self.test(claim, within, quick)
-        except OverBudget:
-            raise
-        except Unevaluable:
-            return Outcome()
+    @cached_property
+    def usual(self) -> dict[Hashable, Traits]:
+        """What moved instances meet from the start: weights are positive, and forms definite."""
+        symbols, obligation = self.symbols, self.obligation
+        found: dict[Hashable, Traits] = {
+            key: obligation.traits[key[0]] for key in self.compiler.table if key[0] in obligation.traits
+        }
+        if not self.is_moved and not self.reading.is_solved:
+            return found
+        found = dict.fromkeys(self.forms, of_kind("definite")) | found
+        if obligation.variables or self.goals[0].sign in SIGNS:
+            numbers = (k for k, n in symbols.free.items() if not k[1] and n.name not in obligation.variables)
+            found |= {k: POSITIVE for k in numbers if k in symbols.weights and not symbols.traits(k).is_real}
+        return found
+
+    @cached_property
+    def forms(self) -> list[Key]:
+        """The matrices that are symmetric by custom: in a form, and nowhere transposed."""
+        table, sizes, symbols = self.compiler.table, self.compiler.sizes, self.symbols
+        own = (k for k in symbols.free if k in self.compiler.forms and k in table and k[1] > 1)
+        square = (k for k in own if sizes.are_equal(*table[k].axes[-2:]))
+        return [k for k in square if k not in symbols.transposed and not symbols.traits(k).kinds]
+
+    def frame(self, pattern: tuple[int, ...], plan: Plan, extra: Extra) -> Frame | None:
+        """None if no instance could be moved onto the hypotheses."""
+        key = pattern, plan, tuple(extra.items())
+        if key not in self.frames:
+            lengths = Lengths(self.compiler.sizes, pattern)
+            traits = {**self.compiler.traits(lengths), **self.usual, **extra}
+            instance = self.moved(Instance(lengths, plan, sum(pattern[:2]) + len(extra), traits))
+            self.frames[key] = Frame(instance, self.budget) if instance.is_valid.any() else None
+        return self.frames[key]
+
+    def residuals(self, frame: Frame) -> Any:
+        return side_by_side([each.residuals(frame) for each in self.hypotheses])
+
+    def moved(self, instance: Instance) -> Instance:
+        if self.hypotheses:
+            start = self.residuals(Frame(instance, self.budget))
+            shapes = ((key, raw.shape, instance.traits[key]) for key, raw in instance.raw.items())
+            key, known = (start.tobytes(), *shapes), self.claim.record.instances
+            if key not in known:
+                known[key] = self.without_degenerate(move_onto(instance, self.residuals, self.budget))
+            instance = instance.with_raw(known[key].raw)
+            instance.is_valid = known[key].is_valid
+        if self.is_searched:
+            instance = instance.selected(self.some(instance)) if self.hypotheses else instance
+        return self.solve(Frame(instance, self.budget)) if self.solve else instance
+
+    @staticmethod
+    def some(instance: Instance) -> Any:
+        return np.argsort(~instance.is_valid, kind="stable")[: min(4, max(1, instance.is_valid.sum()))]
+
+    def without_degenerate(self, instance: Instance) -> Instance:
+        """A solution on which a whole symbol is 0 is mostly not the one that is meant."""
+        is_generic = instance.is_valid.copy()
+        for key, raw in instance.raw.items():
+            if key in self.symbols.free and instance.movable(key):
+                is_apart = np.abs(raw).reshape(instance.count, -1).max(axis=1) > 1e-3
+                is_generic &= is_apart | ((is_apart & instance.is_valid).sum() < 2)
+        instance.is_valid = is_generic if is_generic.sum() > 1 else instance.is_valid
+        return instance
+
+    def batches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
+        """Those on which a claim must hold. Only the first two with values are needed."""
+        plan = MOVED if self.hypotheses else SOLVED if self.is_searched else PLAIN
+        is_written_out = self.compiler.sizes.least and not (self.symbols.running or self.symbols.bound)
+        patterns = ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
+        return ((pattern, plan) for pattern in patterns[: 3 if self.is_moved else 4])
+
+    def searches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
+        """Smooth functions that agree at random points agree everywhere; others may not."""
+        if self.is_moved or self.is_searched or not (self.has_kink or goals[0].sign in SIGNS):
+            return
+        parts = self.symbols.parts
+        is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(self.symbols.nodes, "integral")
+        plan = replace(WIDE, spread=0.8) if is_rough else WIDE
+        yield next(self.batches(goals))[0], plan
+        if self.compiler.sizes.free and not is_rough and len(self.symbols.bound) < 3:
+            yield LARGE, Plan((10, 6, 4, 4), spread=1)
+
+    def on(self, frame: Frame, goals: Sequence[Relation]) -> Compared:
+        found = compared(goals[0], frame, self.tolerance)
+        for each in goals[1:]:
+            if found.fails.sum() > frame.instance.count // 2:
+                break
+            found &= compared(each, frame, self.tolerance)
+        return found
+
+    def test(self, goals: Sequence[Relation], extra: Extra = {}, widest: Domain = Domain.UNIT) -> Outcome:
+        """It gives up once the goals fail on `widest`, and so on all wider domains."""
+        results: list[tuple[Frame, Compared]] = []
+        failed = -1  # the narrowest domain with a failure
+
+        def tried(pattern: tuple[int, ...], plan: Plan) -> None:
+            nonlocal failed
+            frame = self.frame(pattern, plan, extra)
+            found = self.on(frame, goals) if frame else None
+            if frame and found and (found.passes.any() or found.fails.any()):
+                results.append((frame, found))
+                own = frame.instance.domains[found.fails]
+                failed = max(failed, Domain.UNIT if self.is_moved and own.size else own.max(initial=-1))
+
+        for k, batch in enumerate(self.batches(goals)):
+            if len(results) > 1 or failed >= widest or (k > 1 and results):
+                break
+            tried(*batch)
+        for batch in self.searches(goals) if results else ():
+            try:
+                if failed < widest:
+                    tried(*batch)
+            except (OverBudget, ShapeFault):
+                if batch[0] != LARGE:
+                    raise
+        if failed < 0 and results and self.hypotheses and goals[0].sign in SIGNS:
+            results += self.violations(results[0][0], goals)
+            failed = Domain.UNIT if results[-1][1].fails.any() else failed
+        return _outcome(results, failed)
+
+    def restated(self) -> Iterator[tuple[Node, int]]:
+        """The hypotheses that differ from the goal by a sign at most, each with that sign."""
+        frame = Frame(Instance(Lengths(self.compiler.sizes, PATTERNS[0]), PLAIN, 0, {}), self.budget)
+        own = self.goals[0].gaps(frame)
+        for node, each in zip(self.bound.statements, self.hypotheses, strict=False):
+            other = each.gaps(frame) if each.sign == "=" else own[..., :0]
+            if other.shape == own.shape:
+                yield from ((node, s) for s in (1, -1) if np.allclose(own, s * other, atol=1e-6))
+
+    def violations(self, frame: Frame, goals: Sequence[Relation]) -> list[tuple[Frame, Compared]]:
+        """Move the instances on, to where the hypotheses hold and the inequality does not."""
+        if self.obligation.variables or self.is_searched or goals[0].conditions:
+            return []
+
+        def residuals(at: Frame) -> Any:
+            short = np.maximum(0.05 - goals[0].gaps(at).max(axis=-1, keepdims=True), 0)
+            return side_by_side([self.residuals(at), short])
+
+        other = Frame(move_onto(frame.instance.with_raw({}), residuals, self.budget), self.budget)
+        return [(other, self.on(other, goals))] if other.instance.is_valid.any() else []
 
 
-def has_kink(nodes: Sequence[Node]) -> bool:
-    parts = (each for node in nodes for each in walk(node))
-    return any(is_op(each, *KINKS) or isinstance(each, Piecewise) for each in parts)
-
-
-def _op(claim: Reduce) -> str:
-    return getattr(claim.body, "ops", "=")[0]
-
-
-def _may_spread(link: Chain, left_is_array: bool) -> bool:
-    """Whether the number may stand for each entry, as in Ax = 0 and x <= C."""
-    return link.ops[0] in SIGNS or not names_in(link.parts[left_is_array])
-
-
-def _depth(nodes: Sequence[Node]) -> int:
-    """Of sums inside sums; a derivative counts twice."""
-    found = [0]
-    for each in (part for node in nodes for part in walk(node)):
-        if isinstance(each, Reduce) and each.name != "forall":
-            found.append(sum(len(q.letters) for q in each.over) + _depth([each.body]))
-        found.append(2 * (is_derivative(each) or isinstance(each, Optimum)))
-    return max(found)
-
-
-def _witness(instance: Instance, frame: Frame, left: Value, right: Value) -> Witness:
-    sizes = {key: length for key, length in instance.lengths.items() if isinstance(key, str)}
-    values = {**sizes, **{k: int(v) for k, v in frame.indices.items()}}
-    values |= {name: _shown(entries) for name, entries in instance.values.items()}
-    return Witness(values, _shown(right), _shown(left))
-
-
-def _shown(value: Value) -> Any:
-    entries = np.squeeze(value)
-    return np.vectorize(lambda x: float(f"{x + 0.0:.6g}"))(entries).tolist()
+def _outcome(results: Sequence[tuple[Frame, Compared]], failed: int) -> Outcome:
+    failure = next((frame for frame, found in results if found.fails.any()), None)
+    passes, unclear, size, is_slack = 0, 0, 0.0, False
+    for frame, found in results:
+        own = frame.instance.domains > failed
+        passes, unclear = passes + (found.passes & own).sum(), unclear + (found.is_unclear & own).sum()
+        size = max(size, found.size[own].max(initial=0))
+        is_slack |= bool((found.is_slack & own).any())
+    if passes < max(2, 3 * unclear):
+        return Outcome(None, failure)
+    return Outcome(Domain(failed + 1), failure, size < 1e-6, not is_slack)

@@ -1,64 +1,95 @@
-"""Move an instance onto some equations and inequalities."""
+"""Move a batch of instances onto some equations and inequalities.
+
+All free symbols move, data as well as variables, so there is nearly always a solution nearby.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from derive.evaluation.instances import Instance, Traits
+from derive import limits
+from derive.evaluation.faults import OverBudget
+from derive.evaluation.frames import Budget, Frame
+from derive.evaluation.instances import Instance
+from derive.evaluation.relations import side_by_side
 
-ITERATIONS = 25
-RESTARTS = 2  # Jacobians by differences; between them it is updated
-UNKNOWNS = 60
+ITERATIONS = 30
+PATIENCE = 5  # iterations in which some instance must halve its error
+STEP = 1e-6
+SOLVED = 1e-9
+MARGIN = 0.05  # from a strict bound
 
 
-def move_onto(instance: Instance, residuals: Callable[[], Any], names: Sequence[str]) -> bool:
-    """By Broyden's steps of least length in these symbols. Returns whether it got there."""
-    movable = [n for n in names if n in instance.values and _is_continuous(instance.traits.get(n))]
-    shapes = [np.shape(instance.values[name]) for name in movable]
-    point = np.concatenate([np.zeros(0), *(np.ravel(instance.values[name]) for name in movable)])
+def move_onto(instance: Instance, residuals: Callable[[Frame], Any], budget: Budget) -> Instance:
+    """By the steps of Levenberg and Marquardt. Those that do not get there are not valid."""
+    residuals(Frame(instance, budget))
+    keys = [key for key in instance.raw if instance.movable(key)]
+    shapes = [instance.raw[key].shape[1:] for key in keys]
+    flat = [instance.raw[key].reshape(instance.count, -1) for key in keys]
+    point = np.concatenate([np.zeros((instance.count, 0)), *flat], axis=1)
+    cuts, count = np.cumsum([each.shape[1] for each in flat])[:-1], point.shape[1]
+    if count > limits.CHECKED_UNKNOWNS:
+        raise OverBudget
+    stencil = STEP * np.eye(count + 1, count, -1)[:, None]
 
-    def at(moved: Any) -> Any:
-        pieces = np.split(moved, np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1])
-        for name, shape, piece in zip(movable, shapes, pieces, strict=False):
-            instance.values[name] = piece.reshape(shape)
-        return residuals()
+    def raw_at(points: Any) -> dict[Hashable, Any]:
+        pieces = zip(keys, shapes, np.split(points, cuts, axis=-1), strict=False)
+        return {key: piece.reshape(*piece.shape[:-1], *shape) for key, shape, piece in pieces}
 
-    errors, jacobian, restarts = at(point), None, RESTARTS
-    for _ in range(ITERATIONS if 0 < len(point) <= UNKNOWNS else 0):
-        if not np.isfinite(errors).all() or np.max(np.abs(errors), initial=0) < 1e-10:
+    def linearised(at: Any) -> tuple[Any, Any]:
+        raw = raw_at(at + stencil)
+        frame = Frame(instance.with_raw(raw, 2), budget, instance.count * (count + 1))
+        found = side_by_side([np.zeros((count + 1, instance.count, 0)), residuals(frame), *_bounds(instance, raw)])
+        return found[0], np.nan_to_num((found[1:] - found[0]).transpose(1, 2, 0) / STEP, posinf=0, neginf=0)
+
+    errors, jacobian = linearised(point)
+    sizes, damping = _size(errors), np.full(instance.count, 0.05)
+    history = [sizes]
+    for _ in range(ITERATIONS * bool(count)):
+        is_open = (sizes > SOLVED) & np.isfinite(sizes)
+        is_stuck = len(history) > PATIENCE and not (is_open & (sizes < history[-1 - PATIENCE] / 2)).any()
+        if is_stuck or is_open.sum() <= (sizes <= SOLVED).sum() // 3:
             break
-        if jacobian is None:
-            if (restarts := restarts - 1) < 0:
-                break
-            jacobian = (
-                np.transpose([at(point + 1e-6 * e) - errors for e in np.eye(len(point))]) * 1e6
-            )
-        if not np.isfinite(jacobian).all():
-            return False
-        step = np.linalg.lstsq(jacobian, -errors, rcond=1e-6)[0]
-        shorter = ((share * step, at(point + share * step)) for share in (1, 0.4, 0.1))
-        better = next((s for s in shorter if np.linalg.norm(s[1]) < np.linalg.norm(errors)), None)
-        if better is None:
-            jacobian = None
-            continue
-        step, reached = better
-        jacobian = jacobian + np.outer(reached - errors - jacobian @ step, step) / (step @ step)
-        point, errors = point + step, reached
-    errors = at(point)
-    is_inside = all(_is_within(instance.values[n], instance.traits.get(n)) for n in movable)
-    return bool(
-        np.max(np.abs(errors), initial=0) < 1e-8 and is_inside and np.all(np.abs(point) < 1e3)
-    )
+        trial = point + _step(np.where(is_open[:, None], errors, 0), jacobian, damping)
+        new_errors, new_jacobian = linearised(trial)
+        is_better = _size(new_errors) < sizes
+        point, errors = (np.where(is_better[:, None], a, b) for a, b in ((trial, point), (new_errors, errors)))
+        jacobian = np.where(is_better[:, None, None], new_jacobian, jacobian)
+        damping, sizes = damping * np.where(is_better, 0.3, 12), _size(errors)
+        history.append(sizes)
+    found = instance.with_raw(raw_at(point))
+    found.is_valid = (sizes <= 30 * SOLVED) & (np.abs(point).max(axis=1, initial=0) < 100)
+    return found
 
 
-def _is_continuous(traits: Traits | None) -> bool:
-    return traits is None or not (traits.members or traits.kinds)
+def _size(errors: Any) -> Any:
+    return np.nan_to_num(np.linalg.norm(errors, axis=-1), nan=np.inf, posinf=np.inf)
 
 
-def _is_within(entries: Any, traits: Traits | None) -> bool:
-    return traits is None or bool(
-        np.all((traits.low - 1e-9 <= entries) & (entries <= traits.high + 1e-9))
-    )
+def _step(errors: Any, jacobian: Any, damping: Any) -> Any:
+    """The shortest that solves the linearised equations, but for the damping."""
+    jacobian = np.clip(jacobian, -1e6, 1e6)
+    squares = np.minimum(np.square(errors).sum(axis=-1), 1e4)
+    weight = (damping * np.minimum(squares, np.sqrt(squares)) + 1e-11)[:, None, None]
+    is_wide = jacobian.shape[1] <= jacobian.shape[2]
+    gram = jacobian @ jacobian.mT if is_wide else jacobian.mT @ jacobian
+    gram = gram + (weight + 1e-14 * gram.max(axis=(1, 2), keepdims=True)) * np.eye(gram.shape[-1])
+    if is_wide:
+        step = (jacobian.mT @ np.linalg.solve(gram, errors[..., None]))[..., 0]
+    else:
+        step = np.linalg.solve(gram, jacobian.mT @ errors[..., None])[..., 0]
+    return -step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / 1.5)
+
+
+def _bounds(instance: Instance, raw: dict[Hashable, Any]) -> list[Any]:
+    found = []
+    for key, entries in raw.items():
+        traits = instance.traits[key]
+        if traits.is_bounded and not traits.kinds:
+            margin = MARGIN * traits.is_strict * min(1, traits.high - traits.low)
+            flat = entries.reshape(*entries.shape[:2], -1)
+            found.append(flat - np.clip(flat, traits.low + margin, traits.high - margin))
+    return found

@@ -1,137 +1,158 @@
-"""Values for the free symbols, built to meet what is known of each."""
+"""A batch of values for the free symbols, built to meet what is known of each.
+
+A symbol's value is a function of unconstrained numbers, so it keeps its structure when those
+are moved onto some equations.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from derive.evaluation.sizes import Sizes
-from derive.evaluation.values import require_equal
-from derive.syntax.nodes import Node
+from derive import limits
+from derive.evaluation.faults import OverBudget
+from derive.evaluation.sizes import Lengths
+from derive.semantics.notes.facts import SQUARE, Traits
 
-SQUARE = frozenset(["symmetric", "semidefinite", "definite", "skew", "diagonal"])
+DISCRETE = frozenset(["one-hot", "integer"])
+ANY = Traits()
 
 
-@dataclass(frozen=True)
-class Traits:
-    """What is known of a symbol. `kinds` are those of `SQUARE`, or one of these:
+class Domain(IntEnum):
+    """Where the symbols lie that have no bounds, from the widest to the narrowest."""
 
-    orthonormal (its columns), unit (its length), one-hot, simplex, centred, integer.
-    """
-
-    low: float = -math.inf
-    high: float = math.inf
-    members: tuple[float, ...] = ()
-    kinds: frozenset[str] = frozenset()
-    sizes: tuple[Node, ...] | None = None  # of its last axes
-    is_real: bool = False  # it is declared to be any real number
-
-    def __or__(self, other: Traits) -> Traits:
-        """Those of `self` decide where the two conflict."""
-        low, high = max(self.low, other.low), min(self.high, other.high)
-        return Traits(
-            *((low, high) if low < high else (self.low, self.high)),
-            self.members or other.members,
-            self.kinds | other.kinds,
-            other.sizes if self.sizes is None else self.sizes,
-            self.is_real or other.is_real,
-        )
+    REAL = 0
+    WEIGHTS = 1  # numbers are positive, and arrays real
+    POSITIVE = 2
+    UNIT = 3  # between 0 and 1
 
 
 @dataclass(frozen=True)
-class Draw:
-    """How an instance is drawn. `turn` seeds it, and None asks only for shapes."""
+class Plan:
+    """How a batch is drawn: so many instances of each `Domain`."""
 
-    turn: int | None
-    scale: float = 1.0
-    within: Traits = field(default_factory=Traits)  # for the symbols that have no bounds
-    least: int = 2  # of the sizes
-    mirrored: bool = False  # whether signs are the opposite of those of the turn
-    zeros: bool = False  # whether some entries are 0, and matrices are singular
+    counts: tuple[int, int, int, int]
+    spread: float = 0  # the scales of the symbols range over so many powers of ten each way
+    is_whole: bool = False  # entries are small whole numbers
 
 
 class Instance:
     """Values are drawn when they are first asked for, so no letter bears on them."""
 
-    def __init__(self, sizes: Sizes, traits: Mapping[str, Traits], draw: Draw) -> None:
-        self.sizes, self.traits, self.draw = sizes, traits, draw
-        self.is_probe = draw.turn is None
-        self.random = np.random.default_rng(draw.turn or 0)
-        self.values: dict[str, Any] = {}
-        self.extras: dict[Hashable, Any] = {}  # sets, stand-ins, and entries beyond an axis
-        self.lengths: dict[Hashable, int] = {}
+    def __init__(
+        self, lengths: Lengths, plan: Plan, seed: int, traits: Mapping[Hashable, Traits]
+    ) -> None:
+        """`traits` hold beside those that a symbol has of its own."""
+        self.lengths, self.plan, self.extra = lengths, plan, traits
+        self.random = np.random.default_rng(seed)
+        self.domains = np.repeat(np.arange(4), plan.counts)
+        self.count, self.depth = len(self.domains), 1
+        self.raw: dict[Hashable, Any] = {}
+        self.traits: dict[Hashable, Traits] = {}
+        self.values: dict[Hashable, Any] = {}
+        self.is_valid = np.ones(self.count, bool)
+        self.scale = np.ones(self.count)  # the largest of each instance
 
-    def length(self, key: Hashable) -> int:
-        if key not in self.lengths:
-            self.lengths[key] = self.sizes.length(key, self.draw.turn, self.draw.least)
-        return self.lengths[key]
+    def entries(self, key: Hashable, shape: tuple[int, ...], traits: Traits = ANY) -> Any:
+        if key not in self.values:
+            if key not in self.raw:
+                self.traits[key] = traits | self.extra[key] if key in self.extra else traits
+                self.raw[key] = self.drawn(shape, self.traits[key])
+            self.values[key] = structured(self.raw[key], self.traits[key].kinds, len(shape))
+        return self.values[key]
 
-    def drawn(self, name: str, shape: tuple[int, ...]) -> Any:
-        traits = self.traits.get(name, Traits())
-        is_square = len(shape) > 1 and traits.kinds & SQUARE
-        is_orthogonal = len(shape) > 1 and "orthonormal" in traits.kinds and not traits.sizes
-        if is_square or is_orthogonal:
-            require_equal(*shape[-2:])
-        if self.is_probe:
-            return np.broadcast_to(0.5, shape)
-        if is_square or (len(shape) > 1 and "orthonormal" in traits.kinds):
-            return self._matrices(traits.kinds, shape)
-        if shape and traits.kinds & {"one-hot", "simplex"}:
-            weights = self.random.dirichlet(np.full(shape[-1], 3.0), shape[:-1])
-            is_largest = weights == weights.max(axis=-1, keepdims=True)
-            return is_largest * 1.0 if "one-hot" in traits.kinds else weights
-        entries = self._entries(traits, shape)
-        if shape and "centred" in traits.kinds:
-            entries = entries - entries.mean(axis=0)
-        if shape and traits.kinds & {"unit", "orthonormal"}:
-            entries = entries / np.linalg.norm(entries, axis=-1, keepdims=True)
-        return entries
+    def fixed(self, key: Hashable, shape: tuple[int, ...]) -> Any:
+        """Numbers between -1 and 1, which are never moved."""
+        if key not in self.raw:
+            self.traits[key] = Traits(members=(0,))
+            self.raw[key] = self.random.uniform(-1, 1, (self.count, *shape))
+        return self.raw[key]
 
-    def _entries(self, traits: Traits, shape: tuple[int, ...]) -> Any:
+    def movable(self, key: Hashable) -> bool:
+        return not (self.traits[key].members or self.traits[key].kinds & DISCRETE)
+
+    def with_raw(self, raw: Mapping[Hashable, Any], depth: int = 1) -> Instance:
+        other = copy(self)
+        other.raw, other.traits = {**self.raw, **raw}, dict(self.traits)
+        other.values, other.depth = {}, depth
+        return other
+
+    def selected(self, places: Any) -> Instance:
+        other = self.with_raw({key: raw[places] for key, raw in self.raw.items()})
+        other.domains, other.is_valid = self.domains[places], self.is_valid[places]
+        other.scale, other.count = self.scale[places], len(other.domains)
+        return other
+
+    def drawn(self, shape: tuple[int, ...], traits: Traits) -> Any:
+        whole, random = (self.count, *shape), self.random
+        if math.prod(shape) > limits.CHECKED_ENTRIES:
+            raise OverBudget
         if traits.members:
-            count = math.prod(shape)
-            start = self.random.permutation(np.array(traits.members, float))
-            return self.random.permutation(np.resize(start, count)).reshape(shape)
+            order = random.random(whole).reshape(self.count, -1).argsort()
+            order += random.integers(len(traits.members), size=(self.count, 1))
+            return np.array(traits.members)[order % len(traits.members)].reshape(whole)
         if "integer" in traits.kinds:
-            return 1.0 * self.random.integers(1, 4, shape)
-        if not math.isfinite(traits.low) and not math.isfinite(traits.high):
-            traits = replace(traits, low=self.draw.within.low, high=self.draw.within.high)
-        elif (traits.low, traits.high) == (0, math.inf):
-            traits = replace(traits, high=self.draw.within.high)
+            high = traits.high if math.isfinite(traits.high) else 4
+            return 1.0 * random.integers(max(1, traits.low), max(2, high + 1), whole)
+        share, luck = random.random((2, *whole))
         if math.isfinite(traits.high - traits.low):
-            share = self.random.uniform(0.08, 0.92, shape)
-            return np.asarray(traits.low + (traits.high - traits.low) * share)
-        scale = (
-            self.draw.scale ** self.random.choice([0.0, 1.0, 1.0])
-            if self.values
-            else self.draw.scale
-        )
-        sizes = scale * self.random.uniform(0.3, 1.7, shape)
-        if math.isfinite(traits.low) or math.isfinite(traits.high):
-            return np.asarray(
-                traits.low + sizes if math.isfinite(traits.low) else traits.high - sizes
-            )
-        signs = self.random.choice([-1, 1, 0] if self.draw.zeros else [-1, 1], shape)
-        signs = -signs if self.draw.mirrored else signs
-        return np.asarray(sizes * (np.abs(signs) if self.draw.least > 9 else signs))
+            share = np.round(share * 3 + 0.5) / 4 if self.plan.is_whole else 0.08 + 0.84 * share
+            return traits.low + (traits.high - traits.low) * np.minimum(share, 0.92)
+        domains = self.domains.reshape(-1, *[1] * len(shape))
+        sizes = np.ceil(2.3 * share) if self.plan.is_whole else 0.3 + 1.4 * share
+        sizes = np.where(domains == Domain.UNIT, 0.08 + 0.84 * share, sizes * self.scales(shape))
+        if traits.is_bounded:
+            return traits.low + sizes if math.isfinite(traits.low) else traits.high - sizes
+        is_weight = not shape and not traits.is_real
+        is_signed = domains <= (Domain.REAL if is_weight else Domain.WEIGHTS)
+        if traits.is_real or (shape and traits.kinds):
+            is_signed = is_signed | (not shape or bool(traits.kinds))
+        is_zero = is_signed & (luck > 0.93) & (self.plan.spread > 0)
+        return np.where(is_zero, 0, np.where(is_signed & (luck < 0.47), -sizes, sizes))
 
-    def _matrices(self, kinds: frozenset[str], shape: tuple[int, ...]) -> Any:
-        if len(shape) > 2:
-            return np.array([self._matrices(kinds, shape[1:]) for _ in range(shape[0])])
-        rows, columns = shape
-        noise = self.random.normal(size=(max(shape), max(shape)))
-        if "skew" in kinds:
-            return noise - noise.T
-        basis = np.eye(rows) if "diagonal" in kinds else np.linalg.qr(noise)[0]
-        if not kinds & SQUARE:
-            return basis[:rows, :columns] if rows >= columns else np.full(shape, np.nan)
-        values = self.random.uniform(0.4, 2.5, rows)
-        if kinds & SQUARE == {"symmetric"}:
-            values *= self.random.choice([-1, 1], rows)
-        elif self.draw.zeros and "definite" not in kinds:
-            values *= 0
-        return (basis * values) @ basis.T
+    def scales(self, shape: tuple[int, ...]) -> Any:
+        if not self.plan.spread:
+            return 1.0
+        powers = self.random.uniform(-1, 1, self.count) * self.random.choice([0, 0.4, 1], self.count)
+        scales = 10 ** (self.plan.spread * powers)
+        self.scale = np.maximum(self.scale, scales)
+        return scales.reshape(-1, *[1] * len(shape))
+
+
+def structured(raw: Any, kinds: frozenset[str], rank: int) -> Any:
+    if not kinds or not rank:
+        return raw
+    if rank > 1 and kinds & SQUARE and raw.shape[-1] == raw.shape[-2]:
+        return _square(raw, kinds)
+    if rank > 1 and "orthonormal" in kinds:
+        is_tall = raw.shape[-2] >= raw.shape[-1] and np.isfinite(raw).all()
+        return np.linalg.qr(raw)[0] if is_tall else raw * np.nan
+    if "one-hot" in kinds:
+        return 1.0 * (raw.argmax(axis=-1)[..., None] == np.arange(raw.shape[-1]))
+    if "simplex" in kinds:
+        weights = np.exp(np.tanh(raw / 3) * 3)
+        return weights / weights.sum(axis=-1, keepdims=True)
+    if "centred" in kinds:
+        raw = raw - raw.mean(axis=-rank, keepdims=True)
+    if kinds & {"unit", "orthonormal"}:
+        return raw / np.linalg.norm(raw, axis=-1, keepdims=True)
+    return raw
+
+
+def _square(raw: Any, kinds: frozenset[str]) -> Any:
+    turned, identity = np.swapaxes(raw, -1, -2), np.eye(raw.shape[-1])
+    if "skew" in kinds:
+        return raw - turned
+    if "diagonal" in kinds:
+        return identity * (np.abs(raw) if kinds & {"definite", "semidefinite"} else raw)
+    if "definite" in kinds:
+        return raw @ turned / raw.shape[-1] + 0.3 * identity
+    if "semidefinite" in kinds:  # singular where the first entry was drawn as 0
+        return raw @ turned / raw.shape[-1] * (raw[..., :1, :1] != 0)
+    return (raw + turned) / 2

@@ -1,68 +1,105 @@
-"""Find which axes must be equally long, by evaluating with a different length for each."""
+"""Find which axes must be equally long, by unification, and give each class a length."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 
-from derive.evaluation.values import ShapeFault, Unevaluable
+from derive.evaluation.faults import ShapeFault
 
-FIRST, SPACING = 14, 5  # of the probing lengths. A length below FIRST - 2 was written out.
-CLASSES = 60
+Size = tuple[int, tuple[tuple[int, int], ...]]  # a number, plus multiples of some unknowns
+ONE: Size = (1, ())
+
+
+def constant(value: int) -> Size:
+    return value, ()
+
+
+def total(*sizes: Size, factor: int = 1) -> Size:
+    """Their sum, with all but the first times `factor`."""
+    number, terms = sizes[0][0], dict(sizes[0][1])
+    for own, others in sizes[1:]:
+        number += factor * own
+        for unknown, multiple in others:
+            terms[unknown] = terms.get(unknown, 0) + factor * multiple
+    return number, tuple(sorted(pair for pair in terms.items() if pair[1]))
 
 
 class Sizes:
-    """Classes of lengths. Each is another's plus an offset, a number, or free."""
-
     def __init__(self) -> None:
-        self.numbers: dict[Hashable, int] = {}
-        self.parent: dict[int, tuple[int | None, int]] = {}
-        self.named: set[int] = set()  # the sizes that the text names, which are never merged
-        self.from_zero: set[tuple[str, int]] = set()  # axes
+        self.unknowns: dict[Hashable, int] = {}
+        self.solved: dict[int, Size] = {}
+        self.likely: list[tuple[int, Size, Size]] = []
+        self.least: list[tuple[Size, int]] = []
+        self.from_zero: list[Size] = []  # axes whose first entry has the index 0
+        self.settled = 0  # this many unknowns can no longer be tied to each other
 
-    def length(self, key: Hashable, turn: int | None, least: int = 2) -> int:
-        """While probing, `turn` is None. Else the classes get different lengths, in rotation."""
-        number = self.numbers.setdefault(key, len(self.numbers))
-        if number > CLASSES:
-            raise Unevaluable("it has too many sizes")
-        if isinstance(key, str) and turn is None and (own := self._root(number)[0]) is not None:
-            self.named.add(own)
-        root, offset = self._root(number)
-        if root is None:
-            return offset
-        if turn is None:
-            return FIRST + SPACING * root + offset
-        roots = [k for k in range(root) if k not in self.parent]
-        shortest = min(self._root(k)[1] for k in self.numbers.values() if self._root(k)[0] == root)
-        return least + (len(roots) + turn) % 3 + offset - min(shortest, 0)
+    def unknown(self, key: Hashable) -> Size:
+        return 0, ((self.unknowns.setdefault(key, len(self.unknowns)), 1),)
 
-    def merge(self, one: int, other: int) -> None:
-        """Make two probing lengths equal."""
-        (a, over_a), (b, over_b) = sorted(map(self._decoded, (one, other)), key=self._is_bound)
-        if a == b or a is None or a in self.parent or (a in self.named and b in self.named):
+    def resolved(self, size: Size) -> Size:
+        for unknown, multiple in size[1]:
+            if unknown in self.solved:
+                rest = size[0], tuple(pair for pair in size[1] if pair[0] != unknown)
+                return self.resolved(total(rest, self.solved[unknown], factor=multiple))
+        return size
+
+    def equate(self, one: Size, other: Size) -> None:
+        if one == other:
+            return
+        number, terms = total(self.resolved(one), self.resolved(other), factor=-1)
+        if not number and not terms:
+            return
+        open_terms = [pair for pair in terms if abs(pair[1]) == 1 and pair[0] >= self.settled]
+        if not open_terms or ONE in (one, other):
             raise ShapeFault
-        self.parent[a] = b, over_b - over_a
-        if a in self.named and b is not None:
-            self.named.add(b)
-
-    def can_merge(self, one: int, other: int) -> bool:
-        a, b = (self._decoded(length)[0] for length in (one, other))
-        return a != b and not (a in self.named and b in self.named)
-
-    def _is_bound(self, decoded: tuple[int | None, int]) -> tuple[bool, bool]:
-        return decoded[0] is None, decoded[0] in self.named
-
-    def _decoded(self, length: int) -> tuple[int | None, int]:
-        if length < FIRST - 2:
-            return None, length
-        number = round((length - FIRST) / SPACING)
-        if number >= len(self.numbers):
+        unknown, sign = open_terms[-1]
+        rest = number, tuple(pair for pair in terms if pair[0] != unknown)
+        value = total(constant(0), rest, factor=-sign)
+        if not value[1] and value[0] < 1:
             raise ShapeFault
-        return number, length - FIRST - SPACING * number
+        self.solved[unknown] = value
 
-    def _root(self, number: int) -> tuple[int | None, int]:
-        root: int | None = number
-        offset = 0
-        while root is not None and root in self.parent:
-            root, more = self.parent[root]
-            offset += more
-        return root, offset
+    def suggest(self, one: Size, other: Size, weight: int = 0) -> None:
+        """An index mostly runs over a whole axis. That is settled last, the weightiest first."""
+        self.likely.append((-weight, one, other))
+
+    def settle(self) -> None:
+        for _, one, other in sorted(self.likely, key=lambda each: each[0]):
+            with suppress(ShapeFault):
+                self.equate(one, other)
+        self.likely, self.settled = [], len(self.unknowns)
+
+    def are_equal(self, one: Size, other: Size) -> bool:
+        return self.resolved(one) == self.resolved(other)
+
+    @property
+    def free(self) -> list[int]:
+        return [unknown for unknown in range(len(self.unknowns)) if unknown not in self.solved]
+
+
+class Lengths:
+    """The free sizes take the lengths of `pattern` in turn."""
+
+    def __init__(self, sizes: Sizes, pattern: Sequence[int]) -> None:
+        self.sizes, self.pattern = sizes, pattern
+        self.chosen = {u: pattern[k % len(pattern)] for k, u in enumerate(sizes.free)}
+        for size, least in sizes.least:
+            number, terms = sizes.resolved(size)
+            for unknown, _ in terms[:1]:
+                self.chosen[unknown] = max(self.chosen[unknown], least - number)
+        self.zeros = {sizes.resolved(each) for each in sizes.from_zero}
+        self.known: dict[Size, tuple[int, int]] = {}
+
+    def axis(self, size: Size) -> tuple[int, int]:
+        """Its first index, and its length."""
+        if size not in self.known:
+            number, terms = resolved = self.sizes.resolved(size)
+            length = number + sum(k * self.chosen.get(u, self.pattern[0]) for u, k in terms)
+            if length < 1:
+                raise ShapeFault
+            self.known[size] = int(resolved not in self.zeros), length
+        return self.known[size]
+
+    def __getitem__(self, size: Size) -> int:
+        return self.axis(size)[1]

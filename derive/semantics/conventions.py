@@ -5,6 +5,7 @@ What the text states overrides these, and `docs/notation.md` lists them.
 
 INDICES = frozenset("ijklt")  # run over their axis even where no range is stated
 ONES, IDENTITY, KRONECKER, INCREMENT, SIGMOID = "e", "I", "delta", "Delta", "sigma"
+THRESHOLD = "S"  # S_t(x) is soft thresholding
 SIMPLEX = "Delta"  # as the name of a set
 FEATURE_MAPS = ("phi", "varphi", "Phi", "psi")
 KERNELS = ("K", "k", "kappa")
@@ -12,7 +13,7 @@ KERNELS = ("K", "k", "kappa")
 FUNCTIONS = ("f", "g", "h", "F", "H", "L", "ell", "Omega", SIGMOID, *FEATURE_MAPS)
 OBJECTIVES = ("J", "L", "E", "F", "G", "R", "S", "Q", "f", "g", "ell")
 LAGRANGIAN = "L"
-EXPECTATION, NORMAL, PROBABILITIES = "E", "N", ("P", "p", "Pr")
+EXPECTATION, NORMAL, PROBABILITIES = "E", "N", ("P", "p", "Pr", "Prob")
 # The tie-break between sets of variables that fit equally well.
 WEIGHTS = ("w", "omega", "theta", "beta", "W", "Theta")
 BESIDE_WEIGHTS = ("b", "xi", "zeta", "rho")

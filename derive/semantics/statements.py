@@ -100,6 +100,18 @@ def starts_a_problem(block: Block) -> bool:
     return block.display and any(states_an_optimum(c.node) for c in block.parsed.clauses[:1])
 
 
+def constraint_blocks(blocks: Sequence[Block], has_constraints: bool) -> int:
+    """How many of the formulas after the first, which states a problem, hold its constraints."""
+    previous, count = blocks[0], 0
+    for block in blocks[1:]:
+        standing = _standing(block, previous, Standing.CONSTRAINT, previous, has_constraints)
+        is_next = standing == Standing.DEMANDED and block.display and block.is_joined
+        if starts_a_problem(block) or not (standing == Standing.CONSTRAINT or is_next):
+            break
+        previous, count = block, count + 1
+    return count
+
+
 def _preceding(passage: Passage, blocks: Sequence[Block]) -> Iterator[tuple[Block, Standing]]:
     """A problem that is stated in words may have its constraints before its objective."""
     own = blocks[passage.block]

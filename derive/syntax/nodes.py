@@ -36,6 +36,17 @@ class Node:
             found += (child, *child.descendants)
         return tuple(found)
 
+    @cached_property
+    def indices(self) -> tuple[str, ...]:
+        """The letters in its subscripts and ranges that nothing inside it binds."""
+        found = [letter for child in self.children for letter in child.indices]
+        beneath = self.subscripts if isinstance(self, Name) else args_of(self, "pick")[1:]
+        beneath = self.children if isinstance(self, Quantifier) else beneath
+        found += map(plain_letter, names_in(*beneath, *args_of(self, "delta")))
+        over = self.over if isinstance(self, Reduce) else ()
+        bound = {"", *(letter for each in over for letter in each.letters)}
+        return tuple(letter for letter in dict.fromkeys(found) if letter not in bound)
+
 
 @cache
 def _branches(kind: type) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from derive.documents import Document
 from derive.semantics.prose.descriptions import facts_after, facts_before, is_singular
-from derive.semantics.prose.lexicon import cues_in, grammar
+from derive.semantics.prose.lexicon import cues_in, grammar, stances_in
 from derive.syntax.clauses import Parsed, parse_formula
 
 HEADING = re.compile(
@@ -40,6 +40,7 @@ class Block:
     skipped: str = ""  # whole sentences since the formula before it
     after: str = ""  # the words of its sentence up to the next formula
     facts: set[str] = field(default_factory=set)  # that the words put on its symbol
+    is_ignored: bool = False  # by a directive
 
     @property
     def display(self) -> bool:
@@ -48,6 +49,11 @@ class Block:
     @cached_property
     def cues(self) -> frozenset[str]:
         return cues_in(self.lead)
+
+    @cached_property
+    def stances(self) -> frozenset[str]:
+        """Of the words since the formula before it, and of those up to the next."""
+        return stances_in(f"{self.skipped[-REACH:]} {self.before} {self.after}")
 
     @property
     def is_described(self) -> bool:
@@ -60,7 +66,7 @@ class Block:
         return not self.skipped and not re.sub(rf"{grammar('joiner')}|\W", "", self.before)
 
 
-def blocks_of(document: Document) -> list[Block]:
+def blocks_of(document: Document, keep_ignored: bool = False) -> list[Block]:
     blocks = list(_in_sentences(document))
     for run in _runs(blocks):
         last = run[-1]
@@ -72,7 +78,9 @@ def blocks_of(document: Document) -> list[Block]:
         for block in run[-1:] if is_singular(last.after) else run[is_one and len(run) > 1 :]:
             block.facts |= trailing
     ignored = _ignored_displays(document)
-    return [block for block in blocks if block.parsed.formula.span.start not in ignored]
+    for block in blocks:
+        block.is_ignored = block.parsed.formula.span.start in ignored
+    return [block for block in blocks if keep_ignored or not block.is_ignored]
 
 
 def _ignored_displays(document: Document) -> set[int]:

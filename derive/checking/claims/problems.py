@@ -1,0 +1,116 @@
+"""A problem that follows another: its dual, or the same problem in another form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from derive.checking.models import Model, Naming
+from derive.checking.obligations import Blame, Claim, Obligation
+from derive.semantics.notes.problems import occurrences
+from derive.semantics.notes.trees import for_all, op, relation, symbols_in, unbracketed
+from derive.syntax.nodes import Name, Node, Optimum, Reduce
+
+MODELS, NAMINGS = 4, 4  # that are tried
+
+
+def obligations(claim: Claim) -> Iterator[Obligation]:
+    node = claim.node
+    if not isinstance(node, Optimum) or isinstance(unbracketed(node.body), Optimum):
+        return
+    variables = [each for each in node.under[0].children if isinstance(each, Name)]
+    own, context = {each.name for each in variables}, claim.record.context
+    sizes = context.notation.sizes | context.notation.indices
+    data = {each.name for each in occurrences([node], context, list(own))} - own - sizes
+    models = (m for m in claim.record.models[::-1] if data and data <= m.symbols | m.unknowns and data & m.symbols)
+    for k, model in enumerate(islice(models, MODELS) if own else ()):
+        if own & model.variables:
+            yield from _restated(claim, model, is_first=not k)
+        elif not own & model.symbols:
+            yield from _dual(claim, model, variables, is_first=not k)
+    yield from _of_a_lagrangian(claim, own, data)
+
+
+def _base(model: Model, naming: Naming, role: str, needs_multipliers: bool) -> Obligation:
+    is_solved = model.has_kink and not needs_multipliers
+    return Obligation(
+        lambda node: [],
+        () if is_solved else model.optimality,
+        role=role,
+        definitions=model.definitions(naming),
+        traits=model.traits,
+        habits=model.habits,
+        variables=model.variables,
+        optimum=model.problem.optimum if is_solved else None,
+        is_solved=True,
+    )
+
+
+def _is_optimal_here(node: Node) -> list[Reduce]:
+    """That the values of its variables solve a problem. The cheap part comes first."""
+    assert isinstance(node, Optimum)
+    constraints = [each for each in node.under[1:] if isinstance(each, Reduce)]
+    return [*constraints, for_all(relation(node.body, "=", node))]
+
+
+def _has_the_value(model: Model, sign: int, node: Node) -> list[Reduce]:
+    value = op("(", model.problem.objective)
+    return [for_all(relation(op("fixed", value if sign > 0 else op("neg", value)), "=", node))]
+
+
+def _restated(claim: Claim, model: Model, is_first: bool) -> Iterator[Obligation]:
+    """Two problems with the same variables are mostly two problems, unless the words say not."""
+    assert isinstance(claim.node, Optimum)
+    is_announced = "equivalent" in claim.words.near
+    if not is_announced or not is_first or model.problem.optimum == claim.node:
+        return
+    base = _base(model, {}, "restated", False)
+    sign = model.problem.sense * (1 if claim.node.name == "min" else -1)
+    blame = Blame.OMISSION if "equivalent" in claim.words.lead else Blame.NEVER
+    if {name.name for name in symbols_in(claim.node.under[0])} <= model.variables:
+        yield replace(base, goals=_is_optimal_here, blame=blame)
+    yield replace(base, goals=partial(_has_the_value, model, sign))
+
+
+def _dual(claim: Claim, model: Model, variables: list[Name], is_first: bool) -> Iterator[Obligation]:
+    assert isinstance(claim.node, Optimum)
+    new = [each for each in variables if each.name not in model.unknowns]
+    is_announced = "dual" in claim.words.near
+    blame = Blame.NEVER if not model.problem.is_whole or not (is_announced or not new) else Blame.OMISSION
+    sign = -model.problem.sense * (1 if claim.node.name == "min" else -1)
+    if not new:
+        is_stated = is_announced and is_first and claim.node.under[1:] and blame
+        base = _base(model, model.naming, "dual", True)
+        yield replace(base, goals=_is_optimal_here, blame=Blame.FAILURE if is_stated else blame)
+        return
+    for naming in islice(model.namings(new), NAMINGS if not model.has_kink else 0):
+        base = _base(model, naming, "dual", True)
+        yield replace(base, goals=_is_optimal_here, blame=blame, adopt=partial(model.naming.update, naming))
+        blame = blame if any(model.constraints[k].is_equation for k in naming) else Blame.NEVER
+    base = _base(model, model.naming, "dual", False)
+    adopt = partial(model.dual_variables.extend, new)
+    yield replace(base, goals=partial(_has_the_value, model, sign), adopt=adopt, blame=blame if model.has_kink else Blame.NEVER)
+
+
+def _of_a_lagrangian(claim: Claim, own: set[str], data: set[str]) -> Iterator[Obligation]:
+    """With no problem, the dual's objective is the least value of a Lagrangian."""
+    context, node = claim.record.context, claim.node
+    assert isinstance(node, Optimum)
+    for each in claim.record.objectives[:-4:-1] if "dual" in claim.words.near else ():
+        if not each.is_lagrangian or not own | data <= each.symbols:
+            continue
+        gone = each.symbols - own - data - context.notation.sizes
+        model = each.model(frozenset(gone), context)
+        feasible = tuple(c for c in node.under[1:] if isinstance(c, Reduce))
+
+        def goals(edited: Node, lagrangian: Node = each.node) -> list[Reduce]:
+            assert isinstance(edited, Optimum)
+            value = edited.body if edited.name == "max" else op("neg", op("(", edited.body))
+            return [for_all(relation(op("fixed", lagrangian), "=", value))]
+
+        if gone:
+            base = _base(model, {}, "dual", True)
+            yield replace(base, goals=goals, hypotheses=(*base.hypotheses, *feasible), blame=Blame.SLIP)
+        return

@@ -1,0 +1,88 @@
+"""A claim as the text makes it, and the obligations of which any one would bear it out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+from derive.checking.record import Record, Said
+from derive.checking.words import Words
+from derive.problem import Spelling
+from derive.semantics.notes.context import Definitions
+from derive.semantics.notes.facts import Traits
+from derive.semantics.notes.problems import occurrences
+from derive.semantics.notes.symbols import Habits
+from derive.semantics.notes.trees import for_all, has_derivative, is_zero
+from derive.semantics.prose import Block
+from derive.syntax.nodes import Chain, Node, Optimum, Reduce
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One link of a chain, or an expression or a problem that stands alone."""
+
+    node: Node
+    block: Block
+    words: Words
+    record: Record
+    ranges: tuple[Node, ...] = ()
+    premises: tuple[Reduce, ...] = ()  # "if ...", and what stands before an arrow
+    cases: tuple[Reduce, ...] = ()  # conditions in the words of its sentence
+    converse: Reduce | None = None  # what it is said to be equivalent to
+    place: int = 0  # in its chain
+    is_premise: bool = False
+    is_introduction: bool = False  # if it does not hold, it is a definition or a condition
+
+    @property
+    def sides(self) -> tuple[Node, ...]:
+        return self.node.parts if isinstance(self.node, Chain) else ()
+
+    @property
+    def sign(self) -> str:
+        return self.node.ops[0] if isinstance(self.node, Chain) else ""
+
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        """The undefined ones on which it depends."""
+        return frozenset(each.name for each in occurrences([self.node], self.record.context))
+
+    @property
+    def is_differentiation(self) -> bool:
+        """Whether it works out a derivative, rather than setting one to zero."""
+        sides = self.sides
+        return bool(sides) and has_derivative(sides[0]) and not any(map(is_zero, sides))
+
+    def goals(self, node: Node) -> list[Reduce]:
+        return [for_all(node, self.ranges)]
+
+
+class Blame(IntEnum):
+    """What it takes to call a claim wrong when an obligation fails."""
+
+    NEVER = 0
+    SLIP = 1  # a slip of the pen, such as a sign or a transpose, must explain it
+    OMISSION = 2  # or a factor or a term that is lost, or one symbol for another
+    FAILURE = 3  # the failure is enough
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """The `goals` of the claim's node, or of an edited one, must hold under the hypotheses."""
+
+    goals: Callable[[Node], Sequence[Reduce]]
+    hypotheses: tuple[Reduce, ...] = ()
+    blame: Blame = Blame.NEVER
+    role: str = "identity"  # names the messages that speak of it
+    definitions: Definitions = field(default_factory=dict)  # in the place of the text's
+    renames: Mapping[str, Spelling] = field(default_factory=dict)
+    traits: Mapping[str, Traits] = field(default_factory=dict)
+    habits: Habits = field(default_factory=Habits)
+    variables: frozenset[str] = frozenset()  # if the hypotheses say that these are optimal
+    optimum: Optimum | None = None  # to be solved, in the place of hypotheses
+    is_solved: bool = False  # optima in the goals are searched for
+    may_be_tight: bool = True  # an inequality that holds with equality is borne out
+    assuming: tuple[str, ...] = ()
+    grounds: tuple[Said, ...] = ()
+    adopt: Callable[[], None] | None = None  # what the text has shown, if it holds or is mended

@@ -1,1 +1,0 @@
-"""Claims that rest on an optimisation problem: Lagrangians, KKT conditions, duals and updates."""

@@ -1,1 +1,0 @@
-"""The part of the former reader that the checker still stands on."""

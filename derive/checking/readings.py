@@ -1,0 +1,61 @@
+"""The plausible readings of an obligation, the likeliest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.checking.obligations import Claim, Obligation
+from derive.evaluation.compiler import Reading
+from derive.semantics.notes.binding import Bound
+from derive.semantics.notes.symbols import Habits, Symbols
+from derive.semantics.notes.trees import has_op
+from derive.syntax.nodes import Chain, Derivative, Optimum, is_op
+
+
+def other_habits(bound: Bound, obligation: Obligation) -> Iterator[Habits]:
+    """Those that would give other ranks or products than the first did."""
+    symbols, first = bound.symbols, obligation.habits
+    if obligation.hypotheses or obligation.optimum:
+        return
+    if any(symbols.ranks.values()) and symbols.may_act_on_entries:
+        yield replace(first, by_entries=True)
+    if bound.has_dependents and symbols.running - symbols.bound:
+        yield replace(first, as_labels=True)
+
+
+def readings_of(claim: Claim, obligation: Obligation, symbols: Symbols) -> Iterator[Reading]:
+    words, parts = claim.words, symbols.parts
+    is_convex = bool(obligation.variables or obligation.is_solved or {"convex", "smooth"} & words.passage)
+    first = Reading(
+        is_convex=is_convex and (claim.sign != "=" or any(isinstance(e, Optimum) for e in parts) or bool(obligation.variables)),
+        is_independent="independent" in words.near,
+        is_solved=obligation.is_solved,
+        is_stacked=bool(obligation.hypotheses and symbols.stacks),
+    )
+    yield first
+    cheap = not (obligation.hypotheses or obligation.optimum)
+    if cheap and any(symbols.ranks.values()) and any(isinstance(each, Derivative) for each in parts):
+        yield from (replace(first, layout=layout) for layout in ("denominator", "numerator"))
+    stacked = replace(first, is_stacked=bool(symbols.stacks))
+    if stacked != first:
+        yield stacked
+    for columns in _columns(symbols)[: 3 if cheap else 1]:
+        yield replace(stacked, columns=columns)
+    has_sets = any(isinstance(e, Chain) and e.ops == ("in",) for e in parts)
+    if has_sets and not words.is_universal and "subset" not in words.lead:
+        yield replace(stacked, whole_sets=True)
+    if has_op(symbols.nodes, "log") and not symbols.free:
+        yield from (replace(first, log_base=base) for base in (2.0, 10.0))
+    has_optimum = any(isinstance(e, Optimum) or (is_op(e, "integral") and not e.children[2:]) for e in parts)
+    if has_optimum and not first.is_solved:
+        yield replace(stacked, is_solved=True, is_convex=True)
+
+
+def _columns(symbols: Symbols) -> list[frozenset[bool]]:
+    """Whether a capital with one index, or a small letter, or each, is a column of a matrix."""
+    whole = {symbols.key(use) for use in symbols.uses if not symbols.form(use)[1]}
+    whole |= {key for pair in symbols.stacks.items() for key in pair}
+    own = (u for u in symbols.uses if len(symbols.form(u)[1]) == 1 and symbols.key(u)[1] == 2)
+    cases = {use.name[0].isupper() for use in own if symbols.key(use) in whole}
+    return [frozenset(each) for each in ({True}, {False}, {True, False}) if each <= cases]

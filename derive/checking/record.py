@@ -1,0 +1,83 @@
+"""What a text has said so far, beyond definitions and facts: relations, problems and objectives."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from derive.checking.models import Model
+from derive.semantics.notes.problems import Stated, forms_of, occurrences
+from derive.semantics.notes.trees import is_zero
+from derive.semantics.notes.context import Context, Defined
+from derive.semantics.prose import Block
+from derive.syntax.nodes import Name, Node, Op, Optimum, Reduce
+
+
+# A fact is stated in words or by the user; what is `assumed` was given by a formula.
+Standing = Literal["fact", "assumed", "held", "doubted", "wrong"]
+
+
+@dataclass(frozen=True, eq=False)
+class Said:
+    """A relation that is no identity, so that a later one may rest on it."""
+
+    statement: Reduce
+    block: Block
+    standing: Standing
+    symbols: frozenset[str]
+    words: str = ""  # if no formula states it
+
+    @cached_property
+    def is_stationarity(self) -> bool:
+        sides = self.statement.body.children
+        return any(map(is_zero, sides))
+
+    @cached_property
+    def sign(self) -> str:
+        return getattr(self.statement.body, "ops", "=")[0]
+
+
+@dataclass(eq=False)
+class Objective:
+    """A function that the text may go on to optimise, though it states no problem."""
+
+    node: Node
+    block: Block
+    symbols: frozenset[str]
+    parameters: list[Name] = field(default_factory=list)
+    differentiated: list[Name] = field(default_factory=list)
+    is_lagrangian: bool = False
+    models: dict[frozenset[str], Model] = field(default_factory=dict)
+
+    def model(self, variables: frozenset[str], context: Context) -> Model:
+        """Of the problem of minimising it over these."""
+        if variables not in self.models:
+            forms = forms_of(variables, occurrences([self.node], context, list(variables)))
+            under = (Op(self.node.span, "row", tuple(forms)),)
+            problem = Stated(Optimum(self.node.span, "min", under, self.node), self.block)
+            self.models[variables] = Model(problem, context)
+        return self.models[variables]
+
+
+@dataclass
+class Record:
+    """Each list has the latest last."""
+
+    context: Context
+    later: Mapping[str, list[Defined]]  # the functions that the text defines anywhere
+    later_signs: Mapping[str, int]  # that it gives symbols anywhere
+    mentioned: dict[str, Name | None] = field(default_factory=dict)  # the last matrix, and so on
+    relations: list[Said] = field(default_factory=list)
+    facts: list[Said] = field(default_factory=list)
+    models: list[Model] = field(default_factory=list)
+    objectives: list[Objective] = field(default_factory=list)
+    signed: list[Name] = field(default_factory=list)  # since the last problem, as in α >= 0
+    instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses
+
+    def is_variable(self, name: str) -> bool:
+        """Whether a formula for it is a solution, and so no definition."""
+        known: Collection[str] = {n for each in self.models[-2:] for n in each.unknowns}
+        recent = (each.name for each in self.context.differentiated[-6:])
+        return name in known or (name in recent and not self.context.definitions.get(name))

@@ -1,0 +1,104 @@
+"""The facts under which a claim would hold. Some are so usual that they go without saying."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from derive.checking.trials import POSITIVE, Trial
+from derive.evaluation.conditions import SIGNS
+from derive.evaluation.functions import KINKS
+from derive.evaluation.instances import Domain
+from derive.messages import message
+from derive.semantics.notes.facts import Traits, of_kind
+from derive.semantics.notes.symbols import Key
+from derive.semantics.notes.trees import has_op, symbols_in
+from derive.syntax.nodes import Chain, Name, Op, Piecewise, Reduce, args_of, is_op, walk
+
+SYMBOLS = 8  # for which facts are tried
+
+
+@dataclass(frozen=True)
+class Rescue:
+    words: str
+    is_convention: bool
+    latex: str | None = None
+    traits: dict[Hashable, Traits] = field(default_factory=dict)
+
+
+def narrowed(trial: Trial, domain: Domain) -> Rescue:
+    """What it means that a claim holds on this domain only. Signs may be what it is about."""
+    symbols, claim = trial.symbols, trial.claim
+    is_inequality, is_open = claim.sign in SIGNS, not claim.words.is_universal
+    if domain == Domain.WEIGHTS:
+        numbers = [key for key in symbols.free if not key[1] and not symbols.traits(key).is_bounded]
+        needed = next(([k] for k in numbers if trial.test(trial.goals, {k: POSITIVE}, Domain.REAL).domain == Domain.REAL), numbers)
+        latex = ", ".join(f"{symbols.free[key].spelling.latex} > 0" for key in needed)
+        is_about_signs = bool(_under_kinks(trial) & set(needed)) and not set(needed) <= symbols.weights
+        is_weight = set(needed) <= symbols.weights or not is_inequality or len(symbols.free) > 2
+        return Rescue(latex, is_open and is_weight and not is_about_signs, latex)
+    is_smooth = not is_inequality and not _under_kinks(trial)
+    has_domain = has_op(symbols.nodes, "log", "ln", "sqrt", "^")
+    key = "positive" if domain == Domain.POSITIVE else "unit"
+    return Rescue(message(f"checking.all_{key}"), is_open and is_smooth and has_domain)
+
+
+def _under_kinks(trial: Trial) -> set[Key]:
+    kinks = (e for e in trial.symbols.parts if is_op(e, *KINKS) or isinstance(e, Piecewise))
+    return trial.symbols.behind(*(each for each in kinks if not _is_determinant(each, trial)))
+
+
+def _is_determinant(node: Op | Piecewise, trial: Trial) -> bool:  # type: ignore[name-defined]
+    return any(isinstance(e, Name) and trial.symbols.key(e)[1] > 1 for e in args_of(node, "|"))
+
+
+def rescues(trial: Trial) -> Iterator[Rescue]:
+    """A convention never overrides the text: "for any A", or a declaration."""
+    symbols, table, sizes = trial.symbols, trial.compiler.table, trial.compiler.sizes
+    if trial.claim.words.is_universal:
+        return
+    free = {k: n for k, n in symbols.free.items() if k in table and not symbols.traits(k).kinds}
+    free = {k: n for k, n in free.items() if not symbols.traits(k).members}
+    labels = _labels(trial)
+    if trial.is_moved:
+        for key in [k for k in free if k in labels and free[k].name not in trial.obligation.variables][:1]:
+            yield from list(_of_one_symbol(key, free[key], True, False))[:1]
+        return
+    squares = [k for k in free if k[1] > 1 and sizes.are_equal(*table[k].axes[-2:])]
+    for own in dict.fromkeys(filter(None, [tuple(trial.forms), tuple(squares)])):
+        for kind, fact in ("symmetric", "{0} = {0}^T"), ("definite", r"{0} \succ 0"):
+            latex = ", ".join(fact.format(free[key].spelling.latex) for key in own if key in free)
+            yield Rescue(latex, list(own) == trial.forms, latex, dict.fromkeys(own, of_kind(kind)))
+    for key in list(free)[:SYMBOLS]:
+        yield from _of_one_symbol(key, free[key], key in labels, key in squares)
+
+
+def _labels(trial: Trial) -> set[Key]:
+    """The numbers of each sample that are only factors, exponents, or compared with numbers."""
+    symbols = trial.symbols
+    places = [f for e in symbols.parts for f in args_of(e, "*", "cdot", "odot") or args_of(e, "^")[1:]]
+    places += [p for e in symbols.parts if isinstance(e, Piecewise | Reduce) for t in e.conditions for c in walk(t) if isinstance(c, Chain) for p in c.parts]
+    names = [each for each in places if isinstance(each, Name)]
+    return {symbols.key(n) for n in names if symbols.key(n)[1] == len(symbols.form(n)[1])}
+
+
+def _of_one_symbol(key: Key, use: Name, is_label: bool, is_square: bool) -> Iterator[Rescue]:
+    typed = use.spelling.latex
+    has_entries = bool(use.subscripts) and key[1] == len(use.subscripts)
+
+    def rescue(latex: str, traits: Traits, is_convention: bool = False) -> Rescue:
+        return Rescue(latex, is_convention, latex, {key: traits})
+
+    if has_entries or not key[1]:
+        entry = typed + "_i" * bool(key[1] == 1)
+        is_usual = is_label and key[1] == 1
+        yield rescue(rf"{entry} \in \{{-1, 1\}}", Traits(members=(-1, 1)), is_usual)
+        yield rescue(rf"{entry} \in \{{0, 1\}}", Traits(members=(0, 1)), False)
+    if key[1]:
+        yield rescue(rf"\mathbf{{1}}^T {typed} = 1", of_kind("simplex"), is_label)
+        yield Rescue(message("checking.one_hot", name=typed), is_label, None, {key: of_kind("one-hot")})
+        yield rescue(rf"\mathbf{{1}}^T {typed} = 0", of_kind("centred"))
+        yield rescue(f"{typed}^T {typed} = {'I' if key[1] > 1 else 1}", of_kind("orthonormal"))
+    if is_square:
+        yield rescue(f"{typed} = -{typed}^T", of_kind("skew"))
+        yield Rescue(message("checking.diagonal", name=typed), False, None, {key: of_kind("diagonal")})

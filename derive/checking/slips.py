@@ -1,0 +1,143 @@
+"""Find the least edit after which a claim holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from derive import limits
+from derive.checking.edits import Edit, omissions, slips_of_the_pen
+from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.readings import readings_of
+from derive.checking.trials import Outcome, Trial, bound_for
+from derive.errors import InputError
+from derive.evaluation.conditions import SIGNS
+from derive.evaluation.faults import OverBudget, Unevaluable
+from derive.evaluation.frames import Budget, Frame
+from derive.evaluation.instances import Domain
+from derive.semantics.notes.trees import is_zero, replaced, unbracketed
+from derive.syntax.nodes import Chain, Node, args_of
+
+EDITS = 700  # that are tried on one failure
+FAILURES = 4
+RESHAPING = ("transpose", "order", "inverse", "bracket")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """With no trial, the shapes did not fit."""
+
+    obligation: Obligation
+    trial: Trial | None
+    frame: Frame | None
+
+
+def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
+    """Sides that are both 0 show little, and so does a bound that is always attained."""
+    sides = node.parts if isinstance(node, Chain) else ()
+    if outcome.domain is None or (outcome.is_trivial and not any(map(is_zero, sides))):
+        return False
+    return trial.obligation.may_be_tight or not outcome.is_tight or trial.goals[0].sign not in SIGNS
+
+
+def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit, Trial] | None:
+    """With the trial in which the edited claim held."""
+    budget = Budget(limits.CHECKING_STEPS)
+    chosen = _likeliest(failures)
+    for level in Blame.SLIP, Blame.OMISSION:
+        for failure in (each for each in chosen if each.obligation.blame >= level):
+            try:
+                for edit, trial in _mending(claim, failure, level, budget):
+                    return failure, edit, trial
+            except OverBudget:
+                return None
+    return None
+
+
+def _likeliest(failures: Sequence[Failure]) -> list[Failure]:
+    """Of each obligation, the first readings that have values, or else a fault of shapes."""
+    grouped: dict[int, list[Failure]] = {}
+    for each in failures:
+        grouped.setdefault(id(each.obligation), []).append(each)
+    found: list[Failure] = []
+    for own in grouped.values():
+        valued = [each for each in own if each.trial]
+        found += [*valued[:1], *(f for f in valued[1:] if f.trial and f.trial.reading.is_stacked)][:2]
+        found += [f for f in valued[1:] if f.trial and (f.trial.reading.is_solved or f.trial.reading.columns)][:1]
+        found += own[:1] * (not own[0].trial)
+    return found[:FAILURES]
+
+
+def _mending(claim: Claim, failure: Failure, level: Blame, budget: Budget) -> Iterator[tuple[Edit, Trial]]:
+    trial = failure.trial
+    if not trial or not failure.frame:
+        edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
+        for edit in islice((each for each in edits if each.kind in RESHAPING), 24):
+            yield from ((edit, own) for own in _afresh(claim, failure.obligation, edit, budget))
+        return
+    trial.budget.steps = budget.steps
+    edits = (slips_of_the_pen if level == Blame.SLIP else omissions)(claim.node, trial.symbols)
+    try:
+        for edit in islice(edits, EDITS // (12 if trial.is_searched and _has_optimum(claim) else 1)):
+            if _mends(edit, trial, failure.frame):
+                yield edit, trial
+    finally:
+        budget.steps = trial.budget.steps
+
+
+def _has_optimum(claim: Claim) -> bool:
+    return any(type(each).__name__ == "Optimum" for each in (claim.node, *claim.node.descendants))
+
+
+def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
+    node = edit.applied(trial.claim.node)
+    if _is_vacuous(node):
+        return False
+    try:
+        goals = trial.edited(node)
+        first = trial.on(frame, goals)
+        is_general = frame.instance.domains <= Domain.WEIGHTS
+        if (first.fails & ~(frame.instance.domains < Domain.WEIGHTS)).any() or not first.passes.any():
+            return False
+        outcome = trial.test(goals, widest=Domain.WEIGHTS)
+    except OverBudget:
+        if trial.budget.steps < 0:
+            raise
+        return False
+    except (Unevaluable, InputError):
+        return False
+    return _is_mended(trial, outcome, edit, node)
+
+
+def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
+    """Any edit could loosen an inequality, so one that is not its direction must leave it sharp."""
+    if not bears_out(trial, outcome, node) or (outcome.domain or 0) > Domain.WEIGHTS:
+        return False
+    if outcome.is_trivial and not trial.is_moved:
+        return False
+    is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
+    if is_inequality and edit.kind == "direction":
+        return not outcome.is_tight
+    return not is_inequality or outcome.is_tight
+
+
+def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) -> Iterator[Trial]:
+    node = edit.applied(claim.node)
+    try:
+        bound = bound_for(claim, obligation, obligation.habits, node)
+        reading = next(readings_of(claim, obligation, bound.symbols))
+        trial = Trial(claim, obligation, bound, reading, budget)
+        if not _is_vacuous(node) and _is_mended(trial, trial.test(trial.goals), edit, node):
+            yield trial
+    except (Unevaluable, InputError):
+        return
+
+
+def _is_vacuous(node: Node) -> bool:
+    """Whether the edit has made both sides the same text."""
+    return isinstance(node, Chain) and len({_plain(side) for side in node.parts}) == 1
+
+
+def _plain(node: Node) -> Node:
+    return replaced(node, lambda each: _plain(unbracketed(each)) if len(args_of(each, "(")) == 1 else None)

@@ -1,0 +1,65 @@
+"""Bind the names of some statements, to the definitions and facts that the text has given."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from derive.problem import Spelling
+from derive.semantics.notes.context import Context, Definitions
+from derive.semantics.notes.dependents import dependents_in
+from derive.semantics.notes.expansion import Expander
+from derive.semantics.notes.facts import Fact
+from derive.semantics.notes.probabilities import Joint
+from derive.semantics.notes.symbols import Habits, Symbols
+from derive.semantics.prose import Block
+from derive.syntax.nodes import Node, Op, Quantifier, is_op, names_in, walk
+
+
+@dataclass(frozen=True)
+class Bound:
+    """`expander` expands an edited statement in the same way."""
+
+    statements: tuple[Node, ...]
+    expander: Expander
+    symbols: Symbols
+    has_dependents: bool
+
+
+def bind(
+    statements: Sequence[Node],
+    block: Block,
+    context: Context,
+    overrides: Definitions,
+    renames: Mapping[str, Spelling],
+    habits: Habits,
+) -> Bound:
+    """`overrides` stand in the place of the context's definitions of the same names."""
+    offered = ChainMap(dict(overrides), context.definitions)  # type: ignore[arg-type]
+    expander = Expander(context, offered, renames)
+    expanded = [expander.expanded(each) for each in statements]
+    definitions = expander.reached(*expanded)
+    dependents = dependents_in(expanded, definitions, block)
+    joints = _joints([*expanded, *(each.body for each in definitions)])
+    if dependents or joints:
+        expander = Expander(context, offered.new_child(dependents), renames)  # type: ignore[arg-type]
+        expander.joints = joints
+        expanded = [expander.expanded(each) for each in statements]
+        definitions = expander.reached(*expanded)
+
+    def is_near(fact: Fact) -> bool:
+        return fact.block.section == block.section
+
+    symbols = Symbols(expanded, definitions, context, habits, is_near)
+    return Bound(tuple(expanded), expander, symbols, bool(dependents))
+
+
+def _joints(nodes: Sequence[Node]) -> dict[str, Joint]:
+    """One for each name of a probability that is not defined."""
+    parts = [each for node in nodes for each in walk(node)]
+    grouped: dict[str, list[Op]] = {}
+    for each in (part for part in parts if isinstance(part, Op) and is_op(part, "P")):
+        grouped.setdefault(names_in(each)[0].name, []).append(each)
+    letters = {x for each in parts if isinstance(each, Quantifier) for x in each.letters}
+    return {name: Joint(own, letters) for name, own in grouped.items()}

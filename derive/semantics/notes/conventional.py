@@ -1,0 +1,97 @@
+"""What a symbol or a function means by custom, where the text does not define it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from derive.semantics import conventions
+from derive.semantics.notes.notation import Notation
+from derive.semantics.notes.trees import (
+    bare,
+    difference,
+    number,
+    op,
+    replaced,
+    respelled,
+    symbols_in,
+)
+from derive.syntax.nodes import Name, Node, Op, Optimum, args_of, is_op, plain_letter
+
+FUNCTIONS = {
+    "softmax": "softmax", "vec": "vec", "logit": "logit", "lambda_min": "lambda_min",
+    "lambda_max": "lambda_max", conventions.SIGMOID: "sigmoid", "expit": "sigmoid",
+}  # fmt: skip
+THRESHOLDS = ("softthreshold", "soft", "shrink", "softthresh")
+
+
+def constant(name: Name, notation: Notation) -> Node | None:
+    """The identity, Kronecker's delta, π, Euler's number, or the vector of ones."""
+    spelling, count = name.spelling, len(name.subscripts)
+    if spelling.accent or spelling.mark:
+        return None
+    is_sized = all(plain_letter(each) in notation.sizes for each in name.subscripts)
+    if spelling.letter == conventions.IDENTITY and is_sized and not name.raised:
+        return Op(name.span, "identity")
+    if name.name == conventions.KRONECKER and count == 2 and not name.raised:
+        return Op(name.span, "delta", name.subscripts)
+    if count or name.name in notation.families:
+        return None
+    if name.name == "pi" and not spelling.font:
+        return Op(name.span, "pi")
+    if name.name == conventions.ONES and (name.name, False) in notation.arrays:
+        return None if name.name in notation.subjects else Op(name.span, "ones")
+    is_euler = name.name == "e" and name.name not in notation.subjects
+    return op("exp", number(1, name.span)) if is_euler else None
+
+
+def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
+    """`point` gives a new symbol."""
+    head, first, *others = call.args
+    assert isinstance(head, Name)
+    name, span = head.spelling.letter.lower().replace(" ", ""), call.span
+    known = FUNCTIONS.get(head.name) or FUNCTIONS.get(name if name[1:] and name != "sigma" else "")
+    if known and not others and not head.raised:
+        whole = Op(span, known, (first,))
+        return Op(span, "pick", (whole, *head.subscripts)) if head.subscripts else whole
+    is_threshold = name in THRESHOLDS or (head.name == conventions.THRESHOLD and head.subscripts)
+    levels = [*others, *head.subscripts]
+    if is_threshold and len(levels) == 1 and plain_letter(levels[0]) not in conventions.INDICES:
+        return op("odot", op("sign", first), op("pos", difference(op("abs", first), levels[0])))
+    if head.name in conventions.KERNELS and len(others) == 1 and not head.subscripts:
+        images = (op("call", respelled(head, letter="phi", font=""), a) for a in (first, *others))
+        return Op(span, "inner", tuple(images))
+    if others:
+        return None
+    if head.spelling.mark == "*":
+        at = point(call)
+        gain = difference(op("inner", first, at), op("call", respelled(head, mark=""), at))
+        return Optimum(span, "max", (op("row", at),), gain)
+    return _proximal(head, first, point(call)) if name == "prox" else None
+
+
+def _proximal(head: Name, centre: Node, at: Name) -> Node | None:
+    """Of prox_{t g} or prox_{g / t}."""
+    typed = [*head.subscripts] or [respelled(head, letter=head.spelling.label, label="", font="")]
+    divisors = args_of(typed[-1], "/")
+    *weights, of = (f for part in divisors[:1] or typed for f in args_of(part, "*") or (part,))
+    if not isinstance(of, Name) or not of.spelling.letter:
+        return None
+    penalty: Node = op("*", *weights, op("call", of, at))
+    penalty = op("/", penalty, divisors[1]) if divisors else penalty
+    distance = op("^", op("||", difference(at, op("(", centre))), number(2, at.span))
+    body = op("+", op("/", distance, number(2, at.span)), penalty)
+    return Optimum(head.span, "argmin", (op("row", at),), body)
+
+
+def for_sample(body: Node, use: Name, notation: Notation) -> Node | None:
+    """What is defined for any x holds for the sample x^{(i)}."""
+    samples = {name.name for name in symbols_in(body) if not name.subscripts} & notation.samples
+    if not samples or any(is_op(each, "P") for each in body.descendants):
+        return None
+
+    def indexed(node: Node) -> Node | None:
+        is_sample = isinstance(node, Name) and node.name in samples and node == bare(node)
+        return replace(node, subscripts=use.subscripts, raised=True) if is_sample else None  # type: ignore[call-arg]
+
+    return op("(", replaced(body, indexed))

@@ -1,0 +1,181 @@
+"""The habits of one text: which letters are indices, and which symbols are functions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from derive.semantics import conventions
+from derive.semantics.notes.trees import literal, shift_of, symbols_in, unbracketed
+from derive.semantics.prose import Block, stances_in
+from derive.semantics.usage import terms_of, unscripted
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Node,
+    Number,
+    Op,
+    Quantifier,
+    Reduce,
+    args_of,
+    is_op,
+    names_in,
+    plain_letter,
+    walk,
+)
+from derive.syntax.vocabulary import BOLD
+
+Use = tuple[str, bool]  # a name, and whether it has subscripts
+
+
+def use_of(name: Name) -> Use:
+    return name.name, bool(name.subscripts)
+
+
+def values_of(formula: Node) -> set[Use]:
+    """The symbols that are computed with: not those that are called, differentiated or defined."""
+    aside = {id(formula), *map(id, formula.parts[:1] if isinstance(formula, Chain) else ())}
+    for each in walk(formula):
+        pairs = pairwise(args_of(each, "*"))
+        aside |= {id(unscripted(a)) for a, b in pairs if is_op(unscripted(b), "(", "[", "{")}
+        if isinstance(each, Derivative):
+            aside.add(id(unscripted(each.body)))
+    return {use_of(name) for name in symbols_in(formula) if id(name) not in aside}
+
+
+class Notation:
+    """Gathered from all formulas of a text, before any is given a meaning."""
+
+    def __init__(self, formulas: Sequence[Node], blocks: Sequence[Block]) -> None:
+        parts = [each for formula in formulas for each in walk(formula)]
+        names = [each for each in parts if isinstance(each, Name)]
+        ranges = [each for each in parts if isinstance(each, Quantifier)]
+        self.values: set[Use] = set().union(*map(values_of, formulas))
+        self.functions = {use_of(head) for formula in formulas for head in _called(formula)}
+        self.raised = {letter for formula in formulas for letter in _raised(formula)}
+        lowered = {plain_letter(n) for name in names for n in names_in(*name.subscripts)}
+        self.bound = {x for q in ranges for x in q.letters if q.last or x in lowered | self.raised}
+        self.sizes = {plain_letter(n) for q in ranges if q.last for n in names_in(q.last)} - {""}
+        self.indices = self.bound | self.raised | conventions.INDICES
+        self.indices |= set(self._like_indices(names))
+        self.families = {
+            n.name for n in names if any(plain_letter(s) in self.indices for s in n.subscripts)
+        }
+        self.samples = {name.name for name in names if name.raised}
+        firsts = [each.parts[0] for each in formulas if isinstance(each, Chain)]
+        firsts += [by for each in parts if isinstance(each, Derivative) for by in each.by]
+        self.subjects = {each.name for each in firsts if isinstance(each, Name)}
+        self.numbered = set(_numbered(parts))
+        self.has_transposes = any(is_op(each, "T") for each in parts)
+        self.transposes_by_t = not self.has_transposes and any(map(_has_small_t, parts))
+        self.scripts = {letter for formula in formulas for letter in _in_two_fonts(formula)}
+        self.constants = dict(_constants(blocks))
+        self.sets = dict(_sets(parts))
+        self.arrays = {use_of(name) for each in parts for name in _arrays(each, self)}
+
+    def _like_indices(self, names: Iterable[Name]) -> Iterator[str]:
+        """The s of x_s, where the text has x_i too; and any letter that is raised in brackets."""
+        beneath = defaultdict(set)
+        for name in (each for each in names if each.subscripts):
+            shifted = shift_of(name.subscripts[0])
+            if shifted and (name.raised or shifted[1]):
+                yield shifted[0]
+            if not name.subscripts[1:]:
+                beneath[name.name].add(plain_letter(name.subscripts[0]))
+        for letters in (each for each in beneath.values() if each & self.indices):
+            for letter in letters - self.sizes:
+                if len(letter) == 1 and letter.islower() and (letter, False) not in self.values:
+                    yield letter
+
+
+def _called(formula: Node) -> Iterator[Name]:
+    """Nobody writes a product as a(x), a(x, y), or a(2x) = ... ."""
+    first = formula.parts[0] if isinstance(formula, Chain) else None
+    for each in walk(formula):
+        for scripted, bracket in pairwise(args_of(each, "*")):
+            head, inside = unscripted(scripted), args_of(bracket, "(")
+            if not isinstance(head, Name) or not inside or is_op(scripted, "T"):
+                continue
+            is_head = each is first and len(each.children) == 2 and not is_op(inside[0], "+", "*")
+            if inside[1:] or isinstance(unscripted(inside[0]), Name) or is_head:
+                yield head
+
+
+def _powers(node: Node) -> Iterator[tuple[Node, Node, tuple[str, int]]]:
+    """Each power whose exponent is such as k or k + 1, with its base."""
+    for each in walk(node):
+        base, exponent = args_of(each, "^") or (each, None)
+        shifted = shift_of(exponent) if exponent else None
+        if shifted and plain_letter(base) != conventions.ONES:
+            yield each, base, shifted
+
+
+def _raised(formula: Node) -> Iterator[str]:
+    """The letters that number iterates, layers or samples as superscripts."""
+    powers = list(_powers(formula))
+    if not powers:
+        return
+    subjects = list(formula.parts[:1]) if isinstance(formula, Chain) else []
+    subjects += [by for each in walk(formula) if isinstance(each, Derivative) for by in each.by]
+    bound = {x for each in walk(formula) if isinstance(each, Quantifier) for x in each.letters}
+    for power, base, (letter, shift) in powers:
+        bases = [other for _, other, (own, _) in powers if own == letter]
+        if not isinstance(base, Name) or base.spelling.font == "mathbb" or base.name == "R":
+            continue
+        if letter == "t" and not shift and not any(own == ("t", 1) for *_, own in powers):
+            continue  # it may be a transpose
+        is_shared = len(set(bases)) > 1 and all(isinstance(each, Name) for each in bases)
+        is_subject = any(power is each for each in subjects)
+        is_vector = base.spelling.font in BOLD and base.name.islower() and letter.islower()
+        if is_vector or (is_subject and (shift or is_shared)) or (is_shared and letter in bound):
+            yield letter
+
+
+def _numbered(parts: Iterable[Node]) -> Iterator[str]:
+    """Nobody writes a first power, so w^2 beside w^1 is the second w."""
+    for each in parts:
+        base, exponent = args_of(each, "^") or (None, each)
+        if isinstance(base, Name) and isinstance(exponent, Number) and exponent.value == 1:
+            yield base.name
+
+
+def _has_small_t(node: Node) -> bool:
+    return any(plain_letter(args_of(f, "^")[-1]) == "t" for f in node.children[:-1] if is_op(f, "^"))
+
+
+def _in_two_fonts(formula: Node) -> set[str]:
+    """The letters that one formula has both in script and plain."""
+    names = names_in(formula)
+    script = {name.name for name in names if name.spelling.font == "mathcal"}
+    return script & {name.name for name in names if name.spelling.font != "mathcal"}
+
+
+def _constants(blocks: Sequence[Block]) -> Iterator[tuple[Name, str]]:
+    """The L of "L-smooth" and the m of "m-strongly convex", each with that stance."""
+    for block in blocks:
+        nodes = [clause.node for clause in block.parsed.clauses]
+        if len(nodes) == 1 and isinstance(nodes[0], Name) and block.after.startswith("-"):
+            words = " ".join(block.after.lstrip("- ").split()[:2])
+            yield from ((nodes[0], each) for each in stances_in(words) & {"smooth", "strongly_convex"})
+
+
+def _sets(parts: Iterable[Node]) -> Iterator[tuple[str, Reduce]]:
+    """Each set over which some sum runs, with that sum."""
+    for each in parts:
+        for test in each.conditions if isinstance(each, Reduce) else ():
+            if isinstance(each, Reduce) and test.ops == ("in",) and isinstance(test.parts[1], Name):
+                yield test.parts[1].name, each
+
+
+def _arrays(node: Node, notation: Notation) -> Iterator[Name]:
+    """The symbols that this node transposes, or takes the norm or an inner product of."""
+    operands = args_of(node, "T", "||")[:1] or args_of(node, "inner", "odot")
+    base, exponent = args_of(node, "^") or (node, node)
+    if notation.transposes_by_t and plain_letter(exponent) == "t":
+        operands = (base,)
+    if isinstance(node, Op) and literal(exponent) == -1 and base is not node:
+        operands = tuple(each for each in (base,) if getattr(each, "name", "")[:1].isupper())
+    terms = (term for each in operands for term in terms_of(unbracketed(each)))
+    return (term for term in terms if isinstance(term, Name))

@@ -1,0 +1,115 @@
+"""A problem that notes state: its objective, its constraints and its variables."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from derive.errors import InputError, Notice
+from derive.semantics.declarations import declarations_in
+from derive.semantics.notes.context import Context
+from derive.semantics.notes.expansion import Expander
+from derive.semantics.notes.trees import bare, for_all, links_of, literal, op, symbols_in
+from derive.semantics.prose import Block
+from derive.semantics.variables import Evidence, choose_variables
+from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, is_op, walk
+
+SIGNS = ("=", "<=", ">=", "<", ">", "preceq", "succeq", "prec", "succ")
+
+
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """`optimum` has one link in each constraint, and an occurrence for each variable."""
+
+    optimum: Optimum
+    block: Block
+    is_whole: bool = True  # it has no constraint that was not understood
+
+    @property
+    def sense(self) -> int:
+        return 1 if self.optimum.name.endswith("min") else -1
+
+    @property
+    def objective(self) -> Node:
+        return self.optimum.body
+
+    @property
+    def variables(self) -> list[Name]:
+        return [each for each in self.optimum.under[0].children if isinstance(each, Name)]
+
+    @property
+    def constraints(self) -> list[Reduce]:
+        return [each for each in self.optimum.under[1:] if isinstance(each, Reduce)]
+
+
+def occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str] = ()) -> list[Name]:
+    """The undefined symbols in the nodes, and in the definitions that they use."""
+    offered = {**context.definitions, **{name: () for name in hidden}}
+    expander = Expander(context, offered, {})
+    expanded = [expander.expanded(each) for each in nodes]
+    reached = expander.reached(*expanded)
+    every = [*expanded, *(each.body for each in reached)]
+    heads = {id(e.children[0]) for node in every for e in walk(node) if is_op(e, "call", "P")}
+    defined = {each.head.name for each in reached}
+    found = (name for name in symbols_in(*every) if id(name) not in heads)
+    return [name for name in found if name.name not in defined and " " not in name.name]
+
+
+def stated_problem(
+    optimum: Optimum,
+    constraints: Sequence[Reduce],
+    block: Block,
+    context: Context,
+    chosen: Sequence[Name],
+) -> tuple[Stated, list[Notice]]:
+    """`chosen` are the variables that the user has listed."""
+    every = [*(for_all(each) for each in optimum.under[1:]), *constraints]
+    links = [link for each in every for link in _links(each)]
+    is_whole = all(_is_understood(each.body) for each in every)
+    listed = list(chosen) or [n for n in optimum.under[0].children if isinstance(n, Name)]
+    used = occurrences([optimum.body, *links], context, [name.name for name in listed])
+    warnings: list[Notice] = []
+    names = {name.name for name in listed}
+    if not chosen:
+        expander = Expander(context, {**context.definitions, **dict.fromkeys(names, ())}, {})
+        objective, *tests = (expander.expanded(e) for e in (optimum.body, *(k.body for k in links)))
+        evidence = Evidence(listed or symbols_in(*_arguments(optimum.body)), are_under_min=bool(listed))
+        evidence.data = context.notation.indices | context.notation.sizes - {n.name for n in used}
+        if not listed or any(not names & {n.name for n in symbols_in(t)} for t in tests):
+            try:
+                found, warnings = choose_variables(evidence, objective, tests)
+                names |= set(found)
+            except InputError:
+                names |= {name.name for name in evidence.listed}
+    variables = op("row", optimum, *forms_of(names, used))
+    under = (replace(variables, args=variables.args[1:]), *links)
+    return Stated(replace(optimum, name=optimum.name[-3:], under=under), block, is_whole), warnings * bool(listed)
+
+
+def _arguments(objective: Node) -> Sequence[Node]:
+    return objective.children[1:] if is_op(objective, "call") else ()
+
+
+def _is_understood(constraint: Node) -> bool:
+    declared = declarations_in(constraint)
+    if declared:
+        return not any(each.whole for each in declared)
+    return isinstance(constraint, Chain) and set(constraint.ops) <= set(SIGNS)
+
+
+def _links(constraint: Reduce) -> Iterator[Reduce]:
+    declared = declarations_in(constraint.body) or ()
+    chains = [bound for each in declared for bound in (*each.inequalities, *each.cone)]
+    if not declared and isinstance(constraint.body, Chain):
+        chains = [link for link in links_of(constraint.body) if link.ops[0] in SIGNS]
+    return (replace(constraint, body=each) for each in chains)
+
+
+def forms_of(names: Collection[str], used: Sequence[Name]) -> list[Name]:
+    """For each name an occurrence that stands for all of it, and those such as x_1 and θ_0."""
+    found: dict[object, Name] = {}
+    for use in sorted((each for each in used if each.name in names), key=lambda n: len(n.subscripts)):
+        numbers = tuple(literal(part) for part in use.subscripts if literal(part) is not None)
+        is_plain = all(isinstance(part, Name) or literal(part) is not None for part in use.subscripts)
+        found.setdefault((use.name, numbers), use if is_plain else bare(use))
+    return list(found.values())
