@@ -27,10 +27,11 @@ class Tolerance:
 
 EXACT = Tolerance(1e-8, 1e-11, 1e3)
 DIFFERENCES = Tolerance(1e-6, 1e-6, 100)
-SEARCHED = Tolerance(2e-3, 2e-3, 5)
+SEARCHED = Tolerance(1e-4, 2e-5, 10)
+ROUNDED = Tolerance(2e-3, 2e-3, 5)  # a search with its kinks rounded
 
 
-def tolerance_for(sign: str, goal: Node, parts: Sequence[Node], is_moved: bool, is_solved: bool) -> Tolerance:
+def tolerance_for(sign: str, goal: Node, parts: Sequence[Node], is_moved: bool, search: Tolerance | None) -> Tolerance:
     """A decimal may be rounded in its last place."""
     numbers = (each for each in walk(goal) if isinstance(each, Number))
     places = [len(m[1]) for each in numbers if (m := re.search(r"\.(\d+)", each.span.text))]
@@ -38,8 +39,8 @@ def tolerance_for(sign: str, goal: Node, parts: Sequence[Node], is_moved: bool, 
         return Tolerance(0.02, 10.0 ** -max(places) if places else 0, 4)
     if places and max(places) > 1:
         return Tolerance(2e-3, 10.0 ** -max(places), 3)
-    if is_solved or has_op([goal], "limit"):
-        return SEARCHED
+    if search or has_op([goal], "limit"):
+        return search or SEARCHED
     is_inexact = is_moved or any(isinstance(each, Derivative | Optimum) for each in parts)
     return DIFFERENCES if is_inexact or has_op([goal], "integral", "inverse") else EXACT
 

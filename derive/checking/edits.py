@@ -101,7 +101,7 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
         yield from _factors(term, [(number(2, term.span), "2")], divides=True)
     yield from (edit for each in nodes for edit in _of_matrices(each, symbols))
     letters = [x for each in walk(node) for x in each.indices if symbols and x in symbols.running | symbols.bound]
-    yield from (edit for each in nodes for edit in _indices(each, list(dict.fromkeys(letters))))
+    yield from (edit for each in nodes for edit in _indices(each, list(dict.fromkeys(letters)), bool(symbols and symbols.shifted)))
     yield from (edit for each in nodes for edit in _operators(each))
     sizes = [(symbol(x, node.span), x) for x in sorted(symbols.sizes if symbols else ()) if len(x) == 1]
     for term in terms:
@@ -244,7 +244,7 @@ def _text(node: Node) -> str:
     return node.span.text + r"^\top" * is_new
 
 
-def _indices(node: Node, letters: Sequence[str]) -> Iterator[Edit]:
+def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Edit]:
     if isinstance(node, Reduce) and node.over and node.over[0].first and literal(node.over[0].first) in (0, 2):
         first = node.over[0].first
         yield _edit("index", first, number(1, first.span), "1")
@@ -254,7 +254,7 @@ def _indices(node: Node, letters: Sequence[str]) -> Iterator[Edit]:
         others: list[tuple[Node, str]] = [(symbol(x, part.span), x) for x in letters if x != plain_letter(part)]
         if isinstance(part, Number):
             others = [(number(part.value + d, part.span), str(part.value + d)) for d in (1, -1) if part.value + d >= 0]
-        elif plain_letter(part):
+        elif plain_letter(part) and may_shift:
             others += [(op("+", part, number(d, part.span)), f"{part.span.text}{d:+}") for d in (-1, 1)]
         for new, text in others:
             subscripts = (*node.subscripts[:k], new, *node.subscripts[k + 1 :])

@@ -57,6 +57,7 @@ class _Examination:
         self.claim, self.budget = claim, Budget(limits.CHECKING_STEPS)
         self.found = Gathered(Evidence(introduces=claim.is_introduction))
         self.failures: list[Failure] = []
+        self.is_excused = False  # a fact that the words may have stated would rescue it
         self.seen: set[object] = set()
 
     def bounds(self, obligation: Obligation) -> Iterator[Bound]:
@@ -109,7 +110,7 @@ class _Examination:
         if doubtful := [each for each in needed if not each.is_convention]:
             if not self.found.evidence.rescue and (not rescue or not needed[1:]):
                 self.found.note(rescue=doubtful[0].words)
-                self.found.holds_if = doubtful[0].latex
+                self.found.holds_if, self.is_excused = doubtful[0].latex, doubtful[0].is_likely
             return False
         obligation, found = trial.obligation, self.found
         slips = [each for each in obligation.grounds if each.standing == "wrong"]
@@ -141,12 +142,13 @@ class _Examination:
     def blame(self) -> None:
         found, claim = self.found, self.claim
         failures = [each for each in self.failures if each.obligation.blame]
-        mended = None if found.evidence.rescue else find_slip(claim, failures)
+        mended = None if self.is_excused else find_slip(claim, failures)
         certain = [f for f in failures if f.obligation.blame == Blame.FAILURE and f.trial]
         if not mended and not certain:
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)
         found.note(slip=found.edit.kind if found.edit else "", role=failure.obligation.role)
+        found.note(rescue=found.evidence.rescue * (not mended))
         found.note(is_beyond_doubt=bool(certain), has_no_shapes=not failure.trial)
         self.budget.steps = limits.CHECKING_STEPS
         if failure.trial and failure.frame:

@@ -25,7 +25,7 @@ from derive.semantics.notes.trees import (
     relation,
     symbol,
 )
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Op, Quantifier, Reduce, is_op, walk
+from derive.syntax.nodes import Chain, Derivative, Name, Node, Op, Quantifier, Reduce, is_op, names_in, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,8 @@ class Model:
         expander = Expander(self.context, {**self.context.definitions, **hidden}, {})
         self.expanded = [expander.expanded(each) for each in self.nodes]
         self.parts = [p for e in (*self.expanded, *expander.bodies_behind(*self.expanded)) for p in walk(e)]
-        return {d.head.name: tuple(self.context.definitions[d.head.name]) for d in expander.used} | hidden
+        used = {d.head.name: tuple(self.context.definitions[d.head.name]) for d in expander.used}
+        return dict.fromkeys(self.symbols, ()) | used | hidden
 
     @property
     def unknowns(self) -> set[str]:
@@ -113,10 +114,12 @@ class Model:
 
     @cached_property
     def habits(self) -> Habits:
-        """A function that an equation sets to 0 is affine, or the problem would not be convex."""
+        """A function that an equation sets to 0 is affine, or the problem would not be convex. So is a
+        feature map, which is as general as need be."""
         pairs = zip(self.constraints, self.expanded[1:], strict=True)
         calls = (part for own, link in pairs if own.is_equation for part in walk(link))
-        return Habits(affine=frozenset(each.children[0].name for each in calls if is_op(each, "call")))  # type: ignore[attr-defined]
+        of_data = (e for e in self.parts if not self.variables & {n.name for n in names_in(e)})
+        return Habits(affine=frozenset(names_in(e)[0].name for e in (*calls, *of_data) if is_op(e, "call")))
 
     @cached_property
     def traits(self) -> dict[str, Traits]:

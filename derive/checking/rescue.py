@@ -24,6 +24,7 @@ class Rescue:
     is_convention: bool
     latex: str | None = None
     traits: dict[Hashable, Traits] = field(default_factory=dict)
+    is_likely: bool = True  # likelier than a slip that explains the failure as well
 
 
 def narrowed(trial: Trial, domain: Domain) -> Rescue:
@@ -55,7 +56,7 @@ def _is_determinant(node: Op | Piecewise, trial: Trial) -> bool:  # type: ignore
 def rescues(trial: Trial) -> Iterator[Rescue]:
     """A convention never overrides the text: "for any A", or a declaration."""
     symbols, table, sizes = trial.symbols, trial.compiler.table, trial.compiler.sizes
-    if trial.claim.words.is_universal:
+    if trial.claim.words.is_universal or trial.obligation.role == "lagrangian":
         return
     free = {k: n for k, n in symbols.free.items() if k in table and not symbols.traits(k).kinds}
     free = {k: n for k, n in free.items() if not symbols.traits(k).members}
@@ -64,11 +65,14 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
         for key in [k for k in free if k in labels and free[k].name not in trial.obligation.variables][:1]:
             yield from list(_of_one_symbol(key, free[key], True, False))[:1]
         return
-    squares = [k for k in free if k[1] > 1 and sizes.are_equal(*table[k].axes[-2:])]
+    whole = {symbols.key(use) for use in symbols.uses if not use.subscripts}
+    squares = [k for k in free if k in whole and k[1] > 1 and sizes.are_equal(*table[k].axes[-2:])]
     for own in dict.fromkeys(filter(None, [tuple(trial.forms), tuple(squares)])):
         for kind, fact in ("symmetric", "{0} = {0}^T"), ("definite", r"{0} \succ 0"):
             latex = ", ".join(fact.format(free[key].spelling.latex) for key in own if key in free)
-            yield Rescue(latex, list(own) == trial.forms, latex, dict.fromkeys(own, of_kind(kind)))
+            traits: dict[Hashable, Traits] = dict.fromkeys(own, of_kind(kind))
+            is_likely = not set(own) & symbols.transposed or "symmetric" in trial.claim.words.passage
+            yield Rescue(latex, list(own) == trial.forms, latex, traits, is_likely)
     for key in list(free)[:SYMBOLS]:
         yield from _of_one_symbol(key, free[key], key in labels, key in squares)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.checking.comparison import Compared, Tolerance, compared, tolerance_for
+from derive.checking.comparison import ROUNDED, SEARCHED, Compared, Tolerance, compared, tolerance_for
 from derive.checking.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
 from derive.evaluation.conditions import SIGNS
@@ -30,7 +30,9 @@ from derive.syntax.nodes import Derivative, Node, Op, Optimum, Piecewise, Reduce
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
 LARGE = (24, 2, 3)
-PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 5, 0, 3)), Plan((0, 3, 0, 1))
+PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
+OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
+ON_DOMAIN = Plan((0, 4, 0, 4))
 WIDE = Plan((64, 32, 12, 12), spread=3)
 POSITIVE = Traits(low=0, is_strict=True)
 Extra = Mapping[Hashable, Traits]
@@ -85,6 +87,10 @@ class Trial:
         return bool(self.solve) or (self.reading.is_solved and any(isinstance(e, Optimum) for e in parts))
 
     @cached_property
+    def has_multipliers(self) -> bool:
+        return has_op(self.symbols.nodes, "complementary")
+
+    @cached_property
     def has_kink(self) -> bool:
         return any(
             isinstance(each, Piecewise)
@@ -96,7 +102,7 @@ class Trial:
     @cached_property
     def tolerance(self) -> Tolerance:
         sign, parts = self.goals[0].sign, self.symbols.parts
-        return tolerance_for(sign, self.statements[0], parts, self.is_moved, self.is_searched)
+        return tolerance_for(sign, self.statements[0], parts, self.is_moved, self.is_searched and (ROUNDED if self.has_kink else SEARCHED))
 
     @cached_property
     def usual(self) -> dict[Hashable, Traits]:
@@ -140,16 +146,35 @@ class Trial:
             shapes = ((key, raw.shape, instance.traits[key]) for key, raw in instance.raw.items())
             key, known = (start.tobytes(), *shapes), self.claim.record.instances
             if key not in known:
-                known[key] = self.without_degenerate(move_onto(instance, self.residuals, self.budget))
+                known[key] = self.without_degenerate(self.onto_hypotheses(instance))
             instance = instance.with_raw(known[key].raw)
             instance.is_valid = known[key].is_valid
         if self.is_searched:
             instance = instance.selected(self.some(instance)) if self.hypotheses else instance
         return self.solve(Frame(instance, self.budget)) if self.solve else instance
 
+    def onto_hypotheses(self, instance: Instance) -> Instance:
+        """A problem is solved for its data as drawn. Only if few have an optimum do they move."""
+        if self.obligation.variables:
+            found = move_onto(instance, self.residuals, self.budget, self.is_unknown)
+            if found.is_valid.sum() > 2:
+                return found
+        return move_onto(instance, self.residuals, self.budget, self.mobility)
+
+    def is_unknown(self, key: Hashable) -> bool:
+        name = key[0] if isinstance(key, tuple) else ""
+        return name in self.obligation.variables or str(name).startswith("multiplier ")
+
+    def mobility(self, key: Hashable) -> float:
+        """If data moved as freely as variables, they would shrink to where all is trivial."""
+        use, variables = self.symbols.free.get(key), self.obligation.variables  # type: ignore[call-overload]
+        if not variables or not use or use.name in variables:
+            return 1.0
+        return 0.4 if key[1] else 0.1  # type: ignore[index]
+
     @staticmethod
     def some(instance: Instance) -> Any:
-        return np.argsort(~instance.is_valid, kind="stable")[: min(4, max(1, instance.is_valid.sum()))]
+        return np.argsort(~instance.is_valid, kind="stable")[: min(5, max(1, instance.is_valid.sum()))]
 
     def without_degenerate(self, instance: Instance) -> Instance:
         """A solution on which a whole symbol is 0 is mostly not the one that is meant."""
@@ -163,7 +188,9 @@ class Trial:
 
     def batches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
         """Those on which a claim must hold. Only the first two with values are needed."""
-        plan = MOVED if self.hypotheses else SOLVED if self.is_searched else PLAIN
+        is_of_logarithms = has_op(self.symbols.nodes, "log", "ln", "sqrt")
+        plan = ON_DOMAIN if is_of_logarithms else OPTIMAL if self.has_multipliers else MOVED
+        plan = plan if self.hypotheses else SOLVED if self.is_searched else PLAIN
         is_written_out = self.compiler.sizes.least and not (self.symbols.running or self.symbols.bound)
         patterns = ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
         return ((pattern, plan) for pattern in patterns[: 3 if self.is_moved else 4])
@@ -235,7 +262,7 @@ class Trial:
             short = np.maximum(0.05 - goals[0].gaps(at).max(axis=-1, keepdims=True), 0)
             return side_by_side([self.residuals(at), short])
 
-        other = Frame(move_onto(frame.instance.with_raw({}), residuals, self.budget), self.budget)
+        other = Frame(move_onto(frame.instance.with_raw({}), residuals, self.budget, self.mobility), self.budget)
         return [(other, self.on(other, goals))] if other.instance.is_valid.any() else []
 
 

@@ -355,6 +355,7 @@ class Walker:
         name = names_in(node)[0].name
         others = [part for part in whole.parts if part is not node and not unreadable_in(part)]
         behind = frozenset().union(*map(self.learner.symbols, others))
+        behind = behind.union(*(each.symbols | each.unknowns for each in self.record.models[-2:]))
         return not is_op(node, "P") and name not in behind and name not in {n.name for n in names_in(*others)}
 
     def link(self, claim: Claim, whole: Chain) -> Gathered:

@@ -269,6 +269,7 @@ class Compiler:
     def _binder(self, letter: str, stated: Quantifier | None, scope: Scope) -> Binder:
         own = stated if stated and stated.last else self.symbols.ranges.get(letter)
         size = self.extent(own, scope) if own else self.sizes.unknown(("index", letter))
+        self.sizes.summed.append(size)
         binder = Binder(letter, size, Scope({**scope.indices, letter: size}))
         if stated and stated.first:
             binder.first = self.end(stated.first, scope)

@@ -25,6 +25,7 @@ from derive.semantics.notes.trees import symbols_in, unbracketed
 from derive.syntax.nodes import Derivative, Name, Node, Op, args_of, walk
 
 STEP = 1e-3
+SHORT = 1e-4  # of the two points that do while instances are moved onto equations
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,20 +70,24 @@ def _target(compiler: Compiler, by: Node, scope: Scope) -> Target:
 
 
 @cache
-def _stencil(shape: tuple[int, ...], is_uniform: bool) -> Any:
+def _stencil(shape: tuple[int, ...], is_uniform: bool, is_short: bool) -> Any:
     count = math.prod(shape)
     directions = np.ones((1, count)) if is_uniform else np.eye(count)
-    steps = STEP * np.array([1, -1, 2, -2])[:, None, None] * directions
+    multiples = np.array([SHORT, -SHORT] if is_short else [STEP, -STEP, 2 * STEP, -2 * STEP])
+    steps = multiples[:, None, None] * directions
     return steps.reshape(-1, *shape)
 
 
 def slopes(frame: Frame, body: Term, target: Target, is_uniform: bool = False) -> Any:
     """By each entry of the target, along a first axis; or by all of them at once."""
+    is_short = frame.instance.depth > 1
     if (target, is_uniform) not in frame.memo:
-        steps = frame.on_new_axis(_stencil(target.shape(frame), is_uniform))
+        steps = frame.on_new_axis(_stencil(target.shape(frame), is_uniform, is_short))
         frame.memo[target, is_uniform] = target.shift(frame, steps), len(steps)
     inner, length = frame.memo[target, is_uniform]
     values = frame.spread(body(inner), length)
+    if is_short:
+        return (values[: length // 2] - values[length // 2 :]) / (2 * SHORT)
     ahead, behind, far_ahead, far_behind = values.reshape(4, -1, *values.shape[1:])
     near, far = (ahead - behind) / (2 * STEP), (far_ahead - far_behind) / (4 * STEP)
     bend = np.abs(ahead + behind - far_ahead - far_behind) / STEP

@@ -23,17 +23,26 @@ SOLVED = 1e-9
 MARGIN = 0.05  # from a strict bound
 
 
-def move_onto(instance: Instance, residuals: Callable[[Frame], Any], budget: Budget) -> Instance:
-    """By the steps of Levenberg and Marquardt. Those that do not get there are not valid."""
+def move_onto(
+    instance: Instance,
+    residuals: Callable[[Frame], Any],
+    budget: Budget,
+    mobility: Callable[[Hashable], float],
+) -> Instance:
+    """By the steps of Levenberg and Marquardt. Those that do not get there are not valid.
+
+    A symbol of little `mobility` moves only where no other can, and one of none stays.
+    """
     residuals(Frame(instance, budget))
-    keys = [key for key in instance.raw if instance.movable(key)]
+    keys = [key for key in instance.raw if instance.movable(key) and mobility(key)]
     shapes = [instance.raw[key].shape[1:] for key in keys]
     flat = [instance.raw[key].reshape(instance.count, -1) for key in keys]
     point = np.concatenate([np.zeros((instance.count, 0)), *flat], axis=1)
     cuts, count = np.cumsum([each.shape[1] for each in flat])[:-1], point.shape[1]
     if count > limits.CHECKED_UNKNOWNS:
         raise OverBudget
-    stencil = STEP * np.eye(count + 1, count, -1)[:, None]
+    units = np.repeat([mobility(key) for key in keys], [each.shape[1] for each in flat])
+    stencil = STEP * units * np.eye(count + 1, count, -1)[:, None]
 
     def raw_at(points: Any) -> dict[Hashable, Any]:
         pieces = zip(keys, shapes, np.split(points, cuts, axis=-1), strict=False)
@@ -53,7 +62,7 @@ def move_onto(instance: Instance, residuals: Callable[[Frame], Any], budget: Bud
         is_stuck = len(history) > PATIENCE and not (is_open & (sizes < history[-1 - PATIENCE] / 2)).any()
         if is_stuck or is_open.sum() <= (sizes <= SOLVED).sum() // 3:
             break
-        trial = point + _step(np.where(is_open[:, None], errors, 0), jacobian, damping)
+        trial = point + units * _step(np.where(is_open[:, None], errors, 0), jacobian, damping)
         new_errors, new_jacobian = linearised(trial)
         is_better = _size(new_errors) < sizes
         point, errors = (np.where(is_better[:, None], a, b) for a, b in ((trial, point), (new_errors, errors)))

@@ -16,7 +16,7 @@ from derive.semantics.notes.facts import Traits
 
 Shape = tuple[Size, Size]
 NUMBER: Shape = (ONE, ONE)
-BATCH = 150  # entries of a batch that count as one step
+BATCH = 600  # entries of a batch that count as one step
 
 
 @dataclass
@@ -35,11 +35,11 @@ class Term:
     def __call__(self, frame: Frame) -> Any:
         value = frame.memo.get(self)
         if value is None:
+            value = frame.memo[self] = self.rule(frame)
             budget = frame.budget
-            budget.steps -= frame.cost
+            budget.steps -= 1 + value.size // BATCH
             if budget.steps < 0:
                 raise OverBudget
-            value = frame.memo[self] = self.rule(frame)
         return value
 
     @property
@@ -80,14 +80,13 @@ class Frame:
     """
 
     __slots__ = (
-        "bound", "budget", "changed", "cost", "depth", "indices", "instance", "is_solving",
+        "bound", "budget", "changed", "depth", "indices", "instance", "is_solving",
         "memo", "nudges", "owner", "parent", "smoothing", "tables", "volume",
     )  # fmt: skip
 
     def __init__(self, instance: Instance, budget: Budget, volume: int = 0) -> None:
         self.instance, self.budget, self.depth = instance, budget, instance.depth
         self.volume = volume or instance.count
-        self.cost = 1 + self.volume // BATCH
         self.indices: Mapping[str, Any] = {}
         self.memo: dict[Any, Any] = {}
         self.owner: Frame | None = None

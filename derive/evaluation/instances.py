@@ -94,9 +94,9 @@ class Instance:
         if math.prod(shape) > limits.CHECKED_ENTRIES:
             raise OverBudget
         if traits.members:
-            order = random.random(whole).reshape(self.count, -1).argsort()
-            order += random.integers(len(traits.members), size=(self.count, 1))
-            return np.array(traits.members)[order % len(traits.members)].reshape(whole)
+            places = random.integers(len(traits.members), size=(self.count, math.prod(shape)))
+            places[:, -1] = (places[:, 0] + 1) % len(traits.members)  # so that two of them occur
+            return np.array(traits.members, float)[random.permuted(places, axis=1)].reshape(whole)
         if "integer" in traits.kinds:
             high = traits.high if math.isfinite(traits.high) else 4
             return 1.0 * random.integers(max(1, traits.low), max(2, high + 1), whole)
@@ -113,13 +113,13 @@ class Instance:
         is_signed = domains <= (Domain.REAL if is_weight else Domain.WEIGHTS)
         if traits.is_real or (shape and traits.kinds):
             is_signed = is_signed | (not shape or bool(traits.kinds))
-        is_zero = is_signed & (luck > 0.93) & (self.plan.spread > 0)
+        is_zero = is_signed & (luck > 0.93) & (self.plan.spread > 0.7)
         return np.where(is_zero, 0, np.where(is_signed & (luck < 0.47), -sizes, sizes))
 
     def scales(self, shape: tuple[int, ...]) -> Any:
         if not self.plan.spread:
             return 1.0
-        powers = self.random.uniform(-1, 1, self.count) * self.random.choice([0, 0.4, 1], self.count)
+        powers = self.random.uniform(-1, 1, self.count) * self.random.choice([0.2, 0.6, 1], self.count)
         scales = 10 ** (self.plan.spread * powers)
         self.scale = np.maximum(self.scale, scales)
         return scales.reshape(-1, *[1] * len(shape))

@@ -31,6 +31,7 @@ class Sizes:
         self.solved: dict[int, Size] = {}
         self.likely: list[tuple[int, Size, Size]] = []
         self.least: list[tuple[Size, int]] = []
+        self.summed: list[Size] = []
         self.from_zero: list[Size] = []  # axes whose first entry has the index 0
         self.settled = 0  # this many unknowns can no longer be tied to each other
 
@@ -75,7 +76,9 @@ class Sizes:
 
     @property
     def free(self) -> list[int]:
-        return [unknown for unknown in range(len(self.unknowns)) if unknown not in self.solved]
+        """Those that some index runs over come first."""
+        first = (unknown for size in self.summed for unknown, _ in self.resolved(size)[1])
+        return [u for u in dict.fromkeys((*first, *range(len(self.unknowns)))) if u not in self.solved]
 
 
 class Lengths:

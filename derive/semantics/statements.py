@@ -305,7 +305,7 @@ def _is_range(statement: Statement, letters: set[str]) -> bool:
     if not isinstance(node, Chain):
         return False
     subject = node.parts[1:-1] or args_of(node.parts[0], "(") or node.parts[:1]
-    are_letters = all(map(plain_letter, subject)) and node.ops != ("=",)
+    are_letters = all(map(plain_letter, subject)) and node.ops[0] not in ("=", ":=", "<-")
     is_real = any(n.spelling.font == "mathbb" for n in names_in(node.parts[-1]))
     if statement.link in ("forall", "if") and statement.standing <= Standing.DEMANDED:
         return bool(introduced_by(node)) and not is_real

@@ -39,7 +39,8 @@ class Node:
     @cached_property
     def indices(self) -> tuple[str, ...]:
         """The letters in its subscripts and ranges that nothing inside it binds."""
-        found = [letter for child in self.children for letter in child.indices]
+        inside = (self.body,) if isinstance(self, Optimum) else self.children
+        found = [letter for child in inside for letter in child.indices]
         beneath = self.subscripts if isinstance(self, Name) else args_of(self, "pick")[1:]
         beneath = self.children if isinstance(self, Quantifier) else beneath
         found += map(plain_letter, names_in(*beneath, *args_of(self, "delta")))

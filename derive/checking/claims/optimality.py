@@ -94,10 +94,11 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     namings = list(islice(model.namings(new), NAMINGS)) if new else []
     namings += [dict(model.naming)] * (not new or is_new_point)
     is_certain = not claim.words.lead & {"definition", "loose"} and model.problem.is_whole
-    if claim.is_introduction and (not isinstance(claim.sides[0], Name) or claim.sides[0].name not in model.unknowns | renames.keys()):
+    multipliers = {renames[n.name].name if n.name in renames else n.name for n in used} & (model.unknowns - model.variables)
+    if claim.is_introduction and not multipliers and (not isinstance(claim.sides[0], Name) or claim.sides[0].name not in model.unknowns | renames.keys()):
         is_certain = is_certain and has_derivative(claim.node)
     is_certain = is_certain and not claim.is_premise
-    if claim.sign in SIGNS and not (claim.premises or {n.name for n in used} & (model.unknowns - model.variables) or new):
+    if claim.sign in SIGNS and not (claim.premises or multipliers or new):
         is_certain = False  # it may well be a constraint of another problem, or a case
     for k, naming in enumerate(namings):
         own = blame if is_certain and k < 2 else Blame.NEVER
@@ -110,7 +111,7 @@ def _with_naming(
 ) -> Iterator[Obligation]:
     multipliers = {name.name for name, _ in naming.values()}
     names = {renames[n.name].name if n.name in renames else n.name for n in used}
-    later = {n: d[:1] for n, d in claim.record.later.items() if not claim.record.context.definitions.get(n)}
+    later = {n: d[:1] for n, d in claim.record.later.items() if not claim.record.context.definitions.get(n) and d[0].block is not claim.block}
     called = {each.children[0].name for node in model.nodes for each in walk(node) if is_op(each, "call")}  # type: ignore[attr-defined]
     definitions = {n: d for n, d in later.items() if n not in called} | dict(model.definitions(naming))
     definitions = {**first_definitions(claim), **definitions, **dict.fromkeys(renames, ())}

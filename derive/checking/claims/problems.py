@@ -25,12 +25,14 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     sizes = context.notation.sizes | context.notation.indices
     data = {each.name for each in occurrences([node], context, list(own))} - own - sizes
     models = (m for m in claim.record.models[::-1] if data and data <= m.symbols | m.unknowns and data & m.symbols)
-    for k, model in enumerate(islice(models, MODELS) if own else ()):
+    stated = list(islice(models, MODELS)) if own else []
+    for k, model in enumerate(stated):
         if own & model.variables:
             yield from _restated(claim, model, is_first=not k)
         elif not own & model.symbols:
             yield from _dual(claim, model, variables, is_first=not k)
-    yield from _of_a_lagrangian(claim, own, data)
+    if not stated:
+        yield from _of_a_lagrangian(claim, own, data)
 
 
 def _base(model: Model, naming: Naming, role: str, needs_multipliers: bool) -> Obligation:

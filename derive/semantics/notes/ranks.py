@@ -162,6 +162,7 @@ class RankSearch:
             self.visit(args[0])
             picked = sum(not is_op(each, ":") for each in args[1:]) if name == "pick" else 0
             label = "".join(getattr(each, "name", "") for each in args[1:])
+            name = "||" if name == "|" and args[1:] else name
             self.apply(1, _unary(name, picked, label in ("F", "star")))
 
     def matrix(self, node: Op) -> None:
