@@ -78,7 +78,7 @@ def errors_of(relation: Relation, frame: Frame, tolerance: Tolerance) -> tuple[F
     scale = frame.instance.scale[:, None, None] ** 2
     errors = gap / (tolerance.relative * np.minimum(size, 1e200) + tolerance.absolute * scale)
     if not np.isfinite(size).all():
-        has_infinity = relation.left.shape == relation.right.shape and frame.instance.plan.spread == 0
+        has_infinity = frame.instance.plan.spread < 0.75
         errors = np.where(np.isinf(size), np.where(left == right, 0, gap if has_infinity else np.nan), errors)
     return inner, np.where(where, errors, np.nan), size, where
 

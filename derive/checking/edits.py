@@ -10,6 +10,7 @@ from itertools import combinations
 from derive.errors import Span
 from derive.semantics.notes.symbols import Symbols
 from derive.semantics.notes.trees import literal, number, op, symbol, symbols_in, unbracketed
+from derive.semantics.usage import terms_of
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -81,7 +82,9 @@ def _places(node: Node, is_term: bool = True) -> Iterator[_Place]:
         inner = (*node.values, *(test for each in node.conditions for test in each.args))
     elif isinstance(node, Name) or is_op(node, "P", "delta", "fixed"):
         inner = ()
-    elif is_op(node, "pick", "||", "|", "slope", "gradient", "total", "integral", "E", "limit", "at"):
+    elif is_op(node, "slope", "gradient"):
+        inner = node.children[0].children[1:]
+    elif is_op(node, "pick", "||", "|", "total", "integral", "E", "limit", "at"):
         inner = node.children[:1]
     else:
         inner = node.children[is_op(node, "call", "inverse") :]
@@ -109,8 +112,11 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     yield from (edit for each in nodes for edit in _brackets(each))
 
 
-def omissions(node: Node, symbols: Symbols) -> Iterator[Edit]:
-    """Something is lost, or is too much, or stands for something else."""
+def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
+    """Something is lost, or a factor is too much, or a symbol stands for another.
+
+    A factor is too much only in what `is_derived`. Elsewhere a fact in words may make it 1.
+    """
     places = list(_places(node))
     nodes, terms = [p.node for p in places], [p.node for p in places if p.is_term]
     known = {name: name.span.text for name in symbols_in(node)}
@@ -118,16 +124,17 @@ def omissions(node: Node, symbols: Symbols) -> Iterator[Edit]:
     heads = {id(each.children[0]) for each in walk(node) if is_op(each, "call", "P")}
     names = [(n, text) for n, text in known.items() if id(n) not in heads and n.name in {k[0] for k in (*symbols.free, *symbols.definitions)} | symbols.sizes]
     numbers = [(n, text) for n, text in names if symbols.key(n)[1] == len(symbols.form(n)[1])][:8]
-    yield from (edit for each in nodes for edit in _without_part(each))
-    for term in terms:
+    yield from (edit for each in nodes if is_derived for edit in _without_part(each))
+    for term in (*terms, *(each.body for each in nodes if isinstance(each, Reduce))):
         yield from _factors(term, numbers, divides=True)
     for each in (each for each in nodes if isinstance(each, Name)):
-        yield from (_edit("symbol", each, n, text) for n, text in names[:12] if n != each)
+        others = (pair for pair in names[:12] if pair[0].spelling.letter != each.spelling.letter)
+        yield from (_edit("symbol", each, n, text) for n, text in others)
         for name in "exp", "log":
             yield _edit("function", each, op(name, each), rf"\{name}({each.span.text})")
     added = [(number(1, node.span), "1"), *names[:8], *_terms_in(nodes)]
     for each in (each for each in nodes if is_op(each, "+") or any(each is t for t in terms) and _is_whole(each, nodes)):
-        for term, text in added:
+        for term, text in (pair for pair in added if pair[0] not in terms_of(each) or literal(pair[0])):
             yield _edit("term", each, op("(", op("+", each, term)), f"{each.span.text} + {text}")
             yield _edit("term", each, op("(", op("+", each, op("neg", term))), f"{each.span.text} - {text}")
     for each in (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call")):
@@ -191,7 +198,7 @@ def _numbers(node: Node) -> Iterator[Edit]:
     if isinstance(node, Number) and node.value.is_Integer and node.value < 13:
         own = int(node.value)
         for value in dict.fromkeys([own - 1, own + 1, 2 * own, own // 2]):
-            if value != own and (value > 0 or (own == 1 and value == 0)):
+            if value != own and value > 0:
                 yield _edit("number", node, number(value, node.span), str(value))
 
 
@@ -292,13 +299,12 @@ def _without_part(node: Node) -> Iterator[Edit]:
     if not isinstance(node, Op):
         return
     text, start = node.span.text, node.span.start
-    if node.name in ("+", *PRODUCTS):
+    if node.name in PRODUCTS and node.args[1:]:
         for k, part in enumerate(node.args):
             rest = node.args[:k] + node.args[k + 1 :]
             new = replace(node, args=rest, name=node.name.replace("chain", "*")) if rest[1:] else rest[0]
             low = node.args[k - 1].span.end if k else start
             high = part.span.end if k else node.args[1].span.start
-            kind = "term" if node.name == "+" else "factor"
-            yield _edit(kind, node, new, text[: low - start] + text[high - start :])
-    if node.name in ("^", "/", "log", "ln", "exp", "sqrt"):
-        yield _edit("function", node, op("(", node.args[0]), _bracketed(node.args[0]))
+            yield _edit("factor", node, new, text[: low - start] + text[high - start :])
+    if node.name in ("^", "/"):
+        yield _edit("power" if node.name == "^" else "factor", node, op("(", node.args[0]), _bracketed(node.args[0]))

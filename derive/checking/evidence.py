@@ -22,7 +22,9 @@ from derive.evaluation.frames import Budget
 from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.binding import Bound
-from derive.semantics.notes.trees import has_op
+from derive.semantics.notes.trees import has_derivative, has_op
+
+BINDING = 4  # steps for each node that is bound
 
 
 @dataclass
@@ -45,6 +47,8 @@ def examine(claim: Claim, obligations: Iterable[Obligation], may_blame: bool = T
         for obligation in obligations:
             if examination.discharges(obligation):
                 return examination.found
+            if examination.budget.steps < 0:
+                break
     except InputError as error:
         examination.found.note(obstacle=error.message, is_incomplete=True)
     if may_blame and not examination.found.evidence.is_incomplete:
@@ -60,37 +64,40 @@ class _Examination:
         self.is_excused = False  # a fact that the words may have stated would rescue it
         self.seen: set[object] = set()
 
-    def bounds(self, obligation: Obligation) -> Iterator[Bound]:
+    def bounds(self, obligation: Obligation, ambiguities: set[str]) -> Iterator[Bound]:
         first = bound_for(self.claim, obligation, obligation.habits, self.claim.node)
         symbols = first.symbols
+        self.budget.steps -= BINDING * len(symbols.parts)
         key = first.statements, *symbols.definitions.values(), *symbols.ranks.items(), len(symbols.facts)
         if (key := (*key, obligation.is_solved)) in self.seen:
             return
         self.seen.add(key)
         yield first
-        for habits in other_habits(first, obligation):
+        for habits in other_habits(first, obligation, ambiguities):
             yield bound_for(self.claim, obligation, habits, self.claim.node)
 
     def discharges(self, obligation: Obligation) -> bool:
         failed: list[Failure] = []
-        self.budget.steps = max(self.budget.steps, limits.CHECKING_STEPS // 10)
-        for bound in self.bounds(obligation):
-            for reading in readings_of(self.claim, obligation, bound.symbols):
+        ambiguities: set[str] = set()
+        for bound in self.bounds(obligation, ambiguities):
+            for reading in readings_of(self.claim, obligation, bound.symbols, ambiguities):
                 try:
                     trial = Trial(self.claim, obligation, bound, reading, self.budget)
+                    ambiguities |= trial.compiler.ambiguities
                     outcome = trial.test(trial.goals)
                     if self.accepts(trial, outcome, None):
                         return True
                     failed += [Failure(obligation, trial, outcome.failure)] * bool(outcome.failure)
                 except ShapeFault as fault:
                     failed.append(Failure(obligation, None, None))
+                    ambiguities |= {"entries", "layout"} if has_derivative(*bound.statements) else {"entries"}
                     self.stopped_by(fault, obligation)
                 except Unevaluable as fault:
                     self.stopped_by(fault, obligation)
         self.failures += failed
         trials = [each.trial for each in failed if each.trial]
         self.found.note(fails=self.found.evidence.fails or bool(trials))
-        return bool(obligation.blame) and any(map(self.is_rescued, trials[:1] + trials[1:][-1:]))
+        return bool(obligation.blame) and any(map(self.is_rescued, trials[:1] + [t for t in trials[1:] if t.reading.is_stacked][:1]))
 
     def stopped_by(self, fault: Unevaluable, obligation: Obligation) -> None:
         evidence = self.found.evidence
@@ -105,7 +112,8 @@ class _Examination:
         needed = [rescue] if rescue else []
         if outcome.domain and not trial.is_moved:
             needed.append(narrowed(trial, outcome.domain))
-        if trial.reading.is_independent and "independent" not in self.claim.words.near:
+        is_random = has_op(trial.symbols.nodes, "E", "Var", "Cov", "joint")
+        if is_random and trial.reading.is_independent and "independent" not in self.claim.words.near:
             needed.append(Rescue(message("checking.independent"), "independent" in self.claim.words.passage))
         if doubtful := [each for each in needed if not each.is_convention]:
             if not self.found.evidence.rescue and (not rescue or not needed[1:]):
@@ -141,14 +149,14 @@ class _Examination:
 
     def blame(self) -> None:
         found, claim = self.found, self.claim
-        failures = [each for each in self.failures if each.obligation.blame]
+        failures = [each for each in self.failures if each.obligation.blame and not each.is_degenerate]
         mended = None if self.is_excused else find_slip(claim, failures)
         certain = [f for f in failures if f.obligation.blame == Blame.FAILURE and f.trial]
         if not mended and not certain:
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)
         found.note(slip=found.edit.kind if found.edit else "", role=failure.obligation.role)
-        found.note(rescue=found.evidence.rescue * (not mended))
+        found.note(rescue=found.evidence.rescue * self.is_excused)
         found.note(is_beyond_doubt=bool(certain), has_no_shapes=not failure.trial)
         self.budget.steps = limits.CHECKING_STEPS
         if failure.trial and failure.frame:

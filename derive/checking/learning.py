@@ -66,6 +66,8 @@ class Learner:
             return
         self.context.declare([Fact(drawn, of_kind("random"), block)])
         if head.spelling.letter == conventions.NORMAL and len(parameters) == 2:
+            if isinstance(parameters[1], Name):
+                self.context.declare([Fact(parameters[1], of_kind("definite"), block)])
             rows = (op("row", drawn), Op(law.span, "row"), Op(law.span, "row"))
             for given in (Op(law.span, "row"), Op(law.span, "row", tuple(map(bare, symbols_in(*parameters))))):
                 left = op("P", symbol("P", law.span), rows[0], given, rows[2])
@@ -111,7 +113,17 @@ class Learner:
         arguments = args_of(left, "call")[1:]
         return next((d for d in found if not (arguments and d.parameters) or len(d.parameters) >= len(arguments)), None)
 
+    def goes_through_more(self, body: Node, known: Defined) -> bool:
+        """Whether it uses a defined symbol that the definition in force does not."""
+        expander = Expander(self.context, self.context.definitions, {})
+        expander.expanded(known.left)
+        before = set(expander.used)
+        expander.expanded(body)
+        return bool(set(expander.used) - before) and known.head.name not in {n.name for n in body.symbols}
+
     def define(self, left: Node, body: Node, block: Block) -> None:
+        if isinstance(left, Name) and _lists_its_entries(left, body, block):
+            return
         self.context.define(Defined(left, body, block))
         is_function = is_op(left, "call") and symbols_in(body)
         is_loss = isinstance(left, Name) and not left.subscripts and any(is_op(e, "||", "^", "log", "ln", "T") for e in walk(body))
@@ -140,3 +152,12 @@ class Learner:
             if each is first and by and not self.context.definitions.get(by[0].name) and not unreadable_in(each):
                 own = self.objective(unbracketed(each.body), block)
                 own.differentiated = [*(n for n in own.differentiated if n.name != by[0].name or not n.indices and n != by[0]), *by]
+
+
+def _lists_its_entries(whole: Name, body: Node, block: Block) -> bool:
+    """x = (x_1, x_2) only names the entries, and in the running text so does θ = (w, b)."""
+    parts = walk(body)
+    is_list = any(is_op(e, "matrix") or len(args_of(e, "(", "[", "{")) > 1 or getattr(e, "name", "") == "array" for e in parts)
+    has_arithmetic = any(is_op(e, "+", "*", "/", "^", "call") or isinstance(e, Derivative) for e in parts if not is_op(e, "+") or e.symbols[1:])
+    letters = {name.spelling.letter.lower() for name in body.symbols}
+    return is_list and not has_arithmetic and bool(letters) and (letters == {whole.spelling.letter.lower()} or not block.display)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from derive.checking.obligations import Claim, Obligation
@@ -13,18 +13,19 @@ from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Chain, Derivative, Optimum, is_op
 
 
-def other_habits(bound: Bound, obligation: Obligation) -> Iterator[Habits]:
+def other_habits(bound: Bound, obligation: Obligation, ambiguities: Collection[str]) -> Iterator[Habits]:
     """Those that would give other ranks or products than the first did."""
     symbols, first = bound.symbols, obligation.habits
     if obligation.hypotheses or obligation.optimum:
         return
-    if any(symbols.ranks.values()) and symbols.may_act_on_entries:
+    if "entries" in ambiguities:
         yield replace(first, by_entries=True)
     if bound.has_dependents and symbols.running - symbols.bound:
         yield replace(first, as_labels=True)
 
 
-def readings_of(claim: Claim, obligation: Obligation, symbols: Symbols) -> Iterator[Reading]:
+def readings_of(claim: Claim, obligation: Obligation, symbols: Symbols, ambiguities: Collection[str] = ()) -> Iterator[Reading]:
+    """`ambiguities` are those that the compiler has met in the readings so far."""
     words, parts = claim.words, symbols.parts
     is_convex = bool(obligation.variables or obligation.is_solved or {"convex", "smooth"} & words.passage)
     first = Reading(
@@ -35,8 +36,8 @@ def readings_of(claim: Claim, obligation: Obligation, symbols: Symbols) -> Itera
     )
     yield first
     cheap = not (obligation.hypotheses or obligation.optimum)
-    if cheap and any(symbols.ranks.values()) and any(isinstance(each, Derivative) for each in parts):
-        yield from (replace(first, layout=layout) for layout in ("denominator", "numerator"))
+    if cheap and "layout" in ambiguities:
+        yield replace(first, layout="denominator")
     stacked = replace(first, is_stacked=bool(symbols.stacks))
     if stacked != first:
         yield stacked

@@ -70,6 +70,7 @@ class Record:
     later_signs: Mapping[str, int]  # that it gives symbols anywhere
     mentioned: dict[str, Name | None] = field(default_factory=dict)  # the last matrix, and so on
     relations: list[Said] = field(default_factory=list)
+    identities: set[Node] = field(default_factory=set)  # the links that have held
     facts: list[Said] = field(default_factory=list)
     models: list[Model] = field(default_factory=list)
     objectives: list[Objective] = field(default_factory=list)

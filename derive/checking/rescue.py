@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from derive.checking.trials import POSITIVE, Trial
 from derive.evaluation.conditions import SIGNS
@@ -37,11 +37,12 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
         latex = ", ".join(f"{symbols.free[key].spelling.latex} > 0" for key in needed)
         is_about_signs = bool(_under_kinks(trial) & set(needed)) and not set(needed) <= symbols.weights
         is_weight = set(needed) <= symbols.weights or not is_inequality or len(symbols.free) > 2
-        return Rescue(latex, is_open and is_weight and not is_about_signs, latex)
+        return Rescue(latex, is_open and is_weight and not is_about_signs, latex, is_likely=is_open)
     is_smooth = not is_inequality and not _under_kinks(trial)
     has_domain = has_op(symbols.nodes, "log", "ln", "sqrt", "^")
     key = "positive" if domain == Domain.POSITIVE else "unit"
-    return Rescue(message(f"checking.all_{key}"), is_open and is_smooth and has_domain)
+    is_likely = is_open and not any(symbols.traits(k).is_real for k in symbols.free)
+    return Rescue(message(f"checking.all_{key}"), is_open and is_smooth and has_domain, is_likely=is_likely)
 
 
 def _under_kinks(trial: Trial) -> set[Key]:
@@ -61,9 +62,10 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
     free = {k: n for k, n in symbols.free.items() if k in table and not symbols.traits(k).kinds}
     free = {k: n for k, n in free.items() if not symbols.traits(k).members}
     labels = _labels(trial)
+    has_logarithm = has_op(symbols.nodes, "log", "ln")  # as a cross-entropy has
     if trial.is_moved:
-        for key in [k for k in free if k in labels and free[k].name not in trial.obligation.variables][:1]:
-            yield from list(_of_one_symbol(key, free[key], True, False))[:1]
+        for key in [k for k in free if k in labels and k[1] == 1 and trial.obligation.variables and free[k].name not in trial.obligation.variables][:1]:
+            yield replace(next(_of_one_symbol(key, free[key], False, False)), is_convention=True)
         return
     whole = {symbols.key(use) for use in symbols.uses if not use.subscripts}
     squares = [k for k in free if k in whole and k[1] > 1 and sizes.are_equal(*table[k].axes[-2:])]
@@ -71,10 +73,10 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
         for kind, fact in ("symmetric", "{0} = {0}^T"), ("definite", r"{0} \succ 0"):
             latex = ", ".join(fact.format(free[key].spelling.latex) for key in own if key in free)
             traits: dict[Hashable, Traits] = dict.fromkeys(own, of_kind(kind))
-            is_likely = not set(own) & symbols.transposed or "symmetric" in trial.claim.words.passage
+            is_likely = not set(own) & symbols.transposed or "symmetric" in trial.claim.words.passage or has_op(symbols.nodes, "|", "det")
             yield Rescue(latex, list(own) == trial.forms, latex, traits, is_likely)
     for key in list(free)[:SYMBOLS]:
-        yield from _of_one_symbol(key, free[key], key in labels, key in squares)
+        yield from _of_one_symbol(key, free[key], key in labels and has_logarithm, key in squares)
 
 
 def _labels(trial: Trial) -> set[Key]:
@@ -91,12 +93,11 @@ def _of_one_symbol(key: Key, use: Name, is_label: bool, is_square: bool) -> Iter
     has_entries = bool(use.subscripts) and key[1] == len(use.subscripts)
 
     def rescue(latex: str, traits: Traits, is_convention: bool = False) -> Rescue:
-        return Rescue(latex, is_convention, latex, {key: traits})
+        return Rescue(latex, is_convention, latex, {key: traits}, is_likely="centred" not in traits.kinds)
 
     if has_entries or not key[1]:
         entry = typed + "_i" * bool(key[1] == 1)
-        is_usual = is_label and key[1] == 1
-        yield rescue(rf"{entry} \in \{{-1, 1\}}", Traits(members=(-1, 1)), is_usual)
+        yield rescue(rf"{entry} \in \{{-1, 1\}}", Traits(members=(-1, 1)))
         yield rescue(rf"{entry} \in \{{0, 1\}}", Traits(members=(0, 1)), False)
     if key[1]:
         yield rescue(rf"\mathbf{{1}}^T {typed} = 1", of_kind("simplex"), is_label)

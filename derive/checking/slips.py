@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
+
 from derive import limits
 from derive.checking.edits import Edit, omissions, slips_of_the_pen
 from derive.checking.obligations import Blame, Claim, Obligation
@@ -17,10 +19,11 @@ from derive.evaluation.faults import OverBudget, Unevaluable
 from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Domain
 from derive.semantics.notes.trees import is_zero, replaced, unbracketed
-from derive.syntax.nodes import Chain, Node, args_of
+from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
 
 EDITS = 700  # that are tried on one failure
-FAILURES = 4
+EDIT = 25  # steps, beside those of the terms
+FAILURES = 3
 RESHAPING = ("transpose", "order", "inverse", "bracket")
 
 
@@ -31,6 +34,17 @@ class Failure:
     obligation: Obligation
     trial: Trial | None
     frame: Frame | None
+
+    @property
+    def is_degenerate(self) -> bool:
+        """A side that is always 0 shows a definition that was missed, rather than a slip."""
+        if not self.trial or not self.frame or not isinstance(self.trial.claim.node, Chain):
+            return False
+        goal, typed = self.trial.goals[0], self.trial.statements[0].children[-1].children
+        inner = goal.enter(self.frame)[0]
+        sides = (side for side, node in zip((goal.left, goal.right), typed, strict=True) if node.symbols)
+        is_explicit = self.obligation.blame == Blame.FAILURE
+        return not is_explicit and any(not (np.abs(side(inner)) > 1e-7).any() for side in sides) and not any(map(is_zero, typed))
 
 
 def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
@@ -73,13 +87,15 @@ def _mending(claim: Claim, failure: Failure, level: Blame, budget: Budget) -> It
     trial = failure.trial
     if not trial or not failure.frame:
         edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
-        for edit in islice((each for each in edits if each.kind in RESHAPING), 24):
+        for edit in islice((each for each in edits if each.kind in RESHAPING), 10):
             yield from ((edit, own) for own in _afresh(claim, failure.obligation, edit, budget))
         return
     trial.budget.steps = budget.steps
-    edits = (slips_of_the_pen if level == Blame.SLIP else omissions)(claim.node, trial.symbols)
+    edits = slips_of_the_pen(claim.node, trial.symbols)
+    if level == Blame.OMISSION:
+        edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
     try:
-        for edit in islice(edits, EDITS // (12 if trial.is_searched and _has_optimum(claim) else 1)):
+        for edit in islice(edits, EDITS // (24 if trial.is_searched and _has_optimum(claim) else 1)):
             if _mends(edit, trial, failure.frame):
                 yield edit, trial
     finally:
@@ -87,7 +103,7 @@ def _mending(claim: Claim, failure: Failure, level: Blame, budget: Budget) -> It
 
 
 def _has_optimum(claim: Claim) -> bool:
-    return any(type(each).__name__ == "Optimum" for each in (claim.node, *claim.node.descendants))
+    return any(isinstance(each, Optimum) for each in walk(claim.node))
 
 
 def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
@@ -95,10 +111,10 @@ def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
     if _is_vacuous(node):
         return False
     try:
+        trial.budget.steps -= EDIT
         goals = trial.edited(node)
         first = trial.on(frame, goals)
-        is_general = frame.instance.domains <= Domain.WEIGHTS
-        if (first.fails & ~(frame.instance.domains < Domain.WEIGHTS)).any() or not first.passes.any():
+        if (first.fails & (frame.instance.domains >= Domain.WEIGHTS)).any() or not first.passes.any():
             return False
         outcome = trial.test(goals, widest=Domain.WEIGHTS)
     except OverBudget:
@@ -119,7 +135,8 @@ def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
     is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
     if is_inequality and edit.kind == "direction":
         return not outcome.is_tight
-    return not is_inequality or outcome.is_tight
+    is_loosened = trial.obligation.role == "bound" and edit.kind in ("number", "factor", "sign")
+    return not is_inequality or outcome.is_tight or is_loosened
 
 
 def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) -> Iterator[Trial]:
@@ -127,6 +144,7 @@ def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) ->
     try:
         bound = bound_for(claim, obligation, obligation.habits, node)
         reading = next(readings_of(claim, obligation, bound.symbols))
+        budget.steps -= 4 * len(bound.symbols.parts)
         trial = Trial(claim, obligation, bound, reading, budget)
         if not _is_vacuous(node) and _is_mended(trial, trial.test(trial.goals), edit, node):
             yield trial
@@ -135,8 +153,11 @@ def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) ->
 
 
 def _is_vacuous(node: Node) -> bool:
-    """Whether the edit has made both sides the same text."""
-    return isinstance(node, Chain) and len({_plain(side) for side in node.parts}) == 1
+    """Whether the edit has made both sides the same text, or one a term of the other."""
+    if not isinstance(node, Chain):
+        return False
+    left, right = map(_plain, node.parts)
+    return left == right or left in args_of(right, "+") or right in args_of(left, "+")
 
 
 def _plain(node: Node) -> Node:

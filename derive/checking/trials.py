@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from derive import limits
 from derive.checking.comparison import ROUNDED, SEARCHED, Compared, Tolerance, compared, tolerance_for
 from derive.checking.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
-from derive.evaluation.conditions import SIGNS
+from derive.evaluation.conditions import SIGNS, STRICT
 from derive.evaluation.equations import move_onto
 from derive.evaluation.extrema import solver_for
 from derive.evaluation.faults import OverBudget, ShapeFault
@@ -155,11 +156,19 @@ class Trial:
 
     def onto_hypotheses(self, instance: Instance) -> Instance:
         """A problem is solved for its data as drawn. Only if few have an optimum do they move."""
-        if self.obligation.variables:
-            found = move_onto(instance, self.residuals, self.budget, self.is_unknown)
-            if found.is_valid.sum() > 2:
-                return found
-        return move_onto(instance, self.residuals, self.budget, self.mobility)
+        is_problem = self.has_multipliers
+        budget = Budget(limits.SOLVING_STEPS if is_problem else limits.CHECKING_STEPS // 3)
+        start = budget.steps
+        try:
+            if self.obligation.variables:
+                found = move_onto(instance, self.residuals, budget, self.is_unknown)
+                if found.is_valid.sum() > 2:
+                    return found
+            return move_onto(instance, self.residuals, budget, self.mobility)
+        except OverBudget:
+            return instance.selected(np.arange(instance.count), is_valid=False)
+        finally:
+            self.budget.steps -= (start - budget.steps) // (8 if is_problem else 1)
 
     def is_unknown(self, key: Hashable) -> bool:
         name = key[0] if isinstance(key, tuple) else ""
@@ -193,7 +202,7 @@ class Trial:
         plan = plan if self.hypotheses else SOLVED if self.is_searched else PLAIN
         is_written_out = self.compiler.sizes.least and not (self.symbols.running or self.symbols.bound)
         patterns = ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
-        return ((pattern, plan) for pattern in patterns[: 3 if self.is_moved else 4])
+        return ((pattern, plan) for pattern in patterns[: 2 if self.is_moved else 4])
 
     def searches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
         """Smooth functions that agree at random points agree everywhere; others may not."""
@@ -242,7 +251,18 @@ class Trial:
         if failed < 0 and results and self.hypotheses and goals[0].sign in SIGNS:
             results += self.violations(results[0][0], goals)
             failed = Domain.UNIT if results[-1][1].fails.any() else failed
+        if failed < 0 and goals[0].sign in STRICT and not self.is_moved:
+            results += self.on_singular(goals[0])
+            failed = Domain.UNIT if results and results[-1][1].fails.any() else failed
         return _outcome(results, failed)
+
+    def on_singular(self, goal: Relation) -> Iterator[tuple[Frame, Compared]]:
+        """A strict inequality must hold where a semidefinite matrix is 0."""
+        kinds = {key: self.symbols.traits(key).kinds for key in self.symbols.free}
+        zeros: Extra = {k: Traits(members=(0,)) for k, own in kinds.items() if "semidefinite" in own and "definite" not in own}
+        if zeros and (frame := self.frame(PATTERNS[0], PLAIN, zeros)):
+            found = self.on(frame, [goal])
+            yield frame, replace(found, fails=found.passes & ~found.is_slack)
 
     def restated(self) -> Iterator[tuple[Node, int]]:
         """The hypotheses that differ from the goal by a sign at most, each with that sign."""

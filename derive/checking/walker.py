@@ -36,7 +36,7 @@ from derive.semantics.notes.trees import (
 )
 from derive.semantics.prose import Block
 from derive.semantics.statements import Statement, constraint_blocks
-from derive.syntax.nodes import Chain, Name, Node, Optimum, Quantifier, Reduce, is_op, names_in
+from derive.syntax.nodes import Chain, Name, Node, Optimum, Quantifier, Reduce, is_op, names_in, walk
 
 ARROWS = ("implies", "iff")
 CLAIMING = ("=", ":=", "=:", "<-", "approx", "propto", *SIGNS)
@@ -216,7 +216,8 @@ class Walker:
     def problem(self, k: int, node: Node, own: Sequence[Statement], template: Claim) -> Judged:
         block, optimum = self.blocks[k], self.optimum_in(node)
         assert optimum
-        following = range(k + 1, k + 1 + constraint_blocks(self.blocks[k : k + 14], bool(own)))
+        count = constraint_blocks(self.blocks[k : k + 14], bool(own))
+        following = list(takewhile(self.may_constrain, range(k + 1, k + 1 + count)))
         self.absorbed |= set(following)
         self.constraints |= set(following)
         own = [*own, *(s for n in following for s in self.statements[n] if s.link not in ("forall", "label"))]
@@ -244,6 +245,13 @@ class Walker:
             self.record.models.insert(-1, model)
         return Judged(whole, block, ((claim, found), *judged))
 
+    def may_constrain(self, k: int) -> bool:
+        """With no "subject to", `L = ...` defines something."""
+        first, block = self.statements[k][:1], self.blocks[k]
+        is_marked = "subject" in block.cues or any(each.link == "subject to" for each in first)
+        chains = (each.node for each in first if isinstance(each.node, Chain))
+        return is_marked or not any(c.ops[0] in DEFINING and (is_head(c.parts[0]) or has_derivative(c)) for c in chains)
+
     def model(self, optimum: Optimum, constraints: Sequence[Reduce], block: Block) -> Model:
         start = block.parsed.formula.span.start
         earlier = max((m.problem.block.parsed.formula.span.start for m in self.record.models[-1:]), default=-1)
@@ -251,6 +259,10 @@ class Walker:
         chosen = [n for nodes in lists[-1:] for n in symbols_in(*(desugared(e, self.notation) for e in nodes))]
         inside = {name.name for name in symbols_in(optimum, *constraints)}
         chosen = chosen if any(name.name in inside for name in chosen) else []
+        for call in (each for each in walk(optimum.body) if is_op(each, "call")):
+            known = self.learner.known(call)
+            if known and known.block.section != block.section and unbracketed(optimum.body) is call and constraints and any(is_op(e, "call") for c in constraints for e in walk(c)):
+                self.context.forget(known.head.name)  # it is a general problem
         stated, warnings = stated_problem(optimum, constraints, block, self.context, chosen)
         self.warnings += warnings
         return Model(stated, self.context)
@@ -329,6 +341,10 @@ class Walker:
         (left, right), words = claim.sides, claim.words
         if claim.is_premise and not claim.is_differentiation:
             return not claim.place or any(map(is_zero, claim.sides))
+        if claim.is_differentiation and not is_head(unbracketed(right)):
+            return False
+        if isinstance(left, Optimum) and is_op(left.body, "call") and not self.learner.known(left.body) and self.is_fresh(left.body, whole):
+            return True
         if any(map(is_zero, claim.sides)) and has_derivative(whole):
             return True
         if claim.sign in (":=", "=:", "<-") or (not claim.place and updated(claim.node)):
@@ -342,6 +358,8 @@ class Walker:
         if not found:
             return bool(words.lead & {"constraint", "subject"}) and len(whole.ops) == 1
         known = self.learner.known(found[0])
+        if not known and isinstance(found[0], Name) and not is_value(right) and self.is_solved_for(found[0], claim):
+            return False
         if not known:
             return not (is_op(found[0], "P") and any(is_op(each, "P") for each in right.descendants) and words.is_universal)
         if is_value(right):
@@ -349,6 +367,13 @@ class Walker:
         is_near = known.block.section == claim.block.section and known.block.paragraph >= claim.block.paragraph - NEAR
         has_same_symbols = self.learner.symbols(found[0]) == self.learner.symbols(right)
         return "definition" in words.lead or not (is_near and has_same_symbols)
+
+    def is_solved_for(self, name: Name, claim: Claim) -> bool:
+        """Whether an equation in the same display, or a problem near it, has this unknown."""
+        record, block = self.record, claim.block
+        near = [m for m in record.models[-1:] if m.problem.block.section == block.section and claim.symbols <= m.symbols | m.unknowns | self.notation.sizes]
+        before = [each for each in record.relations[-3:] if each.block is block and claim.symbols <= each.symbols | self.notation.sizes]
+        return any(name.name in each.unknowns for each in near) or any(name.name in each.symbols for each in before)
 
     def is_fresh(self, node: Node, whole: Chain) -> bool:
         """Whether its symbol stands nowhere else in the chain, nor behind it."""
@@ -363,6 +388,8 @@ class Walker:
             is_arrow = claim.sign == "->" and has_derivative(claim.node)
             is_set = claim.sign in ("in", "subset") and not stated_facts(claim.node, claim.block) and any(is_op(e, "partial") for e in claim.node.descendants)
             return Gathered(Evidence(introduces=not (is_arrow or is_set), obstacle=message("checking.not_understood", text=" ".join(claim.node.span.text.split())[:40])))
+        if claim.is_premise and claim.sign != "=":
+            return _given()
         if broken := unreadable_in(claim.node):
             return Gathered(Evidence(obstacle=broken.error.message))
         if claim.sign in (":=", "=:") and not updated(claim.node):
@@ -371,8 +398,13 @@ class Walker:
             return _given()
         if claim.is_introduction and self.can_only_define(claim):
             return _given()
+        sides = [unbracketed(side) for side in claim.sides]
+        if any(isinstance(s, Optimum) and "arg" in s.name and s.under[0].children[1:] for s in sides) and any(map(is_head, sides)):
+            return _given("problem")
         repeated = [s for s in self.record.relations[-40:] if s.statement.body == claim.node]
         found = self.judge(claim)
+        if claim.node in self.record.identities and not found.evidence.holds:
+            return Gathered(Evidence(holds=True))  # it repeats a formula from before a letter changed
         if repeated and decide(found.evidence)[0] == "unchecked":
             standing = repeated[-1].standing
             found.note(holds=standing == "held", introduces=standing == "assumed", role="consequence")
@@ -393,7 +425,7 @@ class Walker:
             spoken = frozenset().union(*(each.symbols for each in (*record.relations[-12:], *record.objectives[-4:], *record.models[-3:])))
             spoken |= self.learner.symbols(body).union(*(m.unknowns for m in record.models[-3:]), (n.name for n in record.signed))
             letters = {each.partition("_")[0] for each in spoken}
-            is_lagrangian = record.models and record.models[-1].constraints and is_op(unbracketed(body), "+") or isinstance(body, Optimum)
+            is_lagrangian = record.models and record.models[-1].constraints and is_op(unbracketed(body), "+", "neg") or isinstance(body, Optimum)
             if name.name.partition("_")[0] not in letters and not is_lagrangian and not (is_op(head, "call") and self.is_usual(head)):
                 return True
         return False
@@ -412,6 +444,7 @@ class Walker:
         assert isinstance(link, Chain)
         verdict = decide(found.evidence)[0]
         if trial and found.evidence.holds:
+            self.record.identities |= set() if claim.premises or claim.cases or trial.is_moved else {link}
             ranks = trial.symbols.ranks.items()
             self.context.ranks |= {form: rank for form, rank in ranks if rank and isinstance(form[0], str)}  # type: ignore[index]
         if (trial and not trial.is_moved and not found.assuming and not found.edit) or claim.premises or claim.cases:
@@ -450,10 +483,14 @@ class Walker:
                 return True
             is_solution = self.record.is_variable(name.name) and not is_value(body) and sign == "=" and not updated(chain)
             is_lagrangian = first.evidence.role == "lagrangian"
-            if is_solution or (first.evidence.holds and not is_last and not is_lagrangian and (known or name.name in learner.symbols(body))):
+            is_finer = known and first.trial and not first.trial.is_moved and learner.goes_through_more(body, known)
+            if is_solution or (first.evidence.holds and not is_last and not is_lagrangian and not is_finer and (known or name.name in learner.symbols(body))):
                 return False
             learner.define(left, body, block)
-            if first.edit and not is_last and (mended := learner.head_of(*first.edit.applied(links_of(chain)[0] if False else first.trial.claim.node).children)):
+            doubted = [n for n, each in enumerate(links) if n and decide(each.evidence)[0] == "unchecked"]
+            if not is_last and doubted and (later := learner.head_of(parts[0], parts[doubted[-1] + 1])):
+                learner.define(*later, block)  # the text goes on with the form that it has reached
+            if first.edit and first.trial and not is_last and (mended := learner.head_of(*first.edit.applied(first.trial.claim.node).children)):
                 learner.define(*mended, block)
             return not is_last
         return False

@@ -30,7 +30,7 @@ def counterexample(trial: Trial, failure: Frame) -> dict[str, Any]:
 
 
 def _described(trial: Trial, frame: Frame) -> dict[str, Any]:
-    goal = next(each for each in trial.goals if trial.on(frame, [each]).fails.any())
+    goal = next((each for each in trial.goals if trial.on(frame, [each]).fails.any()), trial.goals[0])
     fails, instance = trial.on(frame, [goal]).fails, frame.instance
     sizes = sum((np.abs(raw) + (raw < 0)).reshape(instance.count, -1).sum(axis=1) for key, raw in instance.raw.items() if key in trial.symbols.free)
     chosen = int(np.where(fails, sizes, np.inf).argmin())

@@ -56,6 +56,8 @@ def product(compiler: Compiler, left: Term, right: Term) -> Term:
     if not (left.axes and right.axes):
         return entrywise(compiler, np.multiply, left, right)
     if len(left.axes) == len(right.axes) == 1:
+        if left.is_row == right.is_row:
+            compiler.ambiguities.add("entries")
         if left.is_row == right.is_row and compiler.symbols.habits.by_entries:
             return entrywise(compiler, np.multiply, left, right)
         if right.is_row and not left.is_row:
@@ -112,6 +114,7 @@ def _power(compiler: Compiler, node: Op, scope: Scope) -> Term:
         matrices.note_form(compiler, node.args[0])
         return matrices.power(compiler, base, exponent)
     if base.axes and value == 2 and not is_entrywise:
+        compiler.ambiguities.add("entries")
         return inner(compiler, base, base)
     if value == 2:
         return Term(base.shape, lambda frame: np.square(base(frame)))

@@ -38,7 +38,7 @@ SERIES = 60  # terms of an infinite one
 class Reading:
     """One way to read what notation leaves open."""
 
-    layout: str = "mixed"  # Jacobians by rows and gradients as columns; "numerator"; "denominator"
+    layout: str = "numerator"  # or "denominator", of Jacobians. A gradient turns to fit its place.
     is_stacked: bool = False  # X is made of the x_i
     columns: frozenset[bool] = frozenset()  # whether X_j, and whether x_j, is a column
     whole_sets: bool = False  # a named set of indices holds them all
@@ -86,7 +86,7 @@ class Compiler:
         self.symbols, self.reading, self.rules = symbols, reading, rules
         self.sizes, self.root = Sizes(), Scope()
         self.table: dict[Key, Symbol] = {}
-        self.open: set[Key] = set()
+        self.ambiguities: set[str] = set()  # "layout" and "entries", where another reading would differ
         self.forms: set[Hashable] = set()  # matrices that stand where symmetric ones usually do
         self.nudged: dict[Node, Hashable] = {}  # expressions that are differentiated by
         self.positions: dict[Hashable, Size] = {}  # symbols whose values are indices

@@ -114,8 +114,8 @@ def _first(compiler: Compiler, body: Term, by: Node, scope: Scope, node: Node) -
             found = np.moveaxis(slopes(frame, body, target)[..., 0, 0], 0, -1)
             return as_matrix(found.reshape(*found.shape[:-1], *target.shape(frame)), len(target.axes))
 
-        found = Term(shape_of(target.axes), gradient)
-        return transposed(found) if layout == "numerator" and not target.axes[1:] else found
+        return Term(shape_of(target.axes), gradient)
+    compiler.ambiguities |= {"layout", "entries"}
     if compiler.symbols.habits.by_entries and len(body.axes) == len(target.axes):
         for one, other in zip(body.axes, target.axes, strict=True):
             compiler.sizes.equate(one, other)
@@ -185,6 +185,7 @@ def _chain_rule(compiler: Compiler, node: Op, scope: Scope) -> Term:
         return as_matrix(found.reshape(*found.shape[:-2], *shape), len(axes))
 
     found = Term(shape_of(axes), rule)
+    compiler.ambiguities |= {"layout"} if first.axes and last.axes else set()
     return _layout(found, compiler) if first.axes and last.axes else found
 
 

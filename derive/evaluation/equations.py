@@ -18,6 +18,7 @@ from derive.evaluation.relations import side_by_side
 
 ITERATIONS = 30
 PATIENCE = 5  # iterations in which some instance must halve its error
+ITERATION = 40  # steps, beside those of the terms
 STEP = 1e-6
 SOLVED = 1e-9
 MARGIN = 0.05  # from a strict bound
@@ -67,6 +68,7 @@ def move_onto(
         is_better = _size(new_errors) < sizes
         point, errors = (np.where(is_better[:, None], a, b) for a, b in ((trial, point), (new_errors, errors)))
         jacobian = np.where(is_better[:, None, None], new_jacobian, jacobian)
+        budget.steps -= ITERATION
         damping, sizes = damping * np.where(is_better, 0.3, 12), _size(errors)
         history.append(sizes)
     found = instance.with_raw(raw_at(point))

@@ -30,6 +30,7 @@ POINTS = (24, 7, 4)  # of each variable, where there are one, two or more
 SOLVES = 16  # for one value
 UNKNOWNS = 24
 FAR = 1e3  # a point this far out shows that there is no optimum
+ITERATION = 15  # steps, beside those of the terms
 STEP = 1e-6
 
 
@@ -77,7 +78,12 @@ def solver_for(compiler: Compiler, problem: Node) -> Callable[[Frame], Instance]
     assert isinstance(problem, Optimum)
     search = _search(compiler, problem, compiler.root, 1 if problem.name == "min" else -1)
 
+    if any(each.entry.symbol.definition for each in search.variables):
+        raise NotUnderstood(problem)
+
     def solve(frame: Frame) -> Instance:
+        for each in search.variables:
+            each.entry.entries(frame)
         values, flat = _solved(search, frame)
         inner = shifted(frame, 0, search.variables, _steps(search, frame, np.nan_to_num(flat)))
         found = frame.instance.with_raw({key: frame.instance.raw[key] + step for key, step in inner.nudges.items()})
@@ -152,7 +158,7 @@ def _sampled(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Term
         value, (values, points) = least(frame, 0)
         if not is_argument:
             return np.where(np.isinf(value), np.nan, sign * value)
-        is_best = (values == value) / (values == value).sum(axis=0) * np.where(np.isinf(value), np.nan, 1)
+        is_best = np.where((values <= value + 1e-9).sum(axis=0) == 1, values == value, np.nan)
         return (is_best * as_matrix(points, len(search.variables[0].axes))).sum(axis=0)
 
     return Term(shape_of(search.variables[0].axes) if is_argument else NUMBER, rule)
@@ -213,6 +219,7 @@ def _minimised(search: Search, frame: Frame, stencil: Any, place: Sequence[int])
     def at(x: Any) -> tuple[Any, Any]:
         if x.tobytes() not in known:
             rows = _values(search, frame, x + stencil, smoothing)[0][(slice(None), *place)]
+            frame.budget.steps -= ITERATION
             slopes = np.nan_to_num((rows[1 : count + 1] - rows[count + 1 :]).T / (2 * STEP), posinf=0, neginf=0)
             if np.abs(x).max() > FAR and np.abs(np.where(signs == "=", rows[0], np.maximum(rows[0], 0))[1:]).max(initial=0) < 1e-3:
                 raise _Unbounded

@@ -83,9 +83,9 @@ class Instance:
         other.values, other.depth = {}, depth
         return other
 
-    def selected(self, places: Any) -> Instance:
+    def selected(self, places: Any, is_valid: bool = True) -> Instance:
         other = self.with_raw({key: raw[places] for key, raw in self.raw.items()})
-        other.domains, other.is_valid = self.domains[places], self.is_valid[places]
+        other.domains, other.is_valid = self.domains[places], self.is_valid[places] & is_valid
         other.scale, other.count = self.scale[places], len(other.domains)
         return other
 

@@ -28,6 +28,7 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
     name, rank = symbols.call_key(node)
     is_entrywise = not arguments[1:] and 0 < len(arguments[0].axes) == rank - len(subscripts)
     is_entrywise = is_entrywise and not has_op(node.args[1:], "all", "layer")
+    compiler.ambiguities |= {"entries"} if not arguments[1:] and arguments[0].axes else set()
     is_entrywise &= head.name in symbols.primed or symbols.acts_on_entries
     rank = len(subscripts) if is_entrywise else rank
     axes = [sizes.unknown((name, rank, k)) for k in range(rank)]

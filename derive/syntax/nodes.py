@@ -6,21 +6,33 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from sympy import Expr
 
 from derive.errors import InputError, Span
 from derive.problem import Spelling
 
+T = TypeVar("T")
+
+
+class _cached(Generic[T]):
+    """As `functools.cached_property`, without the lock that makes it slow in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, node: Any, owner: type) -> T:
+        return node.__dict__.setdefault(self.compute.__name__, self.compute(node))
+
 
 @dataclass(frozen=True)
 class Node:
     span: Span = field(compare=False, repr=False)
 
-    @cached_property
+    @_cached
     def children(self) -> tuple[Node, ...]:
         found: list[Node] = []
         for name in _branches(type(self)):
@@ -28,7 +40,7 @@ class Node:
             found += value if isinstance(value, tuple) else [value] if value else []
         return tuple(found)
 
-    @cached_property
+    @_cached
     def descendants(self) -> tuple[Node, ...]:
         """In the order of the text."""
         found: list[Node] = []
@@ -36,7 +48,7 @@ class Node:
             found += (child, *child.descendants)
         return tuple(found)
 
-    @cached_property
+    @_cached
     def indices(self) -> tuple[str, ...]:
         """The letters in its subscripts and ranges that nothing inside it binds."""
         inside = (self.body,) if isinstance(self, Optimum) else self.children
@@ -47,6 +59,14 @@ class Node:
         over = self.over if isinstance(self, Reduce) else ()
         bound = {"", *(letter for each in over for letter in each.letters)}
         return tuple(letter for letter in dict.fromkeys(found) if letter not in bound)
+
+    @_cached
+    def symbols(self) -> tuple[Name, ...]:
+        """The names outside subscripts, ranges and the conditions of sums."""
+        if isinstance(self, Name) or is_op(self, "delta"):
+            return (self,) if isinstance(self, Name) else ()
+        inside = (self.body,) if isinstance(self, Reduce) else args_of(self, "pick", "||")[:1]
+        return tuple(name for child in inside or self.children for name in child.symbols)
 
 
 @cache
@@ -178,6 +198,8 @@ def rebuild(node: Node, change: Callable[[Node], Node]) -> Any:
     new = [change(child) for child in old]
     if all(map(operator.is_, old, new)):
         return node
+    if type(node) is Op:
+        return Op(node.span, node.name, tuple(new))
     rest, changes = iter(new), dict[str, Any]()
     for name in _branches(type(node)):
         value = getattr(node, name)

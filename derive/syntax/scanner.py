@@ -158,6 +158,10 @@ def _letters(text: str, span: Span) -> Iterator[Token]:
         middle = span.start + tail.start()
         yield from _letters(text, replace(span, end=middle))
         yield from _letters(text, replace(span, start=middle))
+    elif head := re.match(r"(?:log|ln)(?=[A-Z]$|[a-z]$)", run):  # lnL
+        middle = span.start + head.end()
+        yield from _letters(text, replace(span, end=middle))
+        yield Token("letter", run[-1], replace(span, start=middle))
     elif NAMED.fullmatch(run) or called:
         yield Token("word", run, span)
     elif len(run) > 4 and run[1:].islower():
@@ -199,7 +203,8 @@ def _expanded(tokens: list[Token], macros: Mapping[str, Macro], body: Span) -> l
         if not pending or len(result) + len(pending) > limits.FORMULA_TOKENS:
             break
         token, depth = pending.pop()
-        macro = macros.get(token.text) if token.kind == "command" else None
+        is_space = token.text == r"\;"  # which also stands for a line break, whatever a text makes it
+        macro = macros.get(token.text) if token.kind == "command" and not is_space else None
         if macro is None:
             result.append(token)
             continue
@@ -313,4 +318,6 @@ def _with_double_bars(tokens: list[Token]) -> list[Token]:
             merged[-1] = replace(merged[-1], kind="||", span=merged[-1].span.to(token.span))
         else:
             merged.append(token)
-    return tokens if sum(token.kind == "||" for token in merged) % 2 else merged
+    between_symbols = (k for k, t in enumerate(merged[1:-1], 1) if t.kind == "||")
+    is_divergence = any(merged[k - 2].kind in ("(", "[") and merged[k - 1].kind == "letter" == merged[k + 1].kind and merged[k + 2 : k + 3] and merged[k + 2].kind in (")", "]") for k in between_symbols)
+    return tokens if sum(token.kind == "||" for token in merged) % 2 and not is_divergence else merged

@@ -11,14 +11,14 @@ from derive.checking.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.semantics.notes.trees import has_derivative
-from derive.syntax.nodes import Reduce
+from derive.syntax.nodes import Optimum, Reduce, walk
 
 RECENT = 40  # relations among which grounds are looked for
 TOGETHER = 5
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    if claim.sign not in RELATIONS or claim.sign == "approx":
+    if claim.sign not in RELATIONS or claim.sign == "approx" or (claim.words.is_universal and not claim.premises):
         return
     facts = facts_for(claim)
     premises = (*claim.premises, *claim.cases)
@@ -55,6 +55,7 @@ def _likeness(claim: Claim, said: Said) -> float:
 def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     """The relation before, those most like it, and then several together. A slip comes last."""
     recent = [each for each in claim.record.relations[-RECENT:][::-1] if each.symbols & claim.symbols]
+    recent = [each for each in recent if not any(isinstance(e, Optimum) for e in walk(each.statement))]
     if claim.sign not in SIGNS:
         recent = [each for each in recent if each.sign == "="]
     if claim.is_differentiation:  # at a stationary point, any slope is as good as another
@@ -64,12 +65,10 @@ def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     covered = [each for each in sound if each.symbols <= claim.symbols]
     near = [each for each in sound if each.block.paragraph >= claim.block.paragraph - 4]
     alike = sorted(sound, key=lambda each: -_likeness(claim, each))
-    yield near[:1]
+    yield [each for each in near[:1] if _likeness(claim, each) > 0.3]
     yield alike[:1] if alike and _likeness(claim, alike[0]) > 0.4 else ()
-    yield covered[:2]
     yield covered[:TOGETHER]
     yield near[:TOGETHER]
-    yield [*alike[:2], *(each for each in covered[:2] if each not in alike[:2])]
     yield [each for each in recent[:3] if each.standing == "wrong"][:1]
 
 

@@ -46,13 +46,16 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         "derivative" if claim.is_differentiation else "identity",
         assuming=tuple(each.words for each in facts if each.words),
     )
+    if claim.sign in SIGNS:  # an example of an earlier section is not the function that is meant
+        far = (d for d in used if d.parameters and d.block.section != claim.block.section)
+        first = replace(first, definitions={each.head.name: () for each in far})
     if claim.premises:
         first = replace(first, blame=min(first.blame, Blame.SLIP) if all(t.ops[0] != "=" for t in tests) else Blame.NEVER)
         yield replace(first, goals=lambda node: [for_all(node, (*claim.ranges, *tests))])
         first = replace(first, blame=Blame.NEVER)
     if means := first_definitions(claim):
         yield replace(first, blame=Blame.NEVER)
-        first = replace(first, definitions=means, assuming=(*first.assuming, message("checking.mean")))
+        first = replace(first, definitions={**first.definitions, **means}, assuming=(*first.assuming, message("checking.mean")))
     yield first
     if values := _values(claim, used):
         blame = Blame.SLIP if any(map(is_value, claim.sides)) and not claim.is_introduction else Blame.NEVER
@@ -63,7 +66,9 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         is_opaque = len(definitions) == len({each.head.name for each in used})
         blame = min(first.blame, Blame.SLIP) if is_opaque and claim.place else Blame.NEVER
         yield replace(first, definitions={**first.definitions, **definitions}, blame=blame)
-    yield replace(first, definitions={d.head.name: () for d in used if d.block.section != claim.block.section}, habits=Habits(is_local=True), blame=Blame.NEVER)
+    known = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
+    if any(each.block.section != claim.block.section for each in (*used, *known)) or any(form[0] in claim.symbols for form in context.ranks):
+        yield replace(first, definitions={d.head.name: () for d in used if d.block.section != claim.block.section}, habits=Habits(is_local=True), blame=Blame.NEVER)
 
 
 def first_definitions(claim: Claim) -> Definitions:
@@ -132,7 +137,7 @@ def _fewer(claim: Claim, used: Sequence[Defined]) -> Iterator[Definitions]:
         return
     yield dict.fromkeys(names, ())
     yield {name: () for name in names if name not in direct}
-    for each in used[:4]:
+    for each in used[:3]:
         name = each.head.name
         yield {name: ()}
         earlier = [d for d in known.get(name, ()) if d is not each]
@@ -164,4 +169,5 @@ def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:
         value = kinds[claim.record.context.notation.constants[name]]
         found[name.name] = [Defined(name, number(value, name.span), claim.block)]
     if found:
-        yield replace(first, definitions={**first.definitions, **found}, blame=Blame.SLIP)
+        blame = Blame.NEVER if claim.is_introduction else Blame.FAILURE if "conclusion" in claim.words.lead else Blame.SLIP
+        yield replace(first, definitions={**first.definitions, **found}, blame=min(blame, Blame.SLIP), role="bound")

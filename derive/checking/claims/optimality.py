@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 
 from derive.checking.claims.identities import RELATIONS, first_definitions
+from derive.checking.claims.updates import updated
 from derive.checking.models import Model, Naming
 from derive.checking.obligations import Blame, Claim, Obligation
 from derive.checking.record import Objective
@@ -25,21 +26,41 @@ from derive.semantics.notes.trees import (
     symbols_in,
     with_letters,
 )
-from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, is_op, names_in, walk
+from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, args_of, is_op, names_in, walk
 
-MODELS, NAMINGS = 3, 6  # that are tried
+MODELS, NAMINGS = 2, 4  # that are tried
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    if claim.sign not in RELATIONS or claim.sign == "approx":
+    if claim.sign not in RELATIONS or claim.sign == "approx" or updated(claim.node):
         return
     if claim.is_differentiation and not _has_decorated(claim) and not any(isinstance(e, Optimum) for e in walk(claim.node)):
         return  # at an optimum, any slope is as good as another
+    yield from _dual_function(claim)
     stated = [each for each in claim.record.models[::-1] if _speaks_of(claim, each)][:MODELS]
     for k, model in enumerate(stated):
         yield from _at_optimum(claim, model, Blame.NEVER if k > 1 else Blame.OMISSION)
     for k, model in enumerate(islice(_unstated(claim), MODELS)):
         yield from _at_optimum(claim, model, Blame.NEVER if stated or k > 1 else Blame.SLIP)
+
+
+def _dual_function(claim: Claim) -> Iterator[Obligation]:
+    """A new function of the multipliers has the optimal value at theirs."""
+    head, *arguments = args_of(claim.sides[0], "call") or (None,)
+    context = claim.record.context
+    if claim.sign != "=" or not isinstance(head, Name) or context.definitions.get(head.name):
+        return
+    for model in claim.record.models[-1:]:
+        multipliers = model.unknowns - model.variables
+        if {name.name for name in symbols_in(*arguments)} <= multipliers and claim.symbols <= model.symbols | multipliers | context.notation.sizes:
+            blame = Blame.OMISSION if "dual" in claim.words.lead and not claim.symbols & model.variables else Blame.NEVER
+
+            def goals(node: Node, value: Node = model.problem.objective) -> list[Reduce]:
+                return [for_all(relation(op("fixed", value), "=", node.children[1]))]
+
+            for each in _with_naming(claim, model, model.naming, {}, [], blame):
+                yield replace(each, goals=goals, role="dual", optimum=None, hypotheses=model.optimality)
+                return
 
 
 def _has_decorated(claim: Claim) -> bool:
@@ -75,6 +96,8 @@ def _speaks_of(claim: Claim, model: Model) -> bool:
     new = names - model.symbols - model.unknowns - claim.record.context.notation.sizes
     unpaired = len(model.constraints) - len(model.naming)
     shared = len(names) - len(new)
+    if len({each.name for each in renames.values()}) < len(renames):
+        return False  # it speaks of two points
     is_about = names & model.unknowns or (new and unpaired and (shared or names <= {n.name for n in claim.record.signed}))
     return bool(is_about) and len(new) <= unpaired + 1
 
@@ -206,7 +229,7 @@ def _unstated(claim: Claim) -> Iterator[Model]:
         renames = optimal_names(used, variables, each.symbols)
         names = {renames[n.name].name if n.name in renames else n.name for n in used}
         new = names - each.symbols - context.notation.sizes - context.notation.indices
-        if [name for name in new if "_bar" not in name] or not names & {n.name for n in variables}:
+        if [name for name in new if "_bar" not in name] or len(set(renames.values())) < len(renames) or not names & {n.name for n in variables}:
             continue
         subject = {renames[n.name].name if n.name in renames else n.name for n in heads}
         choices = [each.differentiated, [n for n in variables if n.name in subject], variables]

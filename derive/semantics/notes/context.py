@@ -79,10 +79,16 @@ class Context:
     ranges: dict[str, Quantifier] = field(default_factory=dict)
     ranks: dict[Form, int] = field(default_factory=dict)  # as formulas that held have used them
     differentiated: list[Name] = field(default_factory=list)  # or optimised over
+    occurrences: dict[object, list[Name]] = field(default_factory=dict)  # until the next definition
 
     def define(self, defined: Defined) -> None:
+        self.occurrences.clear()
         is_worked = defined.is_value and isinstance(defined.left, Name)
         (self.values if is_worked else self.definitions)[defined.head.name].append(defined)
+
+    def forget(self, name: str) -> None:
+        self.occurrences.clear()
+        self.definitions[name] = []
 
     def declare(self, facts: Sequence[Fact]) -> None:
         for fact in facts:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from derive.semantics.definitions import Definition
 from derive.semantics.notes.context import Defined
-from derive.semantics.notes.trees import op, respelled, shift_of, symbols_in, unbracketed
+from derive.semantics.notes.trees import is_zero, op, respelled, shift_of, symbols_in, unbracketed
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Derivative, Name, Node, Op, args_of, names_in, walk
 
@@ -22,13 +22,14 @@ def dependents_in(
     graph: Graph = {d.head.name: {n.name for n in names_in(d.body)} for d in definitions}
     parts = [each for node in nodes for each in walk(node)]
     calls = {_own_name(c[0]): c for c in (args_of(each, "call") for each in parts) if c}
+    stale = _stale(statements, parts, graph)
     heads: dict[str, Name] = {}
     targets: dict[str, list[Name]] = {}
     found: dict[str, list[Defined]] = {}
     for each in (part for part in parts if isinstance(part, Derivative)):
         body = unbracketed(each.body)
         head = (args_of(body, "call") or (body,))[0]
-        if not isinstance(head, Name) or head.name in graph:
+        if not isinstance(head, Name) or (head.name in graph and head.name not in stale):
             continue
         name, call = _own_name(head), calls.get(_own_name(head), ())
         by = [n for part in each.by for n in symbols_in(part)[:1] if n.name != name]
@@ -48,6 +49,19 @@ def dependents_in(
         body = op("call", stand_in, *_arguments(by, graph, name))
         found[name] = [Defined(head, body, block)]
     return found
+
+
+def _stale(statements: Sequence[Node], parts: Sequence[Node], graph: Graph) -> set[str]:
+    """The defined symbols whose definitions have nothing of what they are differentiated by."""
+    if any(is_zero(side) for each in statements for side in each.children[-1].children):
+        return set()
+    reached: dict[str, bool] = {}
+    for each in (part for part in parts if isinstance(part, Derivative)):
+        body = unbracketed(each.body)
+        if isinstance(body, Name) and body.name in graph:
+            above = _upstream({body.name}, graph)
+            reached[body.name] = reached.get(body.name) or any(n.name in above for n in symbols_in(*each.by))
+    return {name for name, is_reached in reached.items() if not is_reached}
 
 
 def _uncalled(head: Node) -> Name:

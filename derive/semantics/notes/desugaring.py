@@ -303,7 +303,7 @@ class _Desugarer:
         if use in self.values:
             return is_lone and typed is bracket and use in notation.functions
         if use in notation.functions:
-            return is_unused or not is_op(first, "+") or head not in names_in(first)
+            return is_unused or not is_op(first, "+") or (is_usual and head not in names_in(first))
         return is_unused and (is_usual or not is_op(first, "+", "neg", "/"))
 
     def derivative(self, node: Derivative) -> Node:

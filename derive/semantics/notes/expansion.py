@@ -89,9 +89,9 @@ class Expander:
             point = self.point(node)
             body = self.expanded(replace(node, name="call", args=(node.args[0], point)))
             return replace(node, args=(body, point, self.expanded(node.args[1])))
-        kept = 1 if node.name in ("pick", "||") else len(node.args) * (node.name != "like")
+        kept = 1 if node.name in ("pick", "||") else len(node.args) * (node.name not in ("like", "restriction"))
         own = tuple(map(self.expanded, node.args[:kept]))
-        return node if all(a is b for a, b in zip(own, node.args, strict=False)) else replace(node, args=own + node.args[kept:])
+        return node if all(a is b for a, b in zip(own, node.args, strict=False)) else Op(node.span, node.name, own + node.args[kept:])
 
     def renamed(self, node: Node) -> Node:
         if isinstance(node, Name) and node.name in self.renames:
@@ -151,7 +151,7 @@ class Expander:
             is_lifted = use.raised and not head.subscripts and use.subscripts[1:] == ()
             if is_lifted and (lifted := conventional.for_sample(body, use, self.notation)):
                 return self.expanded(lifted)
-            if has_derivative(body) and not _is_shifted(defined.head):
+            if any(isinstance(e, Derivative) and e.by for e in walk(body)) and not _is_shifted(defined.head):
                 return self.expanded(Definition(head, (), body).applied(use, ()))
             if defined not in self.definitions:
                 body = self.expanded(body)

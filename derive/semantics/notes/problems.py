@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -44,7 +45,14 @@ class Stated:
 
 def occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str] = ()) -> list[Name]:
     """The undefined symbols in the nodes, and in the definitions that they use."""
-    offered = {**context.definitions, **{name: () for name in hidden}}
+    key = *nodes, frozenset(name for name in hidden if context.definitions.get(name))
+    if key not in context.occurrences:
+        context.occurrences[key] = _occurrences(nodes, context, hidden)
+    return context.occurrences[key]
+
+
+def _occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str]) -> list[Name]:
+    offered = ChainMap(dict.fromkeys(hidden, ()), context.definitions)  # type: ignore[arg-type]
     expander = Expander(context, offered, {})
     expanded = [expander.expanded(each) for each in nodes]
     reached = expander.reached(*expanded)

@@ -226,7 +226,7 @@ class Symbols:
 
     def key(self, name: Name) -> Key:
         """A form that only an edit has brought takes the rank of one that was there."""
-        form = self.form(name)[0]
+        form = self.form(name)[0] if name.subscripts else (name.spelling.name, 0, False)
         if form in self.ranks:
             return form[0], form[1] + self.ranks[form]
         totals = [f[1] + self.ranks.get(f, 0) for f in self.siblings.get(form[0], ())]
@@ -325,11 +325,6 @@ class Symbols:
         inner = (unbracketed(each) for part in self.parts for each in args_of(part, "T"))
         bases = ((args_of(each, "^") or (each,))[0] for each in inner)
         return {self.key(each) for each in bases if isinstance(each, Name)}
-
-    @cached_property
-    def may_act_on_entries(self) -> bool:
-        """Whether it has a call, a derivative or a product in which vectors may be meant so."""
-        return any(is_op(each, "call", "*", "cdot", "^") or isinstance(each, Derivative) for each in self.parts)
 
     @cached_property
     def optimised(self) -> int:

@@ -119,18 +119,7 @@ def is_value(node: Node) -> bool:
 
 
 def symbols_in(*nodes: Node) -> list[Name]:
-    """The names outside subscripts, ranges and the conditions of sums."""
-    found: list[Name] = []
-    pending = list(nodes[::-1])
-    while pending:
-        node = pending.pop()
-        if isinstance(node, Name):
-            found.append(node)
-        elif isinstance(node, Reduce):
-            pending.append(node.body)
-        elif not is_op(node, "delta"):
-            pending += (args_of(node, "pick", "||")[:1] or node.children)[::-1]
-    return found
+    return [name for node in nodes for name in node.symbols]
 
 
 def replaced(node: Node, change: Callable[[Node], Node | None]) -> Any:
