@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from derive_reports.formula import Formula
 
@@ -49,6 +50,8 @@ def paragraph(*parts: Inline | Paragraph) -> Paragraph:
 class Heading:
     text: str
     level: int = 1
+    numbered: bool = True
+    new_page: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,12 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Table:
-    header: tuple[str, ...]
+    header: tuple[Inline | Paragraph, ...]
     rows: tuple[tuple[Paragraph, ...], ...]
+
+    @property
+    def titles(self) -> tuple[Paragraph, ...]:
+        return tuple(map(paragraph, self.header))
 
 
 @dataclass(frozen=True)
@@ -116,6 +123,10 @@ class Note:
 
     label: str
     body: Paragraph
+
+    @property
+    def lead(self) -> str:
+        return self.label + ("." if self.label.isascii() else "：")
 
 
 @dataclass(frozen=True)
@@ -140,6 +151,8 @@ class Document:
     blocks: tuple[Block, ...]
     subtitle: str = ""
     language: str = "en"  # or "zh"
+    slides: bool = False
+    macros: Mapping[str, str] = field(default_factory=dict)  # the author's LaTeX, by name
 
     def figure_files(self) -> dict[str, bytes]:
         """The files that must lie beside the LaTeX source, by name."""

@@ -19,6 +19,7 @@ class Glyph:
 SIGNS = {
     "=": Glyph("=", "=", "relation"),
     "!=": Glyph(r"\ne", "≠", "relation"),
+    "approx": Glyph(r"\approx", "≈", "relation"),
     "<": Glyph("<", "<", "relation"),
     ">": Glyph(">", ">", "relation"),
     "<=": Glyph(r"\le", "≤", "relation"),

@@ -2,15 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from derive_reports import document as model
+from derive_reports import fonts, layout, slides
 from derive_reports import formula as tree
-from derive_reports import layout
 from derive_reports.glyphs import NAMED_LETTERS, SIGNS
+from derive_reports.macros import Macros
 from derive_reports.templating import fill
 
 _OPERATORS = frozenset({"sum", "min", "max", "inf", "sup", "log", "ln", "exp", "det", "prod"})
+_CHINESE = re.compile(r"[\u3001-\u303f\u4e00-\u9fff\uff01-\uff5e—“”]")
 _SIZES = ("", r"\big", r"\Big")
 _FALLBACK_FONTS = (
     "Noto Serif CJK SC",
@@ -34,14 +39,29 @@ _ESCAPES = {
 
 
 def document(source: model.Document) -> str:
-    """A complete file for pdfLaTeX, LuaLaTeX or XeLaTeX."""
+    """A complete file for LuaLaTeX or XeLaTeX and, unless it is in Chinese, for pdfLaTeX."""
+    plain = _file(source, Macros({}))
+    return _file(source, Macros(source.macros, taken=plain)) if source.macros else plain
+
+
+def _file(source: model.Document, macros: Macros) -> str:
+    numbers = (str(b.number) for b in source.blocks if isinstance(b, model.Display) and b.number)
+    labels = frozenset(number for number in numbers if re.fullmatch(r"[A-Za-z0-9.-]+", number))
+    medium = layout.SLIDE if source.slides else layout.PAGE
+    printer = _Printer(source.language == "zh", medium, labels, macros)
     parts = {
-        "title": escape(source.title),
-        "subtitle": escape(source.subtitle),
-        "body": fragment(source),
+        "title": printer.escape(source.title),
+        "subtitle": printer.escape(source.subtitle),
+        "body": printer.frames(source.blocks) if source.slides else printer.blocks(source.blocks),
     }
-    foreign = any(needs_unicode_engine(part) for part in parts.values())
-    return fill("report.tex.j2", foreign=foreign, fonts=_FALLBACK_FONTS, **parts)
+    return fill(
+        "slides.tex.j2" if source.slides else "report.tex.j2",
+        foreign=any(needs_unicode_engine(part) for part in parts.values()),
+        fonts=_FALLBACK_FONTS,
+        chinese=fonts.CHINESE if printer.chinese else (),
+        macros=macros.definitions(),
+        **parts,
+    )
 
 
 def needs_unicode_engine(source: str) -> bool:
@@ -49,61 +69,220 @@ def needs_unicode_engine(source: str) -> bool:
 
 
 def fragment(source: model.Document) -> str:
-    """The body alone, to paste into a document."""
-    text = ""
-    for block in source.blocks:
-        # An empty line before a display would set an empty paragraph above it.
-        gap = "\n" if isinstance(block, model.Display) else "\n\n"
-        text += (gap if text else "") + _block(block)
-    return text + "\n"
+    """The body alone, with no labels or macros, to paste into any document."""
+    return _Printer(source.language == "zh").blocks(source.blocks)
 
 
 def formula(node: tree.Formula, small: bool = False) -> str:
     """A formula on one line. In `small` style, that of text and scripts, brackets do not grow."""
-    match node:
-        case tree.Letter(name, font):
-            letter = f"\\{name}" if name in NAMED_LETTERS else name
-            font = font or ("mathrm" if len(name) > 1 and name not in NAMED_LETTERS else "")
-            return f"\\{font}{{{letter}}}" if font else letter
-        case tree.Number(digits):
-            return digits
-        case tree.Sign():
-            return node.glyph.latex
-        case tree.Words(text):
-            return f"\\text{{{escape(text)}}}"
-        case tree.Operator(name):
-            if name in ("argmin", "argmax"):
-                return f"\\operatorname*{{{name}}}"
-            return f"\\{name}" if name in _OPERATORS else f"\\operatorname{{{name}}}"
-        case tree.Bracket(_, opens, size):
-            grown = _SIZES[size] + "rl"[opens] if size and not small else ""
-            return grown + node.glyph.latex
-        case tree.Accent(base, name):
-            return f"\\{name}{{{formula(base, small)}}}"
-        case tree.Script(base, sub, sup):
-            return formula(base, small) + _script("_", sub) + _script("^", sup)
-        case tree.Fraction(numerator, denominator):
-            return f"\\frac{{{formula(numerator, small)}}}{{{formula(denominator, small)}}}"
-        case tree.Root(body):
-            return f"\\sqrt{{{formula(body, small)}}}"
-        case tree.Cases(rows):
-            body_rows = r" \\ ".join(f"{formula(v, True)} & {formula(c, True)}" for v, c in rows)
-            return rf"\begin{{cases}} {body_rows} \end{{cases}}"
-        case tree.Matrix(entries):
-            lines = r" \\ ".join(" & ".join(formula(x, True) for x in each) for each in entries)
-            return rf"\begin{{bmatrix}} {lines} \end{{bmatrix}}"
-        case tree.Row(parts):
-            return "".join(
-                _gap(parts, k, small) + formula(part, small) for k, part in enumerate(parts)
+    return _Printer().formula(node, small)
+
+
+def display(block: model.Display) -> str:
+    """The mathematics of a display, without delimiters. A numbered one ends with its tag."""
+    return _Printer().display(block)
+
+
+def in_markdown(node: tree.Formula | model.Display) -> str:
+    """For MathJax and KaTeX, which take Chinese words as they are."""
+    printer = _Printer(chinese=True)
+    return printer.display(node) if isinstance(node, model.Display) else printer.formula(node, True)
+
+
+@dataclass
+class _Printer:
+    chinese: bool = False  # the document's own font has these characters
+    medium: layout.Medium = layout.PAGE
+    labels: frozenset[str] = frozenset()  # the equations' numbers that can be referred to
+    macros: Macros = field(default_factory=lambda: Macros({}))
+    labelled: set[str] = field(default_factory=set)
+
+    def formula(self, node: tree.Formula, small: bool = False) -> str:
+        if isinstance(node, tree.Letter | tree.Accent | tree.Operator | tree.Sign) and self.macros:
+            return self._by_macro(node, small) or self._formula(node, small)
+        return self._formula(node, small)
+
+    def _by_macro(self, node: tree.Formula, small: bool) -> str | None:
+        r"""\w for a whole symbol, or \vect{w} for its font or accent."""
+        plain = formula(node, small)
+        if len(plain) > 1 and (name := self.macros.name(plain)):
+            return name
+        marked = re.fullmatch(r"(\\[a-z]+)\{(.*)\}", plain)
+        name = self.macros.name(marked[1] + "{#1}") if marked else None
+        return f"{name}{{{marked[2]}}}" if name and marked else None
+
+    def _formula(self, node: tree.Formula, small: bool) -> str:
+        inner = partial(self.formula, small=small)
+        match node:
+            case tree.Letter(name, font):
+                letter = f"\\{name}" if name in NAMED_LETTERS else name
+                font = font or ("mathrm" if len(name) > 1 and name not in NAMED_LETTERS else "")
+                return f"\\{font}{{{letter}}}" if font else letter
+            case tree.Number(digits):
+                return digits
+            case tree.Sign():
+                return node.glyph.latex
+            case tree.Words(text):
+                return f"\\text{{{self.escape(text)}}}"
+            case tree.Operator(name):
+                if name in ("argmin", "argmax"):
+                    return f"\\operatorname*{{{name}}}"
+                return f"\\{name}" if name in _OPERATORS else f"\\operatorname{{{name}}}"
+            case tree.Bracket(_, opens, size):
+                grown = _SIZES[size] + "rl"[opens] if size and not small else ""
+                return grown + node.glyph.latex
+            case tree.Accent(base, name):
+                return f"\\{name}{{{inner(base)}}}"
+            case tree.Script(base, sub, sup):
+                return inner(base) + self._script("_", sub) + self._script("^", sup)
+            case tree.Fraction(numerator, denominator):
+                return f"\\frac{{{inner(numerator)}}}{{{inner(denominator)}}}"
+            case tree.Root(body):
+                return f"\\sqrt{{{inner(body)}}}"
+            case tree.Cases(rows):
+                return rf"\begin{{cases}} {self._grid(rows)} \end{{cases}}"
+            case tree.Matrix(entries):
+                return rf"\begin{{bmatrix}} {self._grid(entries)} \end{{bmatrix}}"
+            case tree.Row(parts):
+                return self._row(parts, small)
+
+    def _grid(self, rows: Sequence[Sequence[tree.Formula]]) -> str:
+        return r" \\ ".join(" & ".join(self.formula(x, True) for x in each) for each in rows)
+
+    def _row(self, parts: tuple[tree.Formula, ...], small: bool) -> str:
+        r"""With \norm{x} for a pair of brackets of the text's size, if the author has that."""
+        texts = [self.formula(part, small) for part in parts]
+        gaps, opened = [_gap(parts, k, small) for k in range(len(parts))], list[int]()
+        for k, part in enumerate(parts if self.macros else ()):
+            bracket = tree.core(part)
+            if tree.is_opening(part):
+                opened.append(k)
+            elif opened and isinstance(bracket, tree.Bracket) and (start := opened.pop()) >= 0:
+                closer = bracket.glyph.latex
+                if texts[k].startswith(closer) and texts[start] not in "([":
+                    name = self.macros.name(f"{texts[start]} #1 {closer}")
+                    if name:
+                        texts[start], texts[k] = name + "{", "}" + texts[k].removeprefix(closer)
+        return "".join(gap + text for gap, text in zip(gaps, texts, strict=True))
+
+    def _script(self, mark: str, node: tree.Formula | None) -> str:
+        if node is None:
+            return ""
+        text = re.sub(r"(\\[a-zA-Z]+ )| ", lambda m: m[1] or "", self.formula(node, small=True))
+        single = isinstance(node, tree.Letter | tree.Number | tree.Sign) and "{" not in formula(
+            node
+        )
+        is_bare = single and (len(text) == 1 or text[0] == "\\")
+        return mark + text if is_bare else f"{mark}{{{text}}}"
+
+    def display(self, block: model.Display) -> str:
+        lines = layout.lines(block, self.medium)
+        tag = "" if block.number is None else f"\\tag{{{self.escape(str(block.number))}}}"
+        if len(lines) == 1:
+            return f"{self.formula(tree.row(lines[0].left, lines[0].right))} {tag}".rstrip()
+        rows = (f"{self.formula(x.left)} & {self.formula(x.right)}".lstrip() for x in lines)
+        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + f"\n\\end{{aligned}} {tag}".rstrip()
+
+    def escape(self, text: str) -> str:
+        """Text as LaTeX that prints it and does nothing else."""
+        plain = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
+        runs = (groupby(piece, self._script_of) for piece in layout.breakable(plain))
+        return r"\allowbreak{}".join(
+            "".join(_run("".join(run), script) for script, run in each) for each in runs
+        )
+
+    def _script_of(self, character: str) -> str:
+        if self.chinese and _CHINESE.match(character):
+            return "native"
+        is_latin = character <= "~" or "À" <= character <= "ÿ" or character in _ESCAPES
+        return "latin" if is_latin else "foreign"
+
+    def _inline(self, part: model.Inline) -> str:
+        match part:
+            case str():
+                return self.escape(part)
+            case model.Ref(number):
+                is_labelled = str(number) in self.labels
+                return f"\\eqref{{eq:{number}}}" if is_labelled else self.escape(f"({number})")
+            case model.Emphasis(text):
+                return f"\\emph{{{self.escape(text)}}}"
+            case model.Strong(text):
+                return f"\\textbf{{{self.escape(text)}}}"
+            case model.Code(text):
+                return f"\\texttt{{{self.escape(text)}}}"
+        return f"${self.formula(part, small=True)}$" if tree.items(part) else ""
+
+    def _paragraph(self, block: model.Paragraph) -> str:
+        return "".join(map(self._inline, block.parts))
+
+    def frames(self, blocks: Sequence[model.Block]) -> str:
+        frames = []
+        for slide in slides.dealt(blocks):
+            options = "[shrink]" if slides.height(*slide.blocks) > slides.HEIGHT else ""
+            title, body = self.escape(slide.title), self.blocks(slide.blocks).rstrip()
+            frames.append(_environment("frame", body, arguments=f"{options}{{{title}}}"))
+        return "\n\n".join(frames) + "\n"
+
+    def blocks(self, blocks: Sequence[model.Block]) -> str:
+        text = ""
+        for block in blocks:
+            # An empty line before a display would set an empty paragraph above it.
+            gap = "\n" if isinstance(block, model.Display) else "\n\n"
+            text += (gap if text else "") + self._block(block)
+        return text + "\n"
+
+    def _block(self, block: model.Block) -> str:
+        match block:
+            case model.Heading(text, level, numbered, new_page):
+                page, star = "\\clearpage\n" if new_page else "", "" if numbered else "*"
+                return f"{page}\\{'sub' * (level - 1)}section{star}{{{self.escape(text)}}}"
+            case model.Paragraph():
+                return self._paragraph(block)
+            case model.Bullets(entries):
+                bullets = [f"\\item {self._paragraph(entry)}" for entry in entries]
+                return _environment("itemize", *bullets) if bullets else ""
+            case model.Table():
+                return self._table(block)
+            case model.Listing(text):
+                rows = [self.escape(line).replace(" ", "~") for line in layout.listing_lines(text)]
+                listing = "\\\\\n".join(f"\\mbox{{{line}}}" for line in rows)
+                return _environment("flushleft", r"\small\ttfamily", listing)
+            case model.Note(_, body):
+                note = f"\\textbf{{{self.escape(block.lead)}}} {self._paragraph(body)}"
+                return note if self.medium is layout.SLIDE else _environment("quote", note)
+            case model.Figure():
+                return self._figure(block)
+        number = str(block.number)
+        if number not in self.labels - self.labelled:
+            return f"\\[\n{self.display(block)}\n\\]"
+        self.labelled.add(number)
+        return _environment("equation", f"{self.display(block)} \\label{{eq:{number}}}")
+
+    def _figure(self, figure: model.Figure) -> str:
+        caption, size = self._paragraph(figure.caption), r"width=\linewidth"
+        if self.medium is layout.SLIDE:
+            size += r",height=0.62\textheight,keepaspectratio"
+            image = f"\\centerline{{\\includegraphics[{size}]{{{figure.file_name}}}}}"
+            return f"{image}\n\n{{\\footnotesize {caption}\\par}}"
+        image = f"\\includegraphics[{size}]{{{figure.file_name}}}"
+        return _environment("figure", image, f"\\caption{{{caption}}}", arguments="[H]")
+
+    def _table(self, table: model.Table) -> str:
+        columns = "".join(
+            "l" if width is None else rf">{{\raggedright\arraybackslash}}p{{{width}em}}"
+            for width in layout.column_widths(table, self.medium)
+        )
+        header, *rows = (
+            " & ".join(map(self._paragraph, cells)) + r" \\"
+            for cells in (table.titles, *table.rows)
+        )
+        if self.medium is layout.SLIDE:
+            lines = r"\toprule", header, r"\midrule", *rows, r"\bottomrule"
+            return _environment(
+                "center", _environment("tabular", *lines, arguments=f"{{{columns}}}")
             )
-
-
-def _script(mark: str, node: tree.Formula | None) -> str:
-    if node is None:
-        return ""
-    text = re.sub(r"(\\[a-zA-Z]+ )| ", lambda m: m[1] or "", formula(node, small=True))
-    single = isinstance(node, tree.Letter | tree.Number | tree.Sign) and "{" not in text
-    return mark + text if single and (len(text) == 1 or text[0] == "\\") else f"{mark}{{{text}}}"
+        lines = r"\toprule", header, r"\midrule\endhead", *rows, r"\bottomrule"
+        return _environment("longtable", *lines, arguments=f"{{{columns}}}")
 
 
 def _gap(parts: tuple[tree.Formula, ...], k: int, small: bool) -> str:
@@ -121,90 +300,15 @@ def _gap(parts: tuple[tree.Formula, ...], k: int, small: bool) -> str:
     return "" if unary or called else " "
 
 
-def display(block: model.Display) -> str:
-    """The mathematics of a display, without delimiters. A numbered one ends with its tag."""
-    lines = layout.lines(block)
-    tag = "" if block.number is None else f"\\tag{{{escape(str(block.number))}}}"
-    if len(lines) == 1:
-        return f"{formula(tree.row(lines[0].left, lines[0].right))} {tag}".rstrip()
-    rows = " \\\\\n".join(f"{formula(ln.left)} & {formula(ln.right)}".lstrip() for ln in lines)
-    return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}} {tag}".rstrip()
-
-
-def escape(text: str) -> str:
-    """Text as LaTeX that prints it and does nothing else."""
-    plain = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
-    return r"\allowbreak{}".join(
-        "".join(_run("".join(run), latin) for latin, run in groupby(piece, _is_latin))
-        for piece in layout.breakable(plain)
-    )
-
-
-def _is_latin(character: str) -> bool:
-    return character <= "~" or "À" <= character <= "ÿ" or character in _ESCAPES
-
-
-def _run(text: str, latin: bool) -> str:
-    if latin:
+def _run(text: str, script: str) -> str:
+    if script == "native":
+        return text
+    if script == "latin":
         unligated = re.split(r"(?<=-)(?=-)|(?<=,)(?=,)|(?<=')(?=')", text)
         return "{}".join("".join(_ESCAPES.get(c, c) for c in piece) for piece in unligated)
     points = "".join(f"\\codepoint{{{ord(character):04X}}}" for character in text)
     return f"\\foreign{{{text}}}{{{points}}}"
 
 
-def _inline(part: model.Inline) -> str:
-    match part:
-        case str():
-            return escape(part)
-        case model.Ref(number):
-            return escape(f"({number})")
-        case model.Emphasis(text):
-            return f"\\emph{{{escape(text)}}}"
-        case model.Strong(text):
-            return f"\\textbf{{{escape(text)}}}"
-        case model.Code(text):
-            return f"\\texttt{{{escape(text)}}}"
-    return f"${formula(part, small=True)}$" if tree.items(part) else ""
-
-
-def _paragraph(block: model.Paragraph) -> str:
-    return "".join(map(_inline, block.parts))
-
-
 def _environment(name: str, *lines: str, arguments: str = "") -> str:
     return "\n".join([f"\\begin{{{name}}}{arguments}", *lines, f"\\end{{{name}}}"])
-
-
-def _block(block: model.Block) -> str:
-    match block:
-        case model.Heading(text, level):
-            return f"\\{'sub' * (level - 1)}section{{{escape(text)}}}"
-        case model.Paragraph():
-            return _paragraph(block)
-        case model.Bullets(entries):
-            bullets = [f"\\item {_paragraph(entry)}" for entry in entries]
-            return _environment("itemize", *bullets) if bullets else ""
-        case model.Table():
-            return _table(block)
-        case model.Listing(text):
-            rows = [escape(line).replace(" ", "~") for line in layout.listing_lines(text)]
-            listing = "\\\\\n".join(f"\\mbox{{{line}}}" for line in rows)
-            return _environment("flushleft", r"\small\ttfamily", listing)
-        case model.Note(label, body):
-            return _environment("quote", f"\\textbf{{{escape(label)}.}} {_paragraph(body)}")
-        case model.Figure(caption=caption):
-            image = f"\\includegraphics[width=\\linewidth]{{{block.file_name}}}"
-            legend = f"\\caption{{{_paragraph(caption)}}}"
-            return _environment("figure", image, legend, arguments="[H]")
-    return f"\\[\n{display(block)}\n\\]"
-
-
-def _table(table: model.Table) -> str:
-    columns = "".join(
-        "l" if width is None else rf">{{\raggedright\arraybackslash}}p{{{width}em}}"
-        for width in layout.column_widths(table)
-    )
-    header = " & ".join(map(escape, table.header)) + r" \\"
-    rows = [" & ".join(map(_paragraph, cells)) + r" \\" for cells in table.rows]
-    lines = r"\toprule", header, r"\midrule\endhead", *rows, r"\bottomrule"
-    return _environment("longtable", *lines, arguments=f"{{{columns}}}")

@@ -30,7 +30,7 @@ _OVERFLOW_COST = 1e4
 _BREAK_COSTS = {"comma": 0.0, "relation": 10.0, "additive": 30.0, "product": 200.0}
 _WIDEST_HEAD = 0.5  # of the line
 _LISTING_COLUMNS = 84
-_LONG_WORD = re.compile(r"\S{20,}")
+_LONG_WORD = re.compile(r"[^\s\u3000-\u9fff\uff00-\uffef]{20,}")  # Chinese can break anywhere
 _COLUMN_GAP = 1.2
 _IMPLIES = Sign("=>")
 
@@ -41,9 +41,11 @@ class Medium:
 
     measure: Callable[[Formula], float]
     width: float
+    text_width: float = metrics.TEXT_WIDTH
 
 
 PAGE = Medium(metrics.width, metrics.DISPLAY_WIDTH)
+SLIDE = Medium(metrics.width, 31.0, 34.0)  # 144 mm at 12 pt
 
 
 @dataclass(frozen=True)
@@ -180,14 +182,19 @@ def _opened(formula: Formula, medium: Medium, room: float) -> Formula:
     return row(*map(opened, items(formula)))
 
 
-def column_widths(table: Table) -> list[float | None]:
+def column_widths(table: Table, medium: Medium = PAGE) -> list[float | None]:
     """For each column the width in em at which it wraps, or None if it need not wrap."""
     natural = [
-        max([1.15 * metrics.text_width(name), *(metrics.paragraph_width(r[k]) for r in table.rows)])
-        for k, name in enumerate(table.header)
+        max(
+            [
+                1.15 * metrics.paragraph_width(name),
+                *(metrics.paragraph_width(r[k]) for r in table.rows),
+            ]
+        )
+        for k, name in enumerate(table.titles)
     ]
     widths: list[float | None] = [None] * len(natural)
-    room = metrics.TEXT_WIDTH - _COLUMN_GAP * len(natural)
+    room = medium.text_width - _COLUMN_GAP * len(natural)
     for done, k in enumerate(sorted(range(len(natural)), key=natural.__getitem__)):
         share = room / (len(natural) - done)
         widths[k] = None if natural[k] <= share else round(share, 1)

@@ -40,7 +40,7 @@ def _inline(part: model.Inline) -> str:
             fence, padding = _fence(text, 1), " " * ("`" in text)
             return f"{fence}{padding}{text}{padding}{fence}"
     # A bar would end a table's cell.
-    math = latex.formula(part, small=True).replace(r"\|", r"\Vert ").replace("|", r"\vert ")
+    math = latex.in_markdown(part).replace(r"\|", r"\Vert ").replace("|", r"\vert ")
     return f"${math.strip()}$"
 
 
@@ -57,14 +57,14 @@ def _block(block: model.Block) -> str:
         case model.Bullets(entries):
             return "\n".join(f"- {_paragraph(entry)}" for entry in entries)
         case model.Table(header, rows):
-            cells = [list(map(_escape, header)), ["---"] * len(header)]
+            cells = [list(map(_paragraph, block.titles)), ["---"] * len(header)]
             cells += [list(map(_paragraph, entries)) for entries in rows]
             return "\n".join(f"| {' | '.join(line)} |" for line in cells)
         case model.Listing(text, language):
             fence = _fence(text, 3)
             return f"{fence}{language}\n{text.rstrip()}\n{fence}"
-        case model.Note(label, body):
-            return f"> **{_escape(label)}.** {_paragraph(body)}"
+        case model.Note(_, body):
+            return f"> **{_escape(block.lead)}** {_paragraph(body)}"
         case model.Figure(caption=caption):
             return f"[Figure]({block.file_name}): {_paragraph(caption)}"
-    return f"$$\n{latex.display(block)}\n$$"
+    return f"$$\n{latex.in_markdown(block)}\n$$"

@@ -72,6 +72,24 @@ def width(formula: Formula, spaced: bool = True) -> float:
             return room + sum(width(part, spaced) for part in parts)
 
 
+def height(formula: Formula) -> float:
+    """The height of a line of a display."""
+    match formula:
+        case Script(Operator(name), _, sup) if name in WITH_LIMITS:
+            return 3.1 if sup else 2.4 if name in ("sum", "prod") else 1.8
+        case Fraction() | Operator("sum"):
+            return 2.2
+        case Cases(rows):
+            return 1.5 * len(rows)
+        case Matrix(entries):
+            return 1.3 * len(entries)
+        case Root(body) | Script(body):
+            return height(body)
+        case Row(parts):
+            return max(map(height, parts), default=0)
+    return 1.2
+
+
 def _room(parts: tuple[Formula, ...], position: int) -> float:
     part = parts[position]
     if is_infix(parts, position):

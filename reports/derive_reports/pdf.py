@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from derive_reports import latex
+from derive_reports import fonts, latex
 from derive_reports import typst as typst_printer
 from derive_reports.document import Document
 from derive_reports.glyphs import NAMED_LETTERS, SIGNS
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typst import Fonts
 
 _LATEX_SECONDS = 180
+_NO_GLYPH = r"(?:Derive: no font for |Missing character: There is no \S+ \(U\+)(\w+)"
 # What the fonts inside Typst are known to have, besides Latin-1.
 _EMBEDDED = {*NAMED_LETTERS.values(), *(glyph.unicode for glyph in SIGNS.values()), *"–—‘’“”\u200b"}
 
@@ -45,17 +46,19 @@ def _by_typst(document: Document, folder: Path) -> Pdf:
     source = typst_printer.document(document)
     rare = "".join(sorted({c for c in source if c > "ÿ"} - _EMBEDDED))
     # Searching the system's fonts takes time, and only rare characters need them.
-    fonts = typst.Fonts(include_system_fonts=bool(rare))
+    found = fonts.installed() if rare else typst.Fonts(include_system_fonts=False)
+    if document.language == "zh" and fonts.chinese() is None:
+        raise PdfError(fonts.NO_CHINESE)
     main = folder / "report.typ"
     main.write_text(source, encoding="utf-8", errors="replace")
     try:
-        data = typst.compile(main, font_paths=fonts)
+        data = typst.compile(main, font_paths=found)
     except typst.TypstError as error:
         raise PdfError(f"Typst could not make the PDF: {error.message}") from error
-    return Pdf(data, _glyph_warnings(_without_font(rare, fonts)))
+    return Pdf(data, _glyph_warnings(_without_font(rare, found)))
 
 
-def _without_font(characters: str, fonts: "Fonts") -> str:
+def _without_font(characters: str, found: "Fonts") -> str:
     """Typst drops a glyph that no font has without a word, except in PDF/A. So bisect in that."""
     import typst
 
@@ -63,13 +66,13 @@ def _without_font(characters: str, fonts: "Fonts") -> str:
         return ""
     probe = f"#set document(date: datetime.today())\n#{typst_printer.string(characters)}"
     try:
-        typst.compile(probe.encode(errors="replace"), font_paths=fonts, pdf_standards=["a-2b"])
+        typst.compile(probe.encode(errors="replace"), font_paths=found, pdf_standards=["a-2b"])
     except typst.TypstError:
         if len(characters) == 1:
             return characters
         half = len(characters) // 2
-        first = _without_font(characters[:half], fonts)
-        return first if len(first) >= 5 else first + _without_font(characters[half:], fonts)
+        first = _without_font(characters[:half], found)
+        return first if len(first) >= 5 else first + _without_font(characters[half:], found)
     return ""
 
 
@@ -87,13 +90,14 @@ def _by_latex(document: Document, folder: Path) -> Pdf:
     source = latex.document(document)
     (folder / "report.tex").write_text(source, encoding="utf-8", errors="replace")
     engines = ["lualatex", "pdflatex"] if latex.needs_unicode_engine(source) else ["pdflatex"]
+    engines = ["lualatex", "xelatex"] if document.language == "zh" else engines
     program = next(filter(None, map(shutil.which, engines)), None)
     if program is None:
-        raise PdfError("pdflatex was not found. Install TeX Live, or use --engine typst.")
+        raise PdfError(f"{engines[0]} was not found. Install TeX Live, or use --engine typst.")
     log = _run_latex(program, folder)
-    if "Rerun LaTeX" in log:
+    if re.search("Rerun (LaTeX|to get)", log):
         log = _run_latex(program, folder)
-    missing = [chr(int(point, 16)) for point in re.findall(r"Derive: no font for (\w+)", log)]
+    missing = [chr(int(point, 16)) for point in re.findall(_NO_GLYPH, log)]
     overfull = tuple(f"LaTeX reports: {line}" for line in re.findall(r"Overfull \\.*", log))
     warnings = _glyph_warnings("".join(dict.fromkeys(missing))) + overfull
     return Pdf((folder / "report.pdf").read_bytes(), warnings)
@@ -114,5 +118,7 @@ def _run_latex(program: str, folder: Path) -> str:
     if done.returncode:
         causes = re.findall(r"(?m)^! (.*)", done.stdout.decode(errors="replace"))
         cause = causes[0] if causes else f"exit status {done.returncode}"
+        if "No Chinese font" in cause:
+            raise PdfError(fonts.NO_CHINESE)
         raise PdfError(f"LaTeX failed ({cause}). --engine typst needs no TeX packages.")
     return (folder / "report.log").read_text(encoding="utf-8", errors="replace")

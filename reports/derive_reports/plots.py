@@ -1,23 +1,26 @@
 """Drawings from numbers, as vector PDF. Importing this module imports Matplotlib.
 
-Labels are plain Unicode: Matplotlib's own parser of formulas is slow to start.
+Labels are plain Unicode where that will do: Matplotlib's own parser of formulas is slow to start.
 """
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import NDArray
 
-from derive_reports import text
-from derive_reports.formula import script
+from derive_reports import fonts, latex, text
+from derive_reports.formula import Formula, script
+from derive_reports.glyphs import ACCENTS
 
 Numbers = NDArray[Any]
 
@@ -26,13 +29,12 @@ _WIDTH = 6.3  # inches: the width of the text
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _STYLE = {
-    "font.family": "DejaVu Serif",
-    "font.size": 8,
-    "axes.titlesize": 9,
+    "font.size": 9,
+    "axes.titlesize": 10,
     "axes.linewidth": 0.6,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
-    "text.parse_math": False,
+    "mathtext.fontset": "dejavuserif",
 }
 _MARKERS: dict[str, dict[str, Any]] = {
     "line": {},
@@ -66,6 +68,7 @@ class Chart:
     title: str = ""
     logarithmic: Literal["", "x", "y"] = ""
     y_limits: tuple[float, float] | None = None
+    marked: tuple[float, str] | None = None  # a place on the x axis, and its label
 
 
 @dataclass(frozen=True)
@@ -95,10 +98,18 @@ class Boundary:
     words: Mapping[str, str] = field(default_factory=dict)  # "x", "y", and those of `_keys`
 
 
+def label(formula: Formula) -> str:
+    """A formula for an axis or a title. Only as mathematics does an accent sit on its letter."""
+    plain = text.formula(formula)
+    return (
+        f"${latex.formula(formula, small=True)}$" if set(plain) & set(ACCENTS.values()) else plain
+    )
+
+
 def charts(panels: Sequence[Chart]) -> bytes:
-    side, height = (0.1, 2.3) if len(panels) > 1 else (0.25, 1.7)
-    margins = {"left": side, "right": 1.08 - side, "bottom": 0.44 / height, "top": 0.9}
-    with _figure(height, wspace=0.28, **margins) as figure:
+    side, height = (0.1, 2.5) if len(panels) > 1 else (0.25, 2.0)
+    margins = {"left": side, "right": 1.08 - side, "bottom": 0.5 / height, "top": 0.9}
+    with _figure(height, panels[0].y_label, wspace=0.28, **margins) as figure:
         for axes, chart in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
@@ -107,25 +118,43 @@ def charts(panels: Sequence[Chart]) -> bytes:
 
 
 def boundaries(panels: Sequence[Boundary]) -> bytes:
-    with _figure(3.2, left=0.08, right=0.99, bottom=0.21, top=0.92, wspace=0.14) as figure:
+    with _figure(
+        3.2, panels[0].words["x"], left=0.08, right=0.99, bottom=0.21, top=0.92, wspace=0.14
+    ) as figure:
         for axes, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
             _draw_boundary(axes, panel)
         figure.axes[0].set_ylabel(panels[0].words["y"])
         keys = _keys(panels)
-        figure.legend(handles=keys, loc="lower center", ncols=len(keys), columnspacing=1.2)
+        figure.legend(
+            handles=keys, loc="lower center", ncols=len(keys), columnspacing=0.8, handletextpad=0.3
+        )
         return _pdf(figure)
 
 
 @contextmanager
-def _figure(height: float, **margins: float) -> Iterator[Figure]:
-    """In Matplotlib's default style with ours on top, whatever the user has configured."""
+def _figure(height: float, words: str, **margins: float) -> Iterator[Figure]:
+    """In Matplotlib's default style with ours on top, and fonts for the language of `words`."""
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE):
+    families = ["DejaVu Serif"]
+    if any("\u4e00" <= character <= "\u9fff" for character in words):
+        families.insert(0, _chinese_family())
+    with matplotlib.rc_context(defaults | _STYLE | {"font.family": families}):
         figure = Figure(figsize=(_WIDTH, height))
         figure.subplots_adjust(**margins)
         yield figure
+
+
+@cache
+def _chinese_family() -> str:
+    """Matplotlib's own list may be older than the font. Before 3.11 it sees a file's first face."""
+    if (found := fonts.chinese()) is None:
+        return "DejaVu Serif"
+    family, path = found
+    font_manager.fontManager.addfont(path)
+    names = [font.name for font in font_manager.fontManager.ttflist if font.fname == path]
+    return family if family in names else names[0]
 
 
 def _pdf(figure: Figure) -> bytes:
@@ -142,6 +171,8 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     axes.set_prop_cycle(color=_COLOURS)
     for curve in chart.curves:
         axes.plot(curve.x, curve.y, label=curve.label, **_MARKERS[curve.style])
+    if chart.marked:
+        axes.axvline(chart.marked[0], label=chart.marked[1], color="0.3", linestyle=":")
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label, title=chart.title)
     if chart.y_limits:
         axes.set_ylim(chart.y_limits)
@@ -153,7 +184,7 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     if any(curve.style == "steps" for curve in chart.curves):
         axes.locator_params(axis="x", integer=True)
     axes.spines[["top", "right"]].set_visible(False)
-    if any(curve.label for curve in chart.curves):
+    if chart.marked or any(curve.label for curve in chart.curves):
         axes.legend()
 
 

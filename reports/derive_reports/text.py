@@ -1,5 +1,6 @@
 """The terminal printer: one line of Unicode for each line of a formula."""
 
+import re
 import textwrap
 
 from derive_reports import document as model
@@ -11,6 +12,7 @@ from derive_reports.metrics import columns
 _WIDTH = 88
 _INDENT = "    "
 _GLUE = "\ue000"  # a space at which running text is not wrapped
+_WORD = re.compile(r"\s*（?(?:[^\s\u4e00-\u9fff（]+|\S)[，。：；、）]*")
 _SUBSCRIPTS = dict(
     zip("0123456789+−aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True)
 )
@@ -162,16 +164,23 @@ def _paragraph(block: model.Paragraph) -> str:
 
 
 def _wrapped(text: str, first: str = "") -> str:
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, first, " " * len(first), break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.fill(text).replace(_GLUE, " ")
+    """Lines end at spaces, and between Chinese characters. No line begins with a stop."""
+    lines = [first]
+    for word in _WORD.findall(text):
+        if columns(lines[-1] + word) > _WIDTH and lines[-1] != first:
+            lines.append(" " * len(first) + word.lstrip())
+        else:
+            lines[-1] += word
+    return "\n".join(lines).replace(_GLUE, " ")
 
 
 def _table(table: model.Table) -> str:
-    body = [[_paragraph(cell).replace(_GLUE, " ") for cell in cells] for cells in table.rows]
-    widths = [max(map(columns, column)) for column in zip(table.header, *body, strict=True)]
-    rows = [list(table.header), ["-" * width for width in widths], *body]
+    header, *body = (
+        [_paragraph(cell).replace(_GLUE, " ") for cell in cells]
+        for cells in (table.titles, *table.rows)
+    )
+    widths = [max(map(columns, column)) for column in zip(header, *body, strict=True)]
+    rows = [header, ["-" * width for width in widths], *body]
     return "\n".join((_INDENT + "  ".join(map(_padded, r, widths))).rstrip() for r in rows)
 
 

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from derive_reports import document as model
+from derive_reports import fonts, layout, slides
 from derive_reports import formula as tree
-from derive_reports import layout
 from derive_reports.glyphs import NAMED_LETTERS
 from derive_reports.metrics import INLINE_WIDTH, WITH_LIMITS, width
 from derive_reports.templating import fill
@@ -23,17 +24,32 @@ _SIZES = ("", "1.2em", "1.8em")
 
 
 def document(source: model.Document) -> str:
-    blocks = source.blocks
+    if source.slides:
+        body = "\n\n".join(
+            f"#slide({_prose(slide.title)})[\n{_blocks(slide.blocks, layout.SLIDE)}\n]"
+            for slide in slides.dealt(source.blocks)
+        )
+    else:
+        body = _blocks(source.blocks, layout.PAGE)
+    return fill(
+        "slides.typ.j2" if source.slides else "report.typ.j2",
+        title=string(source.title),
+        subtitle=source.subtitle and string(source.subtitle),
+        chinese=", ".join(map(_literal, fonts.CHINESE)) if source.language == "zh" else "",
+        body=body,
+    )
+
+
+def _blocks(blocks: Sequence[model.Block], medium: layout.Medium) -> str:
     texts = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         # The sentence that leads to a display or a table stays on its page.
         leads = isinstance(block, model.Paragraph) and isinstance(
             following, model.Display | model.Table
         )
-        texts.append(f"#block(sticky: true, par[{_block(block)}])" if leads else _block(block))
-    subtitle = source.subtitle and string(source.subtitle)
-    body = "\n\n".join(texts)
-    return fill("report.typ.j2", title=string(source.title), subtitle=subtitle, body=body)
+        text = _block(block, medium)
+        texts.append(f"#block(sticky: true, par[{text}])" if leads else text)
+    return "\n\n".join(texts)
 
 
 def string(text: str) -> str:
@@ -102,8 +118,8 @@ def _symbol(character: str) -> str:
     return f"\\u{{{ord(character):x}}}"
 
 
-def _display(block: model.Display) -> str:
-    rows = (f"{formula(line.left)} & {formula(line.right)}" for line in layout.lines(block))
+def _display(block: model.Display, medium: layout.Medium) -> str:
+    rows = (f"{formula(x.left)} & {formula(x.right)}" for x in layout.lines(block, medium))
     math = "$ " + " \\\n  ".join(rows) + " $"
     return math if block.number is None else f"#numbered({_literal(f'({block.number})')}, {math})"
 
@@ -128,32 +144,39 @@ def _paragraph(block: model.Paragraph) -> str:
     return "".join(map(_inline, block.parts))
 
 
-def _block(block: model.Block) -> str:
+def _block(block: model.Block, medium: layout.Medium) -> str:
     match block:
-        case model.Heading(text, level):
-            return f"#heading(level: {level}, {_prose(text)})"
+        case model.Heading(text, level, numbered, new_page):
+            numbering = "" if numbered else "numbering: none, "
+            page = "#pagebreak()\n" if new_page else ""
+            return f"{page}#heading(level: {level}, {numbering}{_prose(text)})"
         case model.Paragraph():
             return _paragraph(block)
         case model.Bullets(entries):
             return f"#list(tight: false, {', '.join(f'[{_paragraph(e)}]' for e in entries)})"
         case model.Table():
-            return _table(block)
+            return _table(block, medium)
         case model.Listing(text):
             lines = "".join(f"{_literal(line)}, " for line in layout.listing_lines(text))
             return f'#raw(block: true, ({lines}).join("\\n", default: ""))'
-        case model.Note(label, body):
-            return f"#note[#strong({string(label + '.')}) {_paragraph(body)}]"
+        case model.Note(_, body):
+            return f"#note[#strong({string(block.lead)}) {_paragraph(body)}]"
         case model.Figure(caption=caption):
-            image = f"image({_literal(block.file_name)}, width: 100%)"
+            size = (
+                "width: 100%"
+                if medium is layout.PAGE
+                else 'width: 100%, height: 13em, fit: "contain"'
+            )
+            image = f"image({_literal(block.file_name)}, {size})"
             return f"#figure({image}, caption: [{_paragraph(caption)}])"
-    return _display(block)
+    return _display(block, medium)
 
 
-def _table(table: model.Table) -> str:
-    widths = layout.column_widths(table)
+def _table(table: model.Table, medium: layout.Medium) -> str:
+    widths = layout.column_widths(table, medium)
     columns = "".join("auto, " if width is None else f"{width + 1.2:.1f}em, " for width in widths)
     rule = "table.hline(stroke: {}pt)".format
-    header = ", ".join([rule(0.8), *map(string, table.header), rule(0.5)])
+    header = ", ".join([rule(0.8), *(f"[{_paragraph(t)}]" for t in table.titles), rule(0.5)])
     cells = [f"[{_paragraph(cell)}]" for entries in table.rows for cell in entries]
     arguments = ", ".join([f"columns: ({columns})", f"table.header({header})", *cells, rule(0.8)])
     breakable = str(len(table.rows) > 12).lower()
