@@ -6,7 +6,7 @@ from derive.errors import InputError
 
 FORMATS = ("text", "markdown", "latex")
 KERNELS = ("rbf", "poly", "precomputed")
-METHODS = ("auto", "interior-point", "gradient", "newton", "coordinate", "conic")
+METHODS = ("auto", "interior-point", "gradient", "newton", "coordinate", "conic", "admm")
 ENGINES = ("typst", "latex")
 LANGUAGES = ("en", "zh")
 

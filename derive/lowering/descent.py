@@ -11,6 +11,7 @@ from derive.duality.results import Derivation, Descent
 from derive.lowering.arrays import lower, shape_of
 from derive.lowering.citing import cite
 from derive.lowering.forms import lower_convex, scope_of
+from derive.messages import message
 from derive_numeric import program
 from derive_numeric.assembly import render
 from derive_numeric.specification import Formula, Method, Step
@@ -40,7 +41,7 @@ def gradient_method(derivation: Derivation, descent: Descent, search: bool) -> M
     )
     function = "by_subset_search" if searched else "by_gradient"
     return Method(
-        "gradient", _reason(descent, abstract, bool(searched)), function, source, formulas
+        "gradient", _reason(descent, abstract, bool(searched)), function, source, formulas, True
     )
 
 
@@ -86,16 +87,9 @@ def _update(derivation: Derivation, descent: Descent) -> Formula:
 
 def _reason(descent: Descent, abstract: bool, searched: bool) -> str:
     if searched:
-        return (
-            "A count of nonzeros is not convex, so hard-threshold steps choose a support, and "
-            "exact moves in one coordinate at a time improve it until none helps."
-        )
+        return message("method.descent", "searched")
     if abstract:
-        return (
-            "The loss is known only by its value and gradient, which is all the update rule needs."
-        )
+        return message("method.descent", "abstract")
     if any(update.penalty for update in descent.updates):
-        return (
-            "The objective is a smooth part plus penalties whose proximal steps have closed forms."
-        )
-    return "The objective is smooth and there are no constraints, so the update rule applies."
+        return message("method.descent", "proximal")
+    return message("method.descent", "smooth")

@@ -11,14 +11,9 @@ from derive.lowering.arrays import lower
 from derive.lowering.citing import cite
 from derive.lowering.descent import origin
 from derive.lowering.forms import lower_convex, scope_of
+from derive.messages import message
 from derive_numeric.assembly import render
 from derive_numeric.specification import Formula, Method
-
-REASON = (
-    "The loss is known only by its value and gradient, so the method of multipliers takes "
-    "gradient steps on the Lagrangian plus the squares of the constraints' violations, and then "
-    "moves each multiplier by its constraint's violation, until the KKT conditions hold."
-)
 
 
 def multiplier_method(derivation: Derivation) -> Method:
@@ -46,7 +41,9 @@ def multiplier_method(derivation: Derivation) -> Method:
     )
     signed = [constraint.name for constraint in constraints if not constraint.is_equality]
     source = render("multipliers.py.j2", signed=signed, sign=problem.sign)
-    return Method("gradient", REASON, "by_multipliers", source, formulas)
+    return Method(
+        "gradient", message("method.multipliers"), "by_multipliers", source, formulas, True
+    )
 
 
 def _require_smooth(derivation: Derivation) -> None:

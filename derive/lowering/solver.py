@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from derive.algebra import Range, free_indices
 from derive.choices import METHODS, require_choice
 from derive.duality import results
 from derive.duality.results import Derivation
 from derive.errors import InputError
-from derive.lowering import certificate, inputs, structure
+from derive.lowering import certificate, coupled, inputs, structure
 from derive.lowering.arrays import lower
 from derive.lowering.citing import cite
 from derive.lowering.closure import closed
@@ -18,9 +19,29 @@ from derive.lowering.descent import gradient_method
 from derive.lowering.encodings import bounds_of, encodings_of, ragged_in
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.multipliers import multiplier_method
+from derive.lowering.scoring import score_of
+from derive.messages import message
 from derive.problem import Problem
 from derive_numeric.assembly import render, solver_file
 from derive_numeric.specification import Formula, Method, Solver
+
+
+@dataclass(frozen=True)
+class Backend:
+    """What can solve the conic model. An `optional` one is a library that may be missing."""
+
+    function: str
+    points: str
+    doc: str
+    optional: bool = True
+    iterates: bool = False  # each point improves on the one before
+
+
+PIQP = Backend("piqp", "piqp_points", "Hand `conic_model` to PIQP.")
+CLARABEL = Backend("clarabel", "clarabel_points", "Hand `conic_model` to Clarabel.")
+INTERIOR_POINT = Backend(
+    "interior_point", "conic_points", "Follow the central path of `conic_model`.", False, True
+)
 
 
 def solver_source(derivation: Derivation, method: str = "auto") -> str:
@@ -43,12 +64,17 @@ def methods(derivation: Derivation, method: str = "auto") -> tuple[Method, ...]:
         raise _misfit(method, "it needs a dual, and this problem has none")
     if method in ("interior-point", "conic"):
         return (_general(derivation, method, alone=True),)
-    structured = structure.structured_methods(derivation, method)
+    fast = [] if method == "admm" else structure.structured_methods(derivation, method)
+    if not fast and (choice := coupled.choose(derivation, method)):
+        fast = [coupled.filled(derivation, choice, _sparse_variables(derivation))]
     if method == "auto":
-        return (*structured, _general(derivation, method, alone=not structured))
-    if named := tuple(each for each in structured if each.name == method):
-        return named
-    raise _misfit(method, structure.misfit(derivation, method))
+        return (*fast, _general(derivation, method, alone=not fast))
+    if not fast:
+        why = (
+            coupled.misfit(derivation) if method == "admm" else structure.misfit(derivation, method)
+        )
+        raise _misfit(method, why)
+    return tuple(fast)
 
 
 def _misfit(method: str, reason: str) -> InputError:
@@ -78,18 +104,21 @@ def _general(derivation: Derivation, method: str, alone: bool) -> Method:
     is_needed = needs_library(model.steps)
     if is_needed and method == "interior-point":
         raise _misfit(method, "it has no semidefinite or power cones")
+    reason: str
     if is_needed or method == "conic":
-        source = render("conic.py.j2", matrix=matrix, rank=RANK, sparse=sparse)
-        reason = "The solver writes the problem in cones, and the library Clarabel proposes points"
-        reason += "." if alone else " if the methods before it stall."
-        return Method("conic", reason, "by_clarabel", source, (model,))
-    source = render("interior_point.py.j2", matrix=matrix, rank=RANK, sparse=sparse)
-    reason = "The primal-dual interior-point method " + (
-        "solves any convex problem made of the known functions."
-        if alone
-        else "takes over if the methods before it stall."
-    )
-    return Method("interior-point", reason, "by_interior_point", source, (model,))
+        name, backends = "conic", [replace(CLARABEL, optional=False)]
+        reason = message("method.conic", "alone" if alone else "fallback")
+    else:
+        name, backends = "interior-point", [INTERIOR_POINT]
+        reason = message("method.interior_point", "alone" if alone else "fallback")
+        if method == "auto":
+            is_quadratic = not any(step.value.detail == "model.inside" for step in model.steps)
+            backends = [PIQP, CLARABEL, *backends] if is_quadratic else [CLARABEL, *backends]
+            libraries = message("method.libraries", "quadratic" if is_quadratic else "other")
+            reason += message("words.sentence_gap") + libraries
+    source = render("conic.py.j2", backends=backends, matrix=matrix, rank=RANK, sparse=sparse)
+    *first, last = (f"by_{each.function}" for each in backends)
+    return Method(name, reason, last, source, (model,), libraries=tuple(first))
 
 
 def _sparse_variables(derivation: Derivation) -> list[str]:
@@ -118,7 +147,7 @@ def specification(derivation: Derivation, chosen: Sequence[Method]) -> Solver:
     hidden = {q.name for q in split.problem.quantities.values() if features in q.axes}
     kernel = derivation.kernel if problem.kernel else None
     stated = derivation.stated or problem
-    score, data = derivation.score, [each.name for each in given]
+    score, data = score_of(derivation), [each.name for each in given]
     return Solver(
         statement=tuple(_statement(problem)),
         maximise=problem.sense == "max",
@@ -184,8 +213,8 @@ def _repairs(derivation: Derivation) -> Iterator[Formula]:
 def _completions(
     derivation: Derivation, chosen: Sequence[Method]
 ) -> tuple[tuple[str, Formula], ...]:
-    """Formulas for what a method leaves out. The interior-point method leaves out nothing."""
-    names = {method.name for method in chosen} - {"interior-point", "conic"}
+    """Formulas for what a method leaves out."""
+    names = {method.name for method in chosen if method.is_partial}
     if not names or not derivation.dual:
         return ()
     from_primal = derivation.descent.multipliers if derivation.descent else ()
@@ -230,5 +259,6 @@ def _assumptions(problem: Problem) -> Formula | None:
 
 def _score(derivation: Derivation, score: results.Score) -> Formula:
     indices = (score.row, *(i for i in free_indices(score.value) if i != score.row))
-    doc = f"The decision function{cite(derivation, 'decision')}: one score for each row."
+    count = "the scores of" if indices[1:] else "one score for"
+    doc = f"The decision function{cite(derivation, 'decision')}: {count} each row."
     return Formula("score", doc, lower(score.value, indices), leading=(score.data,))

@@ -29,7 +29,7 @@ _FUNCTIONS = {
 _RESERVED = frozenset(
     {"np", "model", "l", "O", "I", "excess", "mismatch", "balance", "shrinkage", "shift"}
     | {"matrix_power", "apply_power", "diagonal", "outside", "spectrum_fault"}
-    | {"lambda_max", "lambda_min", "p_norm"}
+    | {"lambda_max", "lambda_min", "p_norm", "partial"}
     | {"SecondOrder", "Exponential", "Model", "squared_norm", "dense", "spread", "differ", "min"}
     | set(_FUNCTIONS.values())
 )

@@ -61,6 +61,8 @@ class Method:
     function: str
     source: str
     formulas: tuple[Formula, ...] = ()
+    is_partial: bool = False  # its points leave out values that stationarity gives
+    libraries: tuple[str, ...] = ()  # more such functions, which run first
 
 
 @dataclass(frozen=True)

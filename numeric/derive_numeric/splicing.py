@@ -13,7 +13,16 @@ from pathlib import Path
 PACKAGE = "derive_numeric.methods"
 FOLDER = Path(__file__).parent / "methods"
 # A reader meets the frame first, then the interior-point method, then the other algorithms.
-FRAME = ("driver", "certificate", "repair", "inputs", "definiteness", "functions", "kernels")
+FRAME = (
+    "driver",
+    "certificate",
+    "repair",
+    "inputs",
+    "starts",
+    "definiteness",
+    "functions",
+    "kernels",
+)
 FIRST = (*FRAME, "model", "second_order", "exponential", "conic_points")
 
 

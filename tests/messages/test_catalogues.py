@@ -14,7 +14,10 @@ from derive.messages import catalogue, message, speaking, translated
 FOLDER = Path(messages.__file__).parent
 TOPICS = sorted({path.stem for path in FOLDER.glob("*/*.toml")})
 GRAMMATICAL = {"one", "many"}
-ENGLISH_ONLY = {("duality.conjugate", "name")}  # atoms have English names
+ENGLISH_ONLY = {
+    ("duality.conjugate", "name"),
+    ("method.misfit", "name"),
+}  # atoms have English names
 
 
 def sentences(entry, forms=()):

@@ -7,14 +7,15 @@ from scipy import sparse
 
 from derive_numeric.methods.central_path import CentralPath
 from derive_numeric.methods.exponential import Exponential
-from derive_numeric.methods.model import Model
+from derive_numeric.methods.interior_point import conic_iterates
+from derive_numeric.methods.model import Model, named_point
 from derive_numeric.methods.second_order import SecondOrder
 
 SEEDS = range(3)
 
 
 def last(model):
-    for point in model.iterates():
+    for point in conic_iterates(model.standard_form().balanced(), 200):
         if point.error < 1e-10 and point.status == "running":
             break
     return point
@@ -55,9 +56,10 @@ def test_a_degenerate_program_however_it_is_scaled(seed, spread):
     model, x, less, equal = quadratic_program(*scaled)
     point = last(model)
     assert point.objective == pytest.approx(least, rel=1e-8)
-    slope = P @ (c * point[x]) + q + G.T @ (g * point[less]) + A.T @ (a * point[equal])
+    found = named_point({"x": x, "less": less, "equal": equal}, point.x, point.z)
+    slope = P @ (c * found["x"]) + q + G.T @ (g * found["less"]) + A.T @ (a * found["equal"])
     assert np.abs(slope).max() < 1e-6
-    assert point[less].min() >= 0
+    assert found["less"].min() >= 0
 
 
 def test_rounding_errors_on_a_right_side_set_no_unit():
@@ -74,7 +76,7 @@ def test_rounding_errors_on_a_right_side_set_no_unit():
 def test_matrices_without_rows():
     nothing = np.zeros((0, 2)), np.zeros(0)
     model, x, *_ = quadratic_program(np.eye(2), np.array([1.0, -2.0]), *nothing, *nothing)
-    np.testing.assert_allclose(last(model)[x], [-1, 2])
+    np.testing.assert_allclose(x.at(last(model).x), [-1, 2])
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -30,7 +30,6 @@ SQUARES = rf"{SUM} ({RESIDUAL})^2"
 @pytest.mark.parametrize(
     ("problem", "reason"),
     [
-        (("w, b", rf"{SQUARES} + \lambda \|w\|_2"), "neither a number nor|2-norm"),
         (("w, b", SQUARES, r"w \ge 0", r"w \le 1"), "constraint on w is more than a sign"),
         (("w, b", SQUARES, r"b^2 \le 1"), "constraint on b is more than a sign"),
         (("w, b", SQUARES, r"w_j^2 \le 1"), "constraint on w is more than a sign"),
@@ -45,6 +44,13 @@ def test_without_the_structure_only_the_fallback_is_left(problem, reason):
     derivation = derived(text(*problem))
     assert [each.name for each in methods(derivation)] == ["interior-point"]
     with pytest.raises(InputError, match=reason):
+        methods(derivation, "newton")
+
+
+def test_a_norm_of_all_weights_is_left_to_admm():
+    derivation = derived(text("w, b", rf"{SQUARES} + \lambda \|w\|_2"))
+    assert [each.name for each in methods(derivation)] == ["admm", "interior-point"]
+    with pytest.raises(InputError, match=r"neither a number nor|2-norm"):
         methods(derivation, "newton")
 
 

@@ -15,6 +15,7 @@ from derive.lowering.structure.boxes import BoxDual, box_dual
 from derive.lowering.structure.layout import Layout, Misfit, layout_of
 from derive.lowering.structure.linear import require_kernel_form
 from derive.lowering.structure.smooth import NotSmooth, SmoothLoss, smooth_loss
+from derive.messages import message
 
 Found = TypeVar("Found", BoxDual, SmoothLoss)
 
@@ -25,62 +26,42 @@ class Algorithm:
 
     function: str
     kind: str
-    title: str
-    reason: str
+    title: str  # for the solver file
     suits: str = ""  # a test of the data, without which the next method is faster
-    when: str = ""  # that test in words
 
 
 PROXIMAL_NEWTON = Algorithm(
     "proximal_newton",
     "newton",
     "Semismooth Newton on the dual's proximal point",
-    "The dual is separable but for a term of low rank, so once its kinks are rounded, a Newton "
-    "step in the primal needs only the rows whose multipliers lie between their bounds.",
 )
-SIEVED_NEWTON = replace(
-    PROXIMAL_NEWTON,
-    function="sieved_newton",
-    reason=f"{PROXIMAL_NEWTON.reason} Of wide data it takes only the columns whose weights move.",
-)
+SIEVED_NEWTON = replace(PROXIMAL_NEWTON, function="sieved_newton")
 DUAL_COORDINATE = Algorithm(
     "dual_coordinate_ascent",
     "coordinate",
     "Coordinate ascent on the dual",
-    "Each multiplier has an interval of its own and moves the weights through one row, so an exact "
-    "step in it costs no more than reading that row.",
     "too_wide_to_factor",
-    "It runs where the data are too wide for Newton's matrix, as sparse text is.",
 )
 SMO = Algorithm(
     "smo",
     "coordinate",
     "Sequential minimal optimisation",
-    "Each multiplier has an interval of its own and the rows enter through the kernel alone, so an "
-    "exact step in a pair of multipliers needs only two rows of the Gram matrix.",
     "many_rows",
-    "It runs where there are too many rows to factor the Gram matrix at once.",
 )
 SMOOTH_NEWTON = Algorithm(
     "smooth_newton",
     "newton",
     "Newton's method",
-    "The objective is a differentiable loss of one score for each row, with no kink in the "
-    "weights, so its Hessian is a weighted sum over the rows.",
 )
 KERNEL_NEWTON = Algorithm(
     "kernel_newton",
     "newton",
     "Newton's method in the kernel's coefficients",
-    "The loss is differentiable and the weights are a combination of the rows, so a Newton step "
-    "needs only products with the Gram matrix.",
 )
 WORKING_SET = Algorithm(
     "working_set_descent",
     "coordinate",
     "Coordinate descent on a working set",
-    "The loss is differentiable and each weight has a penalty of its own, so a step in one weight "
-    "has a closed form, and weights that stay at zero cost nothing.",
 )
 
 
@@ -92,7 +73,12 @@ class Choice:
 
     @property
     def reason(self) -> str:
-        return f"{self.algorithm.reason} {self.algorithm.when * self.optional}".strip()
+        reason = message("method.reason", self.algorithm.function)
+        if not self.optional:
+            return reason
+        return (
+            reason + message("words.sentence_gap") + message("method.when", self.algorithm.function)
+        )
 
 
 def choose(derivation: Derivation, method: str) -> list[Choice]:

@@ -56,7 +56,7 @@ def filled(derivation: Derivation, choice: Choice) -> Method:
         formulas=[formula.name for formula in formulas],
     )
     function = f"by_{algorithm.function}"
-    return Method(algorithm.kind, choice.reason, function, source, tuple(formulas))
+    return Method(algorithm.kind, choice.reason, function, source, tuple(formulas), True)
 
 
 def _keywords(function: str, *first: Array, **values: Array | None) -> Array:
@@ -128,7 +128,7 @@ def _remaining(
         f"{cite(derivation, *(f'stationarity:{f.name}' for f in found.variables))}."
     )
     formula = Formula("remaining_values", doc, result)
-    return [replace(formula, steps=_needed(steps, formula.arrays))] if result else []
+    return [replace(formula, steps=needed_steps(steps, formula.arrays))] if result else []
 
 
 def _lowered(layout: Layout, formula: results.Formula) -> Array:
@@ -139,7 +139,7 @@ def _lowered(layout: Layout, formula: results.Formula) -> Array:
     return lower(value, formula.target.args[1:], full=not (shaped and rowwise))
 
 
-def _needed(steps: Sequence[Step], results: Iterable[Array]) -> tuple[Step, ...]:
+def needed_steps(steps: Sequence[Step], results: Iterable[Array]) -> tuple[Step, ...]:
     names, kept = {name for array in results for name in array.names}, []
     for step in reversed(steps):
         if step.target in names:
@@ -168,7 +168,7 @@ def _smooth_formulas(derivation: Derivation, loss: SmoothLoss) -> list[Formula]:
         f"Each row's term in the objective{cite(derivation, 'problem')} at its score {loss.score}, "
         "and its first two derivatives."
     )
-    steps = _needed(_steps(loss, parts), result)
+    steps = needed_steps(_steps(loss, parts), result)
     formulas = [Formula("row_loss", doc, result, (loss.score.name,), steps=steps)]
     if columns:
         table = {name.base.name: lower(expr, rows) for expr, name in columns.items()}

@@ -71,7 +71,7 @@ class _Tape:
         name = self.named(atom, "f")
         own = {atom.value(): name, exp(atom.value()): exp(name)}
         slopes = [powsimp(each.xreplace(own)) for each in self.slopes(atom, name)]
-        rules = {node: rule for each in slopes for node, rule in _rules(each, atom)}
+        rules = {node: rule for each in slopes for node, rule in chain_rules(each, atom)}
         shares = {node: self.named(node, "p") for node in rules}
         slopes = [each.xreplace(shares) for each in slopes]
         pairs = zip(slopes, atom.operands, strict=True)
@@ -101,7 +101,7 @@ class _Tape:
         return Add(*parts)
 
 
-def _rules(slope: Expr, atom: Atom) -> Iterator[tuple[Expr, tuple[Expr, Expr]]]:
+def chain_rules(slope: Expr, atom: Atom) -> Iterator[tuple[Expr, tuple[Expr, Expr]]]:
     """The parts of a slope that get a name: each with its derivative by its argument, and that.
 
     Written so, a second derivative is short and cannot overflow.

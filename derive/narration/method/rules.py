@@ -9,9 +9,10 @@ from sympy import Add, Expr
 from derive.algebra import total
 from derive.lowering.structure import choice
 from derive.lowering.structure.linear import factors_in
+from derive.messages import message
 from derive.narration.method.words import Rows, Words
 from derive.narration.printer import Link
-from derive.narration.prose import say, sentences
+from derive.narration.prose import sentences, tell
 from derive_reports.document import Block, Equation, paragraph
 from derive_reports.formula import Letter, fraction, joined, row, script
 
@@ -34,24 +35,23 @@ def _proximal_newton(words: Words) -> list[Block]:
         lines.append((block.multiplier, "=", words.clip(best, slopes.lower, slopes.upper)))
         rates.append(words.inline(bend, "=", sigma if kinked else 1 / slopes.curvature))
     kinks = [c for b, c in zip(blocks, centres, strict=True) if b.slopes.curvature == 0]
-    rounding = say(
-        "Each round charges a multiplier for leaving its last value {centre}: the square of the "
-        "distance, over {sigma}. From round to round {plain} grows.",
+    rounding = tell(
+        "rowwise.rounding",
         centre=joined(map(words.inline, kinks)),
         sigma=words.inline(2 * sigma),
         plain=words.inline(sigma),
     )
-    factored = "Here the rows are those of a Cholesky factor of the Gram matrix."
-    own = "The kinks of the variables' own terms are rounded likewise, and add to both."
+    factored = message("rowwise.factored")
+    own = message("rowwise.own_kinks")
     return [
         sentences(
             factored * bool(words.problem.kernel),
             rounding if kinks else "",
-            "For given weights the best multipliers are",
+            message("rowwise.best_multipliers"),
         ),
         words.lines(*lines),
-        say(
-            "Put {rates} where a multiplier is strictly inside its bounds, and 0 elsewhere.",
+        tell(
+            "rowwise.rates",
             rates=joined(rates),
         ),
         *words.newton_step(_block_rows(words, bends)),
@@ -84,20 +84,17 @@ def _dual_coordinate(words: Words) -> list[Block]:
     weights = [(layout.weight, "=", -words.pull(rows, 0) / penalty.ridge)]
     if penalty.kinked or penalty.lower != 0:
         weights = [(penalty.ridge * layout.weight, "=", left), (pull, "=", -words.pull(rows, 0))]
-    scalars = say(
-        "The conditions on the multipliers enter by an augmented Lagrangian of weight {rho}, "
-        "with {names} for its own multipliers.",
+    scalars = tell(
+        "rowwise.augmented",
         rho=words.inline(rho),
         names=joined(map(words.inline, layout.scalars)),
     )
     return [
-        say("Stationarity gives the weights, which are kept up to date:"),
+        tell("rowwise.weights"),
         words.lines(*weights, vector=not weights[1:]),
-        sentences(
-            scalars if layout.scalars else "", "In one multiplier the dual is a parabola, so"
-        ),
+        sentences(scalars if layout.scalars else "", message("rowwise.parabola")),
         words.lines(*lines),
-        say("Steps are over-relaxed, and rows that rest at a bound are set aside for a while."),
+        tell("rowwise.relaxed"),
     ]
 
 
@@ -126,21 +123,16 @@ def _smo(words: Words) -> list[Block]:
     length = row(t, "=", *words.times(words.found.penalties[0].ridge), fraction(gain, bend))
     curved = any(block.slopes.curvature != 0 for block in blocks)
     return [
-        say(
-            "Write each multiplier as the coefficient of its row, and take the dual's slope in it:"
-        ),
+        tell("rowwise.coefficients"),
         words.lines(*lines),
         sentences(
-            "Two coefficients that enter the dual's conditions alike can move against each other."
-            if paired
-            else "No condition ties the coefficients, so one can move alone.",
-            "Along that line the dual is a parabola, whose top is at",
+            message("rowwise.moves", "pair") if paired else message("rowwise.moves", "single"),
+            message("rowwise.top"),
         ),
         Equation(joined([length, *moves], ",", "quad")),
         sentences(
-            "The multipliers' own curvature shortens this step." * curved,
-            "It is over-relaxed and cut short at the bounds, and the move that gains most is "
-            "taken first. Rows of the Gram matrix come from a cache of bounded size.",
+            message("rowwise.shortened") * curved,
+            message("rowwise.selection"),
         ),
     ]
 
@@ -155,16 +147,13 @@ def _kernel_newton(words: Words) -> list[Block]:
     change = [row("Delta", words.inline(each)) for each in (c, score)]
     left = row(*words.times(ridge), change[0], "+", words.inline(bend), change[1])
     return [
-        say(
-            "With {weights}, the weights are stationary where {condition}. To first order,",
+        tell(
+            "rowwise.expansion",
             weights=words.inline(words.layout.weight, "=", total(c * words.found.matrix, i)),
             condition=words.inline([ridge * c, slope], "=", 0),
         ),
         Equation(row(left, "=", words.inline([-ridge * c, -slope]))),
-        say(
-            "The change of the scores is a product with the Gram matrix, plus that of any scalars. "
-            "Conjugate gradients solve this system, and a line search finds the step's length."
-        ),
+        tell("rowwise.kernel_system"),
     ]
 
 
@@ -179,14 +168,11 @@ def _working_set(words: Words) -> list[Block]:
     ]
     step = fraction(words.shrunk(v, penalty), words.inline([h, penalty.ridge], vector=False))
     return [
-        say("In one weight, the loss's quadratic model has a curvature and a pull,"),
+        tell("rowwise.one_weight"),
         words.lines(*lines, vector=False),
-        say("and with the weight's own term it is least at"),
+        tell("rowwise.least_at"),
         words.printer.equation(weight, "<-", step, vector=False),
-        say(
-            "Each round sweeps over the weights that are nonzero or pulled hardest, and a line "
-            "search along their joint move makes the objective itself fall."
-        ),
+        tell("rowwise.working_set"),
     ]
 
 

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Add, Expr, S, Symbol, oo
+from sympy import Add, Expr, S, oo
 
 from derive.algebra import (
     Abs,
     Entry,
-    Index,
     Relation,
     Sign,
     base_of,
-    entry,
     free_indices,
     positive_part,
     substitute,
@@ -25,9 +23,9 @@ from derive.duality.results import Derivation
 from derive.lowering.structure.boxes import BoxDual
 from derive.lowering.structure.linear import Penalty, Slopes
 from derive.lowering.structure.smooth import SmoothLoss, score_of
-from derive.narration.printer import Link, Printer
-from derive.narration.prose import Voice, say, unused
-from derive.problem import Quantity, Spelling
+from derive.narration.method.letters import Letters
+from derive.narration.prose import Voice, tell
+from derive.problem import Spelling
 from derive_reports.document import Block, Conditions, Equation, Statement
 from derive_reports.formula import Formula, Operator, call, fenced, joined, row, script
 
@@ -35,51 +33,25 @@ from derive_reports.formula import Formula, Operator, call, fenced, joined, row,
 Rows = Sequence[tuple[Expr, Expr, Sequence[Expr]]]
 
 
-class Words:
-    """The structure's formulas, with a letter that means nothing yet for each new quantity."""
+class Words(Letters):
+    """The formulas of a row-wise structure."""
 
     def __init__(self, derivation: Derivation, found: Any) -> None:
+        super().__init__(found.layout.problem)
         self.voice, self.found, self.layout = Voice(derivation), found, found.layout
-        self.problem, self.row = found.layout.problem, found.layout.row
-        self.letters: dict[str, str] = {}
+        self.row = found.layout.row
         self.unknowns = self.tuple_of(
             self.printer.symbol(base_of(p.entry).name) for p in found.penalties
         )
-
-    @property
-    def printer(self) -> Printer:
-        return Printer(self.problem)
-
-    def new(self, letters: str, *indices: Index, label: str = "", accent: str = "") -> Expr:
-        if letters not in self.letters:
-            self.letters[letters] = unused(self.problem, *letters.split())
-        return self.declared(Spelling(self.letters[letters], label=label, accent=accent), indices)
-
-    def declared(self, spelling: Spelling, indices: Sequence[Index]) -> Expr:
-        if spelling.name not in self.problem.quantities:
-            axes = tuple(index.range for index in indices)
-            self.problem = self.problem.with_quantities(Quantity(spelling, "data", axes, len(axes)))
-        return entry(Symbol(spelling.name), *indices)
 
     def each_block(self, letters: str, accent: str = "") -> list[Expr]:
         count = len(self.found.blocks)
         labels = map(str, range(1, count + 1)) if count > 1 else [""]
         return [self.new(letters, self.row, label=label, accent=accent) for label in labels]
 
-    def inline(self, *links: Link, vector: bool = True) -> Formula:
-        return self.printer.inline(*links, vector=vector)
-
-    def lines(self, *lines: Sequence[Link], vector: bool = True) -> Conditions:
-        return Conditions(tuple(self.printer.statement(*line, vector=vector) for line in lines))
-
     def tuple_of(self, parts: Any) -> Formula:
         parts = list(parts)
         return fenced(joined(parts)) if parts[1:] else parts[0]
-
-    def clip(self, value: Formula, lower: Expr, upper: Expr) -> Formula:
-        for name, end in ("max", lower), ("min", upper):
-            value = value if end.is_infinite else call(Operator(name), self.inline(end), value)
-        return value
 
     def structure(self) -> list[Block]:
         return self.boxes() if isinstance(self.found, BoxDual) else self.loss()
@@ -93,9 +65,8 @@ class Words:
         terms = (b.multiplier * z - b.slopes.curvature * b.multiplier**2 / 2 for b, z in pairs)
         shown = [self.printer.statement(z, "=", b.residual) for b, z in pairs]
         shown += self.printer.relations(r for b in blocks for r in _box(b.multiplier, b.slopes))
-        lead = say(
-            "Beside terms in {unknowns} alone, row {row} adds {term} to the Lagrangian of what is "
-            "minimised, once its own variables are at their best. Here",
+        lead = tell(
+            "rowwise.boxes",
             unknowns=self.unknowns,
             row=self.inline(self.row),
             term=self.inline(Add(*terms)),
@@ -105,17 +76,14 @@ class Words:
     def renamed(self) -> list[Block]:
         dual = self.voice.derivation.dual
         shown = [f for f in self.found.multipliers if dual and f.name in dual.variables]
-        lead = say(
-            "The other multipliers of {dual} follow:", dual=self.voice.cite("dual", "the dual")
-        )
+        lead = tell("rowwise.others", dual=self.voice.cite("dual"))
         return [lead, self.lines(*((f.target, "=", f.value) for f in shown))] if shown else []
 
     def shifted(self) -> list[Block]:
         if not (shift := self.layout.shift):
             return []
-        template = "All rows share one square, so in this section {name} stands for {value}."
         value = self.inline([shift.target, shift.target - shift.value])
-        return [say(template, name=self.inline(shift.target), value=value)]
+        return [tell("rowwise.shared_square", name=self.inline(shift.target), value=value)]
 
     def loss(self) -> list[Block]:
         loss: SmoothLoss = self.found
@@ -130,9 +98,8 @@ class Words:
                 lines.append((share, "=", values[name]))
                 values[name] = share
         slope, bend = self.derivatives()
-        lead = say(
-            "Row {row} enters through one score {score}, and adds {value} to what is minimised. "
-            "That term's first two derivatives by the score are {slope} and {bend}:",
+        lead = tell(
+            "rowwise.loss",
             row=self.inline(self.row),
             score=self.inline(values[loss.score]),
             value=self.inline(substitute(loss.value, values)),
@@ -177,9 +144,9 @@ class Words:
         )
         rule = row(self.unknowns, "<-", self.unknowns, "-", t, script(h, sup=-1), g)
         return [
-            say("The gradient and the Hessian in {unknowns} are", unknowns=self.unknowns),
+            tell("rowwise.derivatives", unknowns=self.unknowns),
             Conditions((*shown, *vectors)),
-            say("and a line search finds the length {t} of the step", t=t),
+            tell("rowwise.line_search", t=t),
             Equation(rule),
         ]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +12,42 @@ from scipy import sparse
 
 Array = np.ndarray
 
+FEW_PRODUCTS = 20_000  # beyond so many, those of a matrix product are added up as they arise
+
 
 def dense_array(data: Any) -> Array:
     return np.asarray(data.toarray() if sparse.issparse(data) else data, dtype=float)
 
 
+def nonzeros(matrix: Any) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of a matrix's entries."""
+    if not sparse.issparse(matrix):
+        rows, columns = np.nonzero(matrix)
+        return rows, columns, matrix[rows, columns]
+    matrix = matrix if matrix.format in ("csr", "csc") else matrix.tocsr()
+    major = np.repeat(np.arange(len(matrix.indptr) - 1), np.diff(matrix.indptr))
+    minor = matrix.indices.astype(np.intp)
+    return (major, minor, matrix.data) if matrix.format == "csr" else (minor, major, matrix.data)
+
+
+def compressed(rows: Array, columns: Array, values: Array, *shape: int) -> sparse.csr_array:
+    """The matrix of these entries. Those in one place add up."""
+    kind = np.int32 if max(*shape, len(values)) < 2**31 else np.int64
+    matrix = sparse.csr_array((values, (rows.astype(kind), columns.astype(kind))), shape=shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """The array `(matrix @ x).reshape(shape) + offset`, where x lists all variables."""
+    """An array: `offset`, plus values[k] * x[columns[k]] at each flat position rows[k].
 
-    matrix: sparse.csr_array
+    x lists all variables. Plain arrays keep each operation far cheaper than a sparse matrix would.
+    """
+
+    rows: Array
+    columns: Array
+    values: Array
     offset: Array
 
     __array_ufunc__ = None  # makes NumPy leave `data * affine` to the methods below
@@ -28,8 +56,7 @@ class Affine:
     def of(value: Any) -> Affine:
         if isinstance(value, Affine):
             return value
-        offset = dense_array(value)
-        return Affine(sparse.csr_array((offset.size, 0)), offset)
+        return Affine(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0), dense_array(value))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,21 +72,36 @@ class Affine:
 
     @property
     def T(self) -> Affine:
-        return self.transpose()
+        return self.transpose() if self.ndim > 1 else self
 
     def widened(self, width: int) -> sparse.csr_array:
-        """The matrix, with zero columns for the variables that were declared after it."""
-        parts = self.matrix.data, self.matrix.indices, self.matrix.indptr
-        return sparse.csr_array(parts, shape=(self.size, width))
+        """The linear part, as a matrix with a column for each of `width` variables."""
+        return compressed(self.rows, self.columns, self.values, self.size, width)
+
+    def at(self, x: Array) -> Array:
+        linear = np.bincount(self.rows, self.values * x[self.columns], self.size)
+        return linear.reshape(self.shape) + self.offset
 
     def _positions(self) -> Array:
         return np.arange(self.size).reshape(self.shape)
 
-    def _take(self, positions: Array) -> Affine:
-        return Affine(self.matrix[np.ravel(positions)], np.asarray(self.offset.ravel()[positions]))
+    def _entries_at(self, positions: Array) -> tuple[Array, Array]:
+        """Pairs (k, e) in which entry e stands at positions[k]."""
+        if len(self.rows) == self.size and (self.rows[:-1] < self.rows[1:]).all():
+            return np.arange(len(positions)), positions
+        counts, order = (
+            np.bincount(self.rows, minlength=self.size),
+            self.rows.argsort(kind="stable"),
+        )
+        wanted = counts[positions]
+        which = np.repeat(np.arange(len(positions)), wanted)
+        shifts = counts.cumsum()[positions] - wanted.cumsum()
+        return which, order[shifts[which] + np.arange(len(which))]
 
-    def _mapped(self, linear: sparse.csr_array, shape: tuple[int, ...]) -> Affine:
-        return Affine(linear @ self.matrix, (linear @ self.offset.ravel()).reshape(shape))
+    def _take(self, positions: Array) -> Affine:
+        rows, entries = self._entries_at(np.ravel(positions))
+        offset = np.asarray(self.offset.ravel()[positions])
+        return Affine(rows, self.columns[entries], self.values[entries], offset)
 
     def __getitem__(self, key: Any) -> Affine:
         return self._take(self._positions()[key])
@@ -67,8 +109,8 @@ class Affine:
     def transpose(self, *axes: Any) -> Affine:
         return self._take(self._positions().transpose(*axes))
 
-    def reshape(self, *shape: Any, order: str = "C") -> Affine:
-        return self._take(self._positions().reshape(*shape, order=order))  # type: ignore[call-overload]
+    def reshape(self, *shape: Any) -> Affine:
+        return Affine(self.rows, self.columns, self.values, self.offset.reshape(*shape))
 
     def diagonal(self, *where: int) -> Affine:
         return self._take(self._positions().diagonal(*where))
@@ -81,37 +123,52 @@ class Affine:
     def sum(self, axis: Any = None, keepdims: bool = False, out: None = None) -> Affine:
         """As `ndarray.sum`; `out` is there because `np.sum` passes it."""
         kept = self.offset.sum(axis, keepdims=True)
-        targets = np.broadcast_to(np.arange(kept.size).reshape(kept.shape), self.shape)
-        entries = np.ones(self.size), (targets.ravel(), np.arange(self.size))
-        adder = sparse.csr_array(entries, shape=(kept.size, self.size))
-        return self._mapped(adder, self.offset.sum(axis, keepdims=keepdims).shape)
+        targets = np.broadcast_to(np.arange(kept.size).reshape(kept.shape), self.shape).ravel()
+        offset = np.asarray(self.offset.sum(axis, keepdims=keepdims))
+        return Affine(targets[self.rows], self.columns, self.values, offset)
 
     def __add__(self, other: Any) -> Affine:
         other = Affine.of(other)
         offset = np.asarray(self.offset + other.offset)
-        width = max(self.matrix.shape[1], other.matrix.shape[1])
-        left, right = (term.broadcast_to(offset.shape).widened(width) for term in (self, other))
-        return Affine(left + right, offset)
+        terms = [term.broadcast_to(offset.shape) for term in (self, other) if len(term.rows)]
+        return gathered(terms, [0, 0], offset)
 
     def __mul__(self, data: Any) -> Affine:
         factor = dense_array(data)
-        shape = np.broadcast_shapes(self.shape, factor.shape)
-        scaler = sparse.diags_array(np.broadcast_to(factor, shape).ravel(), format="csr")
-        return self.broadcast_to(shape)._mapped(scaler, shape)
+        offset = np.asarray(self.offset * factor)
+        whole = self.broadcast_to(offset.shape)
+        factor = (
+            np.broadcast_to(factor, offset.shape).ravel()[whole.rows] if factor.ndim else factor
+        )
+        values = whole.values * factor
+        kept = slice(None) if values.all() else np.flatnonzero(values)
+        return Affine(whole.rows[kept], whole.columns[kept], values[kept], offset)
 
     def __rmatmul__(self, data: Any) -> Affine:
         if np.ndim(data) == 1:
-            return self.__rmatmul__(dense_array(data)[None])[0]
-        linear = sparse.csr_array(data, dtype=float)
-        if self.ndim > 1:
-            linear = sparse.kron(linear, sparse.eye_array(int(np.prod(self.shape[1:]))), "csr")
-        return self._mapped(linear, (np.shape(data)[0], *self.shape[1:]))
+            return self.__rmatmul__(dense_array(data)[None]).reshape(self.shape[1:])
+        data = data if sparse.issparse(data) else dense_array(data)
+        height, width = data.shape[0], math.prod(self.shape[1:])
+        offset = data @ self.offset.reshape(self.shape[0], width)
+        offset = offset.reshape(height, *self.shape[1:])
+        rows, inner, factors = nonzeros(data)
+        if width != 1:  # the same matrix acts on each column
+            rows, inner = (
+                (each[:, None] * width + np.arange(width)).ravel() for each in (rows, inner)
+            )
+            factors = np.repeat(factors, width)
+        if len(self.rows) > self.size and len(rows) * len(self.rows) > FEW_PRODUCTS * self.size:
+            linear = compressed(rows, inner, factors, offset.size, self.size)
+            return Affine(*nonzeros(linear @ self.widened(self.columns.max() + 1)), offset)
+        which, entries = self._entries_at(inner)
+        values = factors[which] * self.values[entries]
+        return Affine(rows[which], self.columns[entries], values, offset)
 
     def __matmul__(self, data: Any) -> Affine:
         return self.T.__rmatmul__(data.T).T
 
     def __neg__(self) -> Affine:
-        return Affine(-self.matrix, np.asarray(-self.offset))
+        return Affine(self.rows, self.columns, -self.values, np.asarray(-self.offset))
 
     def __sub__(self, other: Any) -> Affine:
         return self + -Affine.of(other)
@@ -126,9 +183,26 @@ class Affine:
     __rmul__ = __mul__
 
 
+def gathered(parts: Sequence[Affine], starts: Any, offset: Array) -> Affine:
+    """The sum of the linear parts, each moved down to its start, with this offset."""
+    if len(parts) < 2:
+        only = parts[0] if parts else Affine.of(0)
+        return Affine(only.rows, only.columns, only.values, offset)
+    return Affine(
+        np.concatenate([part.rows + start for part, start in zip(parts, starts, strict=False)]),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.values for part in parts]),
+        offset,
+    )
+
+
+def stacked(parts: Sequence[Affine]) -> Affine:
+    """All entries, one array after the other, as a vector."""
+    starts = np.cumsum([0, *(part.size for part in parts)])
+    return gathered(parts, starts, np.concatenate([part.offset.ravel() for part in parts]))
+
+
 def join_columns(parts: list[Affine]) -> Affine:
     """Matrices with the same number of rows, side by side."""
-    width = max(part.matrix.shape[1] for part in parts)
-    columns = [part.T for part in parts]
-    matrix = sparse.vstack([column.widened(width) for column in columns], format="csr")
-    return Affine(matrix, np.concatenate([column.offset for column in columns])).T
+    shape = sum(part.shape[1] for part in parts), parts[0].shape[0]
+    return stacked([part.T for part in parts]).reshape(shape).T

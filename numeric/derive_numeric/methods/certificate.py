@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
@@ -44,7 +45,11 @@ class Certificate:
 
 
 def certify(
-    derived: Derived, point: Values, reference: Values, tol: float, allowance: float = 1.0
+    derived: Derived,
+    point: Values,
+    reference: Callable[[], Values],
+    tol: float,
+    allowance: float = 1.0,
 ) -> Certificate:
     """Judge a point by the problem and its dual alone, whichever method found it.
 
@@ -56,7 +61,7 @@ def certify(
         complete(derived, values, parameters_of(repair))
         values |= evaluate(repair, values)
     completed(derived, values)
-    far = cache(lambda: completed(derived, dict(reference)))
+    far = cache(lambda: completed(derived, reference()))
     objective = float(evaluate(derived.objective, values))
     residual = worst_residual(derived, values, far, tol, allowance)
     if not derived.dual_objective:
@@ -104,10 +109,11 @@ def worst_residual(
             error = violation.relative(1.0)  # too lenient where the terms are small
             if error <= tol < violation.relative():
                 own = nearby()[k].magnitude
-                usual = np.fmax(finite_size(own), at_reference()[k].magnitude)
-                error = violation.relative(
-                    np.fmax(own, allowance * ROUNDING_RESIDUAL * usual / tol)
-                )
+                rounding = allowance * ROUNDING_RESIDUAL / tol
+                floor = np.fmax(own, rounding * finite_size(own))
+                if (error := violation.relative(floor)) > tol:  # the reference is dear to find
+                    usual = at_reference()[k].magnitude
+                    error = violation.relative(np.fmax(floor, rounding * usual))
             worst = max(worst, error)
     return worst
 
@@ -162,7 +168,7 @@ class Violation:
 
 def excess(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
     """By how much the sum of the terms exceeds zero."""
-    return Violation(sum(terms), terms, size)
+    return Violation(reduce(operator.add, terms), terms, size)
 
 
 def mismatch(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:

@@ -9,7 +9,7 @@ import numpy as np
 
 from derive_numeric.methods.box_dual import BoxLoss
 from derive_numeric.methods.driver import Settings
-from derive_numeric.methods.linear_model import Design, Iterate, Penalty
+from derive_numeric.methods.linear_model import THETA, Design, Iterate, Penalty
 from derive_numeric.methods.newton_system import SMALL_ORDER
 from derive_numeric.methods.proximal_newton import NEWTON_BUDGET, proximal_newton
 
@@ -24,13 +24,13 @@ def sieved_newton(
     if design.size <= SMALL_ORDER // 2:
         yield from proximal_newton(design, loss, penalty, settings)
         return
-    used = penalty.lower == penalty.upper
+    used = (penalty.lower == penalty.upper) | (settings.start.get(THETA, 0) != 0)
     used[0] = used[design.width :] = True
     tol, steps = max(settings.tol, ROUGH_TOLERANCE), 0
     for _ in range(SIEVE_ROUNDS):
         which, theta = np.flatnonzero(used), np.zeros(design.size)
         part = design.columns(which), loss, penalty[which]
-        found = next(proximal_newton(*part, replace(settings, tol=tol)))
+        found = next(proximal_newton(*part, replace(settings, tol=tol, start={})))
         theta[which], steps = found.theta, steps + found.iterations
         pull = design.pull(found.rows)
         urge = np.maximum(pull - penalty.upper, penalty.lower - pull)

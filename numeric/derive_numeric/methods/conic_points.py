@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from derive_numeric.methods.driver import ITERATION, REFERENCE, VERDICT, Settings
+from derive_numeric.methods.interior_point import conic_iterates
+from derive_numeric.methods.model import MODEL, named_point
 from derive_numeric.methods.values import Values
-
-MODEL = "#model"
 
 
 def conic_points(named: Values, settings: Settings) -> Iterator[Values]:
     """`named` has the model, and its variables and multipliers under their names."""
-    for point in named.pop(MODEL).iterates(settings.max_iter or 200):
+    program = named.pop(MODEL).standard_form().balanced()
+    for point in conic_iterates(program, settings.max_iter or 200):
         settings.progress(point.iteration, point.error)
         if point.status in ("infeasible", "unbounded"):
             yield {VERDICT: point.status}
         # Iterates that run off to infinity can have a small gap; the method's own error shows them.
         elif point.error <= settings.tol / 10 or point.status != "running":
-            values = {name: point[key][()] for name, key in named.items()}
-            units = replace(point, x=point.units[0], z=point.units[1])
-            values[REFERENCE] = {name: units[key][()] for name, key in named.items()}
+            values = named_point(named, point.x, point.z)
+            values[REFERENCE] = partial(named_point, named, *point.units)
             settled = point.error <= max(settings.tol, 1e-5)
             yield (
                 values | {ITERATION: point.iteration} | ({} if settled else {VERDICT: "unsettled"})
@@ -41,10 +41,11 @@ def with_exact_zeros(points: Iterator[Values], names: Collection[str]) -> Iterat
             break
         for threshold in (1.0, 1e-4, 1e-6):
             yield point | {name: without_small(point[name], threshold) for name in names}
-    if VERDICT not in point:
+    if point and VERDICT not in point:
         for threshold in (1e-8, 1e-10, 1e-12):
             yield point | {name: without_small(point[name], threshold) for name in names}
-    yield point
+    if point:
+        yield point
 
 
 def without_small(array: np.ndarray, threshold: float) -> np.ndarray:

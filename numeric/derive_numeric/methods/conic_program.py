@@ -31,6 +31,9 @@ class ConeRows:
     kind: type[Cone]
     rows: slice
     dimension: int
+    # One of Clarabel's classes and its argument, where `kind` only says that it is not exponential.
+    cone: str = ""
+    argument: Any = None
 
     def of(self, vector: Array) -> Array:
         """A view of these rows of the vector, one cone to a row."""

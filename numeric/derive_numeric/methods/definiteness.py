@@ -8,8 +8,11 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import eigsh, splu
 
+from derive_numeric.methods.affine import nonzeros
+
 ARITHMETIC = 1e-9  # what computing may have cost an entry, relative to its row and column
 LARGEST_DENSE = 3_000  # rows of a sparse matrix whose eigenvalues are all computed
+SMALL_PART = 400  # rows of a sparse matrix that are factored faster as a dense one
 WRITTEN_DIGITS = range(6, 13)  # a number with fewer digits is taken to end in zeros
 WRITTEN_DECIMALS = range(6, 11)
 
@@ -89,6 +92,28 @@ def has_cholesky_factor(matrix: Any, shift: Any) -> bool:
         return False
 
 
+def is_plainly_semidefinite(matrix: Any) -> bool:
+    """A quick proof: exact symmetry, and a dominant diagonal or a small part that has a factor."""
+    if not sparse.issparse(matrix):
+        is_dominant = (2 * matrix.diagonal() >= abs(matrix).sum(axis=1)).all()
+        return bool(is_dominant and np.array_equal(matrix, matrix.T))
+    (rows, columns, values), size = nonzeros(matrix), matrix.shape[0]
+    along, across = np.argsort(rows, kind="stable"), np.argsort(columns, kind="stable")
+    mirrored = (rows, columns), (columns, rows), (values, values)
+    if not all(np.array_equal(one[along], other[across]) for one, other in mirrored):
+        return False
+    diagonal, sums = matrix.diagonal(), np.bincount(rows, abs(values), size)
+    if (2 * diagonal >= sums).all():
+        return True
+    used, place = np.flatnonzero(sums), np.cumsum(sums > 0) - 1
+    if len(used) ** 2 > SMALL_PART**2 + 10 * len(values):
+        return False
+    part = np.zeros((len(used), len(used)))
+    kept = values != 0
+    part[place[rows[kept]], place[columns[kept]]] = values[kept]
+    return has_cholesky_factor(part, ARITHMETIC * diagonal[used])
+
+
 def spectrum_fault(matrix: Any, structure: str) -> str:
     """How a matrix, or one of a family, fails to be symmetric, semidefinite or definite."""
     if matrix.ndim > 2:
@@ -101,6 +126,8 @@ def spectrum_fault(matrix: Any, structure: str) -> str:
             ),
             "",
         )
+    if structure != "definite" and is_plainly_semidefinite(matrix):
+        return ""
     is_skew = asymmetric(matrix)
     if not (is_skew or (structure != "symmetric" and indefinite(matrix, structure == "definite"))):
         return ""

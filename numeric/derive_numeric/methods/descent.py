@@ -10,7 +10,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from derive_numeric.methods.driver import ITERATION, VERDICT, Settings
-from derive_numeric.methods.inputs import Shapes, as_array, sizes_of
 from derive_numeric.methods.values import Values, evaluate
 
 GRADIENT_STEPS = 100_000
@@ -57,16 +56,6 @@ def flattened(point: Values) -> Any:
     return np.concatenate([np.ravel(value) for value in point.values()])
 
 
-def read_start(start: Values | None, shapes: Shapes, data: Values) -> tuple[Values, Values]:
-    """The given starting values, and the sizes that follow from them."""
-    if unknown := set(start or ()) - {name + end for name in shapes for end in ("", "_")}:
-        raise ValueError(f"start names {sorted(unknown)}, but the variables are {list(shapes)}")
-    given = {name.removesuffix("_"): value for name, value in (start or {}).items()}
-    point = {name: as_array(name, value, len(shapes[name])) for name, value in given.items()}
-    known = {name: size for name, size in data.items() if isinstance(size, int)}
-    return point, sizes_of(point, {name: shapes[name] for name in point}, known)
-
-
 def first_point(problem: Steppable, zeros: Values, start: Values) -> Values:
     """`start`, with zeros for the rest, or another constant if zero is outside the domain."""
     for constant in (0.0, 1.0, 0.5, 1e-3, -1.0):
@@ -86,7 +75,7 @@ def gradient_descent(
 
     `done` iterations have been spent already.
     """
-    point = first_point(problem, zeros, settings.start or {})
+    point = first_point(problem, zeros, settings.start)
     slope = problem.slope(point)
     # Long steps make for fast progress, so a convex problem need only improve on its recent past.
     recent = deque([np.inf], maxlen=10 if problem.convex_penalty else 1)

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,7 +19,7 @@ from derive_numeric.methods.values import Values, parameters_of
 ITERATION = "#iteration"
 # What a method knows and the certificate cannot see: infeasible, unbounded, local or unsettled.
 VERDICT = "#verdict"
-# Values of the size that the data suggest, if the origin is not such a point.
+# A function that gives values of the size that the data suggest, if the origin is not such a point.
 REFERENCE = "#reference"
 QUIET_SECONDS = 1.0
 # Once a method can do no better, this many times the rounding error still counts as zero.
@@ -69,6 +70,7 @@ class GapScale:
     """What a method divides its gap by. The certificate lowers `unit` where 1 is too coarse."""
 
     unit: float = 1.0
+    error: float = np.inf  # what the certificate found at the latest point
 
     def __call__(self, objective: float) -> float:
         return max(self.unit, abs(objective))
@@ -79,7 +81,7 @@ class Settings:
     tol: float
     max_iter: int | None = None  # for each method; None leaves it to the method
     step: float | None = None
-    start: Values | None = None
+    start: Values = field(default_factory=dict)  # variables, and an earlier result's multipliers
     progress: Progress = field(default_factory=Progress)
     scale: GapScale = field(default_factory=GapScale)
 
@@ -135,8 +137,9 @@ def follow(
     for point in points:
         if point.get(VERDICT) in ("infeasible", "unbounded"):
             return point[VERDICT], None
-        reference = data | origin_of(derived, point, data) | point.get(REFERENCE, {})
+        reference = partial(reference_of, derived, point, data)
         last = certify(derived, data | point, reference, settings.tol)
+        settings.scale.error = last.error
         if ITERATION in point and last.gap is not None:
             settings.progress(point[ITERATION], last.gap)
         if point.get(VERDICT) == "unsettled":
@@ -159,6 +162,10 @@ def follow(
             if end.error <= settings.tol:
                 return "optimal", end
     return "not_converged", last
+
+
+def reference_of(derived: Derived, point: Values, data: Values) -> Values:
+    return data | origin_of(derived, point, data) | point.get(REFERENCE, dict)()
 
 
 def origin_of(derived: Derived, point: Values, data: Values) -> Values:

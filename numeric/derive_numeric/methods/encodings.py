@@ -1,4 +1,4 @@
-"""Data that are not plain arrays: sets, positions, blocks of unequal sizes and written matrices.
+"""Data that are not plain arrays: sets, positions, unequal blocks and written matrices.
 
 The formulas take a set as its mask of zeros and ones, and blocks as one array padded with zeros.
 """
@@ -13,7 +13,14 @@ from typing import Any
 import numpy as np
 
 from derive_numeric.methods.driver import Result
-from derive_numeric.methods.inputs import Shapes, as_numbers, dense, read_inputs, split_axis
+from derive_numeric.methods.inputs import (
+    Shapes,
+    as_numbers,
+    dense,
+    length_of,
+    read_inputs,
+    split_axis,
+)
 from derive_numeric.methods.values import DataWarning, Values
 
 # By name: ("written", entries), ("lengths", padded size), ("position", axis, its first index),
@@ -63,13 +70,6 @@ def read_encoded(given: Values, shapes: Shapes, encodings: Encodings, **options:
 
 def size_of(axis: str | int) -> str:
     return split_axis(axis)[0]
-
-
-def length_of(axis: str | int, sizes: Values) -> int:
-    size, offset = split_axis(axis)
-    if size and sizes.get(size) is None:
-        raise ValueError(f"the size {size} does not follow from the data")
-    return offset + (int(sizes[size]) if size else 0)
 
 
 def require_positions(name: str, positions: Any, length: float) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ def squared_norm(u: Any) -> Any:
 
 
 def norm(u: Any, axis: Any = None) -> Any:
+    if isinstance(u, np.ndarray) and u.ndim == 2 and axis == 1:  # faster where rows are short
+        return np.sqrt(np.einsum("ij,ij->i", u, u))
     return np.sqrt(squared_norm(u) if u.ndim == 1 else (u**2).sum(axis=axis))
 
 
@@ -36,7 +39,9 @@ def logistic(u: Any) -> Any:
 
 
 def logsumexp(u: Any, axis: Any = None) -> Any:
-    return special.logsumexp(u, axis=axis)
+    top = np.max(u, axis=axis, keepdims=True, initial=-np.inf)
+    top = np.where(np.isfinite(top), top, 0.0)
+    return np.log(np.exp(u - top).sum(axis=axis)) + top.squeeze(axis)
 
 
 def huber(u: Any, threshold: Any) -> Any:
@@ -44,8 +49,10 @@ def huber(u: Any, threshold: Any) -> Any:
 
 
 def xlogx(u: Any) -> Any:
-    u = np.maximum(u, 0)
-    return u * np.log(np.maximum(u, 1e-300))
+    result = np.maximum(u, 1e-300, out=np.empty(np.shape(u)))
+    np.log(result, out=result)
+    result *= u if np.min(u, initial=0) >= 0 else np.maximum(u, 0)
+    return result[()]
 
 
 def relative_entropy(u: Any, t: Any) -> Any:
@@ -96,6 +103,7 @@ def spread(value: Any, *shape: int) -> Any:
     return value * np.ones(shape)
 
 
+@lru_cache(16)
 def shift(rows: int, columns: int, offset: int) -> Any:
     """The matrix with ones where column - row = offset."""
     if not -rows < offset < columns:
@@ -112,7 +120,7 @@ def matrix_power(matrix: Any, power: float) -> Any:
     """The inverse of a matrix, or any power of a positive semidefinite one."""
     if power == -1:
         return linalg.inv(dense(matrix))
-    eigenvalues, vectors = linalg.eigh(dense(matrix))
+    eigenvalues, vectors = np.linalg.eigh(dense(matrix))
     return (vectors * np.maximum(eigenvalues, 0) ** power) @ vectors.T
 
 

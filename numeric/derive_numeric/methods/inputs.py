@@ -85,7 +85,8 @@ def as_numbers(name: str, value: Any) -> Any:
 
 def require_finite(name: str, array: Any) -> None:
     with np.errstate(all="ignore"):  # one pass through BLAS: a NaN or an infinity spoils its sum
-        if np.isfinite(array @ np.ones(array.shape[-1]) if array.ndim == 2 else array).all():
+        stored = array.data if sparse.issparse(array) else array
+        if np.isfinite(stored @ np.ones(stored.shape[-1]) if stored.ndim == 2 else stored).all():
             return
     if sparse.issparse(array):
         entries = array.tocoo()
@@ -126,6 +127,13 @@ def sizes_of(data: Values, shapes: Shapes, known: Values | None = None) -> Value
 def split_axis(axis: str | int) -> tuple[str, int]:
     size, _, rest = axis.partition(" ") if isinstance(axis, str) else ("", "", str(axis))
     return size, int(rest.replace(" ", "") or 0)
+
+
+def length_of(axis: str | int, sizes: Values) -> int:
+    size, offset = split_axis(axis)
+    if size and sizes.get(size) is None:
+        raise ValueError(f"the size {size} does not follow from the data")
+    return offset + (int(sizes[size]) if size else 0)
 
 
 def read_size(name: str, given: Any, data: Values) -> int:
@@ -186,7 +194,7 @@ def warn_of_unused_options(unused: Collection[str]) -> None:
         close = get_close_matches(
             word, ("tol", "max_iter", "method", "target"), 1, 0.4 if close else 0.8
         )
-        if close or name in ("step", "start") or name.startswith("kernel_"):
+        if close or name == "step" or name.startswith("kernel_"):
             message = f"this solver has no option {name}; it is ignored"
             message += "".join(f". Did you mean {each}?" for each in close if each != name)
             warnings.warn(message, DataWarning, stacklevel=4)

@@ -20,6 +20,7 @@ Indices = NDArray[np.intp]
 
 # Rows are copied and scaled in slices of this many entries, which stay in the processor's cache.
 SLICE_ENTRIES = 1 << 17
+THETA = "#theta"  # the key of a starting point for all of theta
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
-"""Writing a convex problem down, for the interior-point method."""
+"""Writing a convex problem down, in cones."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from derive_numeric.methods.affine import Affine, Array, dense_array
+from derive_numeric.methods.affine import Affine, Array, compressed, dense_array, nonzeros, stacked
 from derive_numeric.methods.cones import Cone, Orthant
 from derive_numeric.methods.conic_program import ConeRows, ConicProgram
-from derive_numeric.methods.interior_point import ConicSolution, conic_iterates
+from derive_numeric.methods.values import Values
+
+MODEL = "#model"
 
 
 @dataclass(frozen=True)
@@ -24,32 +25,30 @@ class Multiplier:
     scale: Any = 1.0
 
 
-class ModelPoint(ConicSolution):
-    """`point[expression]` is its value, and `point[constraint]` its multiplier."""
+def named_point(named: Values, x: Array, z: Array) -> Values:
+    """The value of each expression at x, and each constraint's multiplier in z."""
+    return {
+        name: (
+            key.at(x) if isinstance(key, Affine) else (key.scale * z[key.rows]).reshape(key.shape)
+        )[()]
+        for name, key in named.items()
+    }
 
-    def __getitem__(self, key: Affine | Multiplier) -> Array:
-        if isinstance(key, Multiplier):
-            return (key.scale * self.z[key.rows]).reshape(key.shape)
-        return (key.widened(len(self.x)) @ self.x + key.offset.ravel()).reshape(key.shape)
 
-
-class Model:
-    """A minimisation, built term by term, with L = f + Σ α g + Σ ν h for g ≤ 0 and h = 0."""
+class Unknowns:
+    """Variables, as pieces of one long vector, and a linear cost of them."""
 
     def __init__(self) -> None:
-        self.width = self.height = 0
+        self.width = 0
         self.sizes: list[int] = []  # of the variables
         self.linear = Affine.of(0)
-        self.quadratics: list[tuple[Affine, sparse.csr_array]] = []
-        self.slacks = [Affine.of([])]
-        self.cones: list[ConeRows] = []
 
     def variable(self, *shape: int) -> Affine:
-        size, first = int(np.prod(shape)), self.width
-        self.width += size
-        self.sizes.append(size)
-        parts = np.ones(size), np.arange(first, self.width), np.arange(size + 1)
-        return Affine(sparse.csr_array(parts, shape=(size, self.width)), np.zeros(shape))
+        places = np.arange(math.prod(shape))
+        found = Affine(places, self.width + places, np.ones(len(places)), np.zeros(shape))
+        self.width += found.size
+        self.sizes.append(found.size)
+        return found
 
     def symmetric(self, *shape: int) -> Affine:
         """A variable that is symmetric in its last two axes."""
@@ -62,22 +61,45 @@ class Model:
         """Add the sum of affine terms to the objective."""
         self.linear += Affine.of(terms).sum()
 
+    def costs(self) -> Array:
+        return np.bincount(self.linear.columns, self.linear.values, self.width).astype(float)
+
+
+class Model(Unknowns):
+    """A minimisation, built term by term, with L = f + Σ α g + Σ ν h for g ≤ 0 and h = 0."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.height = 0
+        self.quadratics = [nonzeros(np.zeros((0, 0)))]  # the entries of the Hessian
+        self.slacks = [Affine.of([])]
+        self.cones: list[ConeRows] = []
+
     def add_squares(self, weight: Any, terms: Any) -> None:
         """Add Σ weight · terms² to the objective."""
         weight, terms = dense_array(weight), Affine.of(terms)
         shape = np.broadcast_shapes(weight.shape, terms.shape)
-        diagonal = sparse.diags_array(np.broadcast_to(weight, shape).ravel())
-        self.add_quadratic(diagonal, terms.broadcast_to(shape).reshape(-1))
+        places = np.arange(math.prod(shape))
+        self._add_form(
+            terms.broadcast_to(shape), places, places, np.broadcast_to(weight, shape).ravel()
+        )
 
     def add_quadratic(self, matrix: Any, vectors: Affine) -> None:
         """Add vᵀ matrix v to the objective, for each v along the last axis."""
-        if np.diff(vectors.matrix.indptr).max(initial=0) > 1 or vectors.offset.any():
+        rows, columns, values = nonzeros(matrix)
+        starts = vectors.shape[-1] * np.arange(math.prod(vectors.shape[:-1]))[:, None]
+        places = (starts + rows).ravel(), (starts + columns).ravel()
+        self._add_form(vectors, *places, np.tile(values, len(starts)))
+
+    def _add_form(self, terms: Affine, rows: Array, columns: Array, values: Array) -> None:
+        if np.bincount(terms.rows).max(initial=0) > 1 or terms.offset.any():
             # Multiplied out, the form would lose sparsity and digits.
-            definition, vectors = vectors, self.variable(*vectors.shape)
-            self.equal(vectors - definition)
-        form = sparse.csr_array(matrix, dtype=float)
-        copies = sparse.eye_array(int(np.prod(vectors.shape[:-1])))
-        self.quadratics.append((vectors, sparse.kron(copies, form + form.T, "csr")))
+            definition, terms = terms, self.variable(*terms.shape)
+            self.equal(terms - definition)
+        place, factor = np.zeros(terms.size, np.intp), np.zeros(terms.size)
+        place[terms.rows], factor[terms.rows] = terms.columns, terms.values
+        rows, columns, values = place[rows], place[columns], values * factor[rows] * factor[columns]
+        self.quadratics += [(rows, columns, values), (columns, rows, values)]
 
     def equal(self, terms: Any) -> Multiplier:
         """Require terms = 0."""
@@ -102,21 +124,13 @@ class Model:
         return Multiplier(slice(self.height - slack.size, self.height), slack.shape)
 
     def standard_form(self) -> ConicProgram:
-        P = sparse.csr_array((self.width, self.width))
-        for vectors, hessian in self.quadratics:
-            selection = vectors.widened(self.width)
-            P += selection.T @ hessian @ selection
-        q = self.linear.widened(self.width).toarray()[0]
-        A = -sparse.vstack([slack.widened(self.width) for slack in self.slacks], format="csr")
-        b = np.concatenate([slack.offset.ravel() for slack in self.slacks])
+        rows, columns, values = map(np.concatenate, zip(*self.quadratics, strict=True))
+        P, q = compressed(rows, columns, values, self.width, self.width), self.costs()
+        slacks = stacked(self.slacks)
+        A, b = (-slacks).widened(self.width), slacks.offset
         if not all(np.isfinite(part).all() for part in (P.data, q, A.data, b, self.linear.offset)):
             raise ValueError("with these data, a coefficient of the problem is not a finite number")
         sizes = self.sizes, [slack.size for slack in self.slacks]
         columns, rows = (np.repeat(np.arange(len(each)), each) for each in sizes)
         constant = float(self.linear.offset)
         return ConicProgram(P, q, constant, A, b, tuple(self.cones), (columns, rows))
-
-    def iterates(self, max_iter: int = 200) -> Iterator[ModelPoint]:
-        """Points that approach the optimum, for as long as the caller wants better ones."""
-        for solution in conic_iterates(self.standard_form().balanced(), max_iter):
-            yield ModelPoint(**vars(solution))

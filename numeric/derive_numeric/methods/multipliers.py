@@ -76,7 +76,7 @@ def method_of_multipliers(
 ) -> Iterator[Values]:
     """Yield the variables and multipliers of each round. `max_iter` counts the gradient steps."""
     problem = balanced(problem, zeros)
-    point, scales = first_point(problem, zeros, settings.start or {}), problem.penalties
+    point, scales = first_point(problem, zeros, settings.start), problem.penalties
     penalty, accuracy, before, steps, length = 1.0, 0.1, np.inf, 0, 0.0
     for _ in range(MULTIPLIER_ROUNDS):
         accuracy = max(settings.tol, accuracy / 10)

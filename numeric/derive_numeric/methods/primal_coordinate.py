@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from derive_numeric.methods.driver import GapScale, Settings
-from derive_numeric.methods.linear_model import Design, Floats, Indices, Iterate, Penalty
+from derive_numeric.methods.linear_model import THETA, Design, Floats, Indices, Iterate, Penalty
 from derive_numeric.methods.quadratic_models import SMALL_DENSE, DenseModel, SparseModel
 from derive_numeric.methods.smooth_loss import LossAt, SmoothLoss, backtrack
 
@@ -44,6 +44,13 @@ def shrunk_gap(
     return float(max(gap / scale(here.value + penalty.value(theta)), breach))
 
 
+def sparse_times(design: Design, theta: Floats) -> Floats:
+    """A theta. A few columns that lie together in memory are read faster than the whole matrix."""
+    used = np.flatnonzero(theta)
+    few = 4 * len(used) < design.size and (not design.dense or design.x.flags.f_contiguous)
+    return design.columns(used).times(theta[used]) if few else design.times(theta)
+
+
 def searched(
     design: Design,
     loss: SmoothLoss,
@@ -54,14 +61,11 @@ def searched(
     move: Floats,
 ) -> tuple[Floats, LossAt] | None:
     """The point that the line search finds along `move`, with its loss."""
-    moved = np.flatnonzero(move)
-    # A few columns that lie together in memory are read faster than the whole matrix.
-    few = 4 * len(moved) < design.size and (not design.dense or design.x.flags.f_contiguous)
-    du = design.columns(moved).times(move[moved]) if few else design.times(move)
+    du = sparse_times(design, move)
     step = backtrack(
         lambda t: loss.at(here.u + t * du).value, penalty, theta, pull, move, here.value
     )
-    return (theta + step * move, loss.at(here.u + step * du)) if step and len(moved) else None
+    return (theta + step * move, loss.at(here.u + step * du)) if step and move.any() else None
 
 
 def working_set_descent(
@@ -77,11 +81,15 @@ def working_set_descent(
             design.x.toarray() if small else design.x.tocsc(), design.factor, design.extra
         )
     theta, here, rounds = np.zeros(design.size), loss.at(np.zeros_like(design.factor)), 0
-    tol = settings.tol
+    tol, start = settings.tol, settings.start.get(THETA, theta)
+    if start.any():
+        there = loss.at(sparse_times(design, start))
+        if there.value + penalty.value(start) < here.value:
+            theta, here = start, there
     model: DenseModel | SparseModel | None = None
     while rounds < (settings.max_iter or WORKING_ROUNDS) and np.isfinite(here.value):
         # The first round fits the scalars alone.
-        first = rounds == 0 and design.size > n
+        first = rounds == 0 and design.size > n and not theta.any()
         pull = (
             -np.concatenate([np.zeros(n), design.couple(here.slope)])
             if first

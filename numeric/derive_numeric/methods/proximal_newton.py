@@ -14,7 +14,7 @@ import numpy as np
 
 from derive_numeric.methods.box_dual import BoxLoss, relative_gap, repaired
 from derive_numeric.methods.driver import Settings
-from derive_numeric.methods.linear_model import Design, Floats, Indices, Iterate, Penalty
+from derive_numeric.methods.linear_model import THETA, Design, Floats, Indices, Iterate, Penalty
 from derive_numeric.methods.newton_system import newton_solver
 
 PROXIMAL_ROUNDS = 40
@@ -114,6 +114,13 @@ def sampled_start(
     return primal.minimise(theta, part.offset, lambda a: 0.01 * np.vdot(a, a / rows.rate), 8)[0]
 
 
+def worth(design: Design, loss: BoxLoss, penalty: Penalty, theta: Floats) -> tuple[float, float]:
+    """The breach of hard constraints, and then the objective."""
+    z = loss.offset - design.times(theta)
+    value, _, breach = loss.measure(z, np.zeros_like(z))
+    return breach, float(np.nan_to_num(value + penalty.value(theta), nan=np.inf))
+
+
 def rows_near_kinks(loss: BoxLoss, z: Floats, alpha: Floats, spare: int) -> Indices | None:
     """The rows whose multipliers may move in the next round; None if that is most of them."""
     distance = loss.slack(z, alpha).min(axis=0)
@@ -134,7 +141,11 @@ def proximal_newton(
     )
     # The penalty's kinks are rounded too, each as sharply as up to 200 rows together.
     stiffness = min(200, 8 * loss.offset.size / design.size) * typical
-    theta = sampled_start(design, loss, penalty, sigma, stiffness)
+    theta = settings.start.get(THETA, np.zeros(design.size))
+    if not theta.any() or worth(design, loss, penalty, theta) > worth(
+        design, loss, penalty, 0 * theta
+    ):
+        theta = sampled_start(design, loss, penalty, sigma, stiffness)
     z = loss.offset - design.times(theta)
     alpha = np.clip(np.zeros_like(z), loss.lower, loss.upper)
     slope = np.clip(np.zeros_like(theta), penalty.lower, penalty.upper)

@@ -13,11 +13,12 @@ import numpy as np
 from derive_numeric.methods.compiling import machine_code
 from derive_numeric.methods.linear_model import Design, Floats, Indices, Penalty
 from derive_numeric.methods.newton_system import SMALL_ORDER, cholesky_solver
+from derive_numeric.methods.proximal_gradient import model_minimum
 
 Slopes = tuple[Floats, Floats, Floats]
 
-# Up to this many entries of dense data, Python ends sooner than the compiler.
-SMALL_DENSE = 250_000
+SMALL_DENSE = 250_000  # entries of data that are kept dense, and in double precision
+LARGE_DENSE = 2_000_000  # up to this many, a whole solve ends before the compiler has started
 SMALL_BLOCK = 50
 SWEEP_BATCHES = 100
 
@@ -65,6 +66,22 @@ def solve_support(gram: Floats, pull: Floats, theta: Floats, penalty: Penalty) -
     move *= np.min(-theta[crossing] / move[crossing], initial=1.0)
     theta += move
     pull -= gram @ move.astype(gram.dtype)
+
+
+def proximal_steps(
+    gram: Floats, pull: Floats, theta: Floats, penalty: Penalty, reduction: float
+) -> None:
+    """In place of many sweeps: these steps move all coefficients at once, and need no compiler."""
+    new = model_minimum(
+        lambda move: gram @ move.astype(gram.dtype),
+        lambda v, steps: penalty.excess(v / steps) / (1 / steps + penalty.ridge),
+        theta,
+        -pull,
+        np.where(gram.diagonal() > 0, gram.diagonal(), 1.0).astype(float),
+        reduction,
+    )
+    pull -= gram @ (new - theta).astype(gram.dtype)
+    theta[:] = new
 
 
 class DenseModel:
@@ -119,16 +136,19 @@ class DenseModel:
             pull[n:] - penalty.lower[n:],
         )
         new, left, part = theta[which], pull[which] - along @ free, penalty[which]
-        compiled = self.design.x.size > SMALL_DENSE and len(which) > SMALL_BLOCK
+        compiled = self.design.x.size > LARGE_DENSE and len(which) > SMALL_BLOCK
         loop = machine_code(block_sweeps) if compiled else block_sweeps
         slopes = part.ridge, part.lower, part.upper
         first, _ = loop(gram, left, new, slopes, 1, compiled)
         period = 1 + len(which) // 20  # a factorisation costs about this many batches
         for batch in range(SWEEP_BATCHES):
-            gain, switches = loop(gram, left, new, slopes, 5, compiled)
+            at_once = not compiled and len(which) > SMALL_BLOCK
+            if at_once:
+                proximal_steps(gram, left, new, part, reduction / 3)
+            gain, switches = loop(gram, left, new, slopes, 1 if at_once else 5, compiled)
             if gain <= reduction * first:
                 break
-            if not switches and batch % period == period - 1 and new.any():
+            if not switches and (at_once or batch % period == period - 1) and new.any():
                 solve_support(gram, left, new, part)
         move = np.zeros_like(theta)
         move[which] = new - theta[which]

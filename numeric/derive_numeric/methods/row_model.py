@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from scipy import sparse
 
 from derive_numeric.methods.box_dual import BoxLoss
 from derive_numeric.methods.driver import ITERATION, Settings
-from derive_numeric.methods.linear_model import Design, Floats, Iterate, Penalty
+from derive_numeric.methods.linear_model import THETA, Design, Floats, Iterate, Penalty
 from derive_numeric.methods.smooth_loss import SmoothLoss
+from derive_numeric.methods.starts import started
 from derive_numeric.methods.values import Values, parameters_of
 
 
@@ -57,6 +58,17 @@ class RowModel:
         implicit = not (design.dense or sparse.issparse(design.x))
         if not design.factor.size or not (penalty.ridge[0] if implicit else design.width):
             return
+        if not implicit and settings.start.keys() & self.variables:
+            zeros = np.zeros(design.width), *np.zeros(len(design.extra))
+            theta = np.hstack(
+                [started(settings.start, *each) for each in zip(self.variables, zeros, strict=True)]
+            )
+            # An infinite slope forbids that sign.
+            ends = (
+                np.where(np.isinf(end), 0.0, sign * np.inf)
+                for end, sign in ((penalty.lower, -1), (penalty.upper, 1))
+            )
+            settings = replace(settings, start={THETA: np.clip(theta, *ends)})
         for point in method(design, self.loss, penalty, settings):
             w, scalars = np.split(point.theta, [len(point.theta) - len(design.extra)])
             values = design.x.T @ w if implicit else w, *scalars, *point.rows, point.iterations

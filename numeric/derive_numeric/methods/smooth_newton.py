@@ -9,7 +9,14 @@ from functools import lru_cache
 import numpy as np
 
 from derive_numeric.methods.driver import GapScale, Settings
-from derive_numeric.methods.linear_model import SLICE_ENTRIES, Design, Floats, Iterate, Penalty
+from derive_numeric.methods.linear_model import (
+    SLICE_ENTRIES,
+    THETA,
+    Design,
+    Floats,
+    Iterate,
+    Penalty,
+)
 from derive_numeric.methods.newton_system import Operator, factorable, newton_solver
 from derive_numeric.methods.smooth_loss import LossAt, SmoothLoss, backtrack
 
@@ -73,14 +80,15 @@ def smooth_newton(
 ) -> Iterator[Iterate]:
     """Yield each point whose gap seems within tol, and then the last one."""
     design = design if design.dense else replace(design, x=design.x.tocsr())
-    theta = newton_start(design, loss, penalty)
+    is_warm = THETA in settings.start
+    theta = settings.start[THETA] if is_warm else newton_start(design, loss, penalty)
     here, pull = loss_and_pull(design, loss, theta)
     if theta.any() and not here.value <= loss.at(np.zeros_like(here.u)).value:
         theta = np.zeros_like(theta)
         here, pull = loss_and_pull(design, loss, theta)
     damping = 1e-12 * design.typical_squares() * (penalty.ridge == 0)
     solve: Operator | None = None
-    rough, gain, steps = bool(theta.any()), np.inf, 0
+    rough, gain, steps = bool(theta.any()) and not is_warm, np.inf, 0
     while steps < (settings.max_iter or NEWTON_STEPS) and np.isfinite(here.value):
         gradient = penalty.ridge * theta + penalty.lower - pull
         size = settings.scale(here.value + penalty.value(theta))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from math import isqrt
 from typing import Any
 
@@ -19,6 +20,15 @@ def block_matrix(*blocks: Any) -> Any:
     """From a square grid of blocks, row by row."""
     count = isqrt(len(blocks))
     return np.block([list(blocks[k : k + count]) for k in range(0, len(blocks), count)])
+
+
+def cholesky_diagonal(matrix: Any) -> Any:
+    """None unless the matrix is positive definite, which this proves sooner than its spectrum."""
+    try:
+        diagonal = np.linalg.cholesky(symmetric_part(matrix)).diagonal(0, -2, -1)
+    except np.linalg.LinAlgError:
+        return None
+    return diagonal if np.isfinite(diagonal).all() else None
 
 
 def eigenvalues(matrix: Any) -> Any:
@@ -68,6 +78,8 @@ def nuclear_norm(matrix: Any) -> Any:
 
 
 def log_det(matrix: Any) -> Any:
+    if (diagonal := cholesky_diagonal(matrix)) is not None:
+        return 2 * np.log(diagonal).sum(axis=-1)
     return np.log(np.maximum(eigenvalues(matrix), 0)).sum(axis=-1)
 
 
@@ -109,6 +121,8 @@ def nearest_semidefinite(matrix: Any, floor: float = 0.0) -> Any:
     """With no eigenvalue below `floor` times the largest."""
     if not np.isfinite(matrix).all():
         return matrix
+    if not floor and cholesky_diagonal(matrix) is not None:
+        return symmetric_part(matrix)
     values, vectors = np.linalg.eigh(symmetric_part(matrix))
     below = vectors * np.minimum(values - floor * values[..., -1:], 0)[..., None, :]
     return symmetric_part(matrix - below @ np.swapaxes(vectors, -1, -2))
@@ -121,7 +135,12 @@ def negative_eigenvalues(matrix: Any, size: Callable[[], Any]) -> Violation:
     """
     if not np.isfinite(matrix).all():
         return Violation(np.full(matrix.shape[:-1], np.nan), [1.0], None)
-    values, vectors = np.linalg.eigh(symmetric_part(matrix))
-    return Violation(
-        -values, [values], lambda: (abs(vectors) * (size() @ abs(vectors))).sum(axis=-2)
-    )
+    spectrum = cache(lambda: np.linalg.eigh(symmetric_part(matrix)))
+
+    def magnitude() -> Any:
+        vectors = abs(spectrum()[1])
+        return (vectors * (size() @ vectors)).sum(axis=-2)
+
+    if cholesky_diagonal(matrix) is not None:
+        return Violation(np.zeros(matrix.shape[:-1]), [], magnitude)
+    return Violation(-spectrum()[0], [spectrum()[0]], magnitude)

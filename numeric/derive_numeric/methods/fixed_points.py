@@ -1,0 +1,67 @@
+"""What slowly converging iterations share: acceleration, and when to ask the certificate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive_numeric.methods.affine import Array
+from derive_numeric.methods.driver import Settings
+
+
+class Anderson:
+    """Extrapolates v <- T(v): the mix of the latest images whose mix of residuals is least."""
+
+    def __init__(self, size: int, memory: int = 10) -> None:
+        self.images, self.residuals = np.empty((2, memory, size))  # differences of successive ones
+        self.gram = np.zeros((memory, memory))
+        self.forget()
+
+    def forget(self) -> None:
+        self.count = 0
+        self.latest: tuple[Array, Array] | None = None
+
+    def __call__(self, image: Array, residual: Array) -> Array:
+        before, self.latest = self.latest, (image, residual)
+        if before is None:
+            return image
+        place, self.count = self.count % len(self.gram), self.count + 1
+        used = min(self.count, len(self.gram))
+        np.subtract(image, before[0], out=self.images[place])
+        change = np.subtract(residual, before[1], out=self.residuals[place])
+        self.gram[place, :used] = self.gram[:used, place] = self.residuals[:used] @ change
+        gram = self.gram[:used, :used]
+        if not 0 < gram.trace() < np.inf:
+            return image
+        ridge = 1e-10 * gram.diagonal() + 1e-16 * gram.trace()
+        weights = np.linalg.solve(gram + np.diag(ridge), self.residuals[:used] @ residual)
+        return image - weights @ self.images[:used]
+
+
+@dataclass
+class Pacing:
+    """Judges a method's own measure of error, which only roughly follows the certificate's."""
+
+    settings: Settings
+    threshold: float
+    patience: int  # iterations in which the error must halve
+    best: float = np.inf
+    idle: int = 0
+
+    def is_due(self, iteration: int, error: float) -> bool:
+        """Whether the point is worth a certificate."""
+        self.settings.progress(iteration, error)
+        self.idle += 1
+        if error < self.best / 2:
+            self.best, self.idle = error, 0
+        return error <= self.threshold
+
+    def rejected(self, error: float) -> None:
+        """The next try waits longer, the more was missing."""
+        missing = self.settings.tol / max(self.settings.scale.error, self.settings.tol)
+        self.threshold = error * max(0.7 * missing**0.5, 0.03)
+
+    @property
+    def has_stalled(self) -> bool:
+        return self.idle > self.patience or self.threshold < 1e-16
