@@ -142,7 +142,7 @@ class Problem:
         target: str | None = None,
         max_iter: int | None = None,
         step: float | None = None,
-        start: Mapping[str, Any] | None = None,
+        start: Solution | Mapping[str, Any] | None = None,
         **values: Any,
     ) -> Solution:
         """Generate the solver and run it on `data`, a file or a mapping, and on `values`."""
@@ -151,6 +151,10 @@ class Problem:
         options = {"max_iter": max_iter, "step": step, "start": start}
         options = {name: value for name, value in options.items() if value is not None}
         return solutions.solve(derived, given, file, tol=tol, method=method, **options)
+
+    def estimator(self, **scalars: Any) -> Any:
+        """A scikit-learn classifier or regressor, whose parameters are the problem's scalars."""
+        return solutions.estimator(self._derived, scalars)
 
     def to_cvxpy(self, data: Data = None, *, target: str | None = None, **values: Any) -> Any:
         """A `cvxpy.Problem` on these data. Its `var_dict` has the variables by name."""

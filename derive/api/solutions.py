@@ -115,6 +115,25 @@ def solve(
     return Solution(result.status, result.objective, result.gap, variables, multipliers, scorer)
 
 
+def estimator(derivation: Derivation, scalars: Mapping[str, Any]) -> Any:
+    from derive.solving.learning import task_of
+
+    task = task_of(derivation)
+    try:
+        from derive.solving.estimators import estimator_class
+    except ImportError as error:
+        message = "an estimator needs scikit-learn 1.6 or later: run `pip install scikit-learn`"
+        raise ImportError(message) from error
+    names = [*dict(task.defaults), "tol"]
+    given = {
+        name + "_" * (name not in names and f"{name}_" in names): v for name, v in scalars.items()
+    }
+    if unknown := given.keys() - names:
+        hint = f"Its parameters are {', '.join(names)}."
+        raise InputError(f"the problem has no number named {min(unknown)}", hint=hint)
+    return estimator_class(task)(**given)
+
+
 def for_report(
     derivation: Derivation, values: dict[str, Any], file: Loaded | None
 ) -> dict[str, Any]:
