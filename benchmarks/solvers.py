@@ -241,10 +241,8 @@ def first_call(seed: int) -> Report:
             yield f"{name}{size}: {cold}, then {warm}", not (size and "Numba" in cold)
 
 
-def main() -> int:
-    parts = {"peers": peers, "cvxpy": cvxpy, "scaling": scaling, "sweep": sweep}
-    parts["first-call"] = first_call
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(parts: dict[str, Callable[[int], Report]], description: str | None) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seed", type=int, default=0)
     options, missed = parser.parse_args(), False
@@ -259,4 +257,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    PARTS = {"peers": peers, "cvxpy": cvxpy, "scaling": scaling, "sweep": sweep}
+    sys.exit(main(PARTS | {"first-call": first_call}, __doc__))
