@@ -130,7 +130,8 @@ def peers(seed: int) -> Report:
 
 def cvxpy(seed: int) -> Report:
     """Problems that have no library. Both sides run to 1e-6."""
-    for make in loads.overlapping_groups, loads.quantile_trend, loads.robust_tasks:
+    makers = loads.overlapping_groups, loads.logistic_groups, loads.robust_tasks
+    for make in *makers, loads.quantile_trend:
         case = make(np.random.default_rng(seed))
         solve = partial(solver_of(case).solve, **case.data)
         model, result = derive.read(case.text).to_cvxpy(case.data), solve()

@@ -94,13 +94,22 @@ def overlapping_groups(rng: Random, scale: float = 1) -> Case:
 
 
 def robust_tasks(rng: Random, scale: float = 1) -> Case:
-    X = correlated(rng, round(600 * scale), 200, 0.7)
+    X = correlated(rng, round(900 * scale), 200, 0.7)
     Y = X[:, ::10] @ rng.normal(size=(20, 8)) + rng.standard_t(2, (len(X), 8))
     return Case(
         r"\[ \min_W \sum_{i=1}^m \sum_{k=1}^T \operatorname{huber}(Y_{ik} - \sum_{j=1}^n X_{ij}"
         rf" W_{{jk}}) + \lambda \sum_{{j=1}}^n \|W_{{j,:}}\|_2 \] {ROWS},"
         r" $Y \in \mathbb{R}^{m \times T}$",
         {"X": X, "Y": Y, "lambda_": 2 * len(X) ** 0.5},
+    )
+
+
+def logistic_groups(rng: Random, scale: float = 1) -> Case:
+    data = overlapping_groups(rng, scale).data
+    return Case(
+        r"\[ \min_w \sum_{i=1}^m \log(1 + \exp(-y_i x_i^\top w)) + \lambda \sum_{g=1}^K"
+        r" \|w_{G_g}\|_2 \] $x_i \in \mathbb{R}^n$, $G_g \subseteq \{1, \dots, n\}$, $\lambda > 0$",
+        data | {"y": np.sign(data["y"] - np.median(data["y"])), "lambda_": data["lambda_"] / 5},
     )
 
 

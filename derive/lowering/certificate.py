@@ -98,7 +98,7 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> For
     bounds = {each: _bounds(problem, each, relations) for each in movable}
     steps = [step for each in movable if (step := _symmetrised(problem, each))]
     steps += [
-        Step(each, program.call("np.clip", program.name(each), found.low, found.high))
+        Step(each, program.call("clipped", program.name(each), found.low, found.high))
         for each, found in bounds.items()
         if found != _Bounds()
     ]

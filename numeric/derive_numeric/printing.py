@@ -29,7 +29,7 @@ _FUNCTIONS = {
 _RESERVED = frozenset(
     {"np", "model", "l", "O", "I", "excess", "mismatch", "balance", "shrinkage", "shift"}
     | {"matrix_power", "apply_power", "diagonal", "outside", "spectrum_fault"}
-    | {"lambda_max", "lambda_min", "p_norm", "partial"}
+    | {"lambda_max", "lambda_min", "p_norm", "partial", "clipped", "inner_product"}
     | {"SecondOrder", "Exponential", "Model", "squared_norm", "dense", "spread", "differ", "min"}
     | set(_FUNCTIONS.values())
 )
@@ -202,6 +202,9 @@ def _reduction(array: Array) -> Printed:
             return _print(program.matmul(base, base))
         if exponent == program.TWO:
             return _call("squared_norm", [base])
+    is_pair = inner.op == "multiply" and [(a.op, a.ndim) for a in inner.args] == [("name", 2)] * 2
+    if array.op == "sum" and is_pair and not array.shape:
+        return _call("inner_product", inner.args)
     axes = array.detail[0] if len(array.detail) == 1 else array.detail
     along = [f"axis={axes}"] if array.shape else []
     if array.op in _FUNCTIONS:

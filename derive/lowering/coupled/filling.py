@@ -60,7 +60,7 @@ def _prox(
     doc, lifting = f"The proximal map of c times the {atom.name}.", ""
     if isinstance(atom, Spectral):
         doc = f"{doc[:-1]}, on the {'eigenvalues' if atom.symmetric else 'singular values'} v."
-        lifting = "on_eigenvalues" if atom.symmetric else "on_singular_values"
+        lifting = "OnEigenvalues" if atom.symmetric else "on_singular_values"
         indices, c = atom.inner[1:], base_of(c)
         v = _entry(composite, "v", indices)
         atom = atom.on_values(v, indices[-1])
@@ -82,7 +82,9 @@ def _composite(derivation: Derivation, choice: Choice) -> Filled:
     steps = [Step("", word("model = Composite()"))]
     named = {"#model": word("model")}
     for variable in composite.variables:
-        kind = "symmetric" if problem.quantities[variable].structure else "variable"
+        # The variable's own proximal map keeps it symmetric.
+        is_kept = choice.function == "admm" and composite.own
+        kind = "symmetric" if problem.quantities[variable].structure and not is_kept else "variable"
         steps.append(Step(variable, call(f"model.{kind}", *shape_of(problem.indices(variable)))))
         named[variable] = name(variable)
     if composite.linear != 0:

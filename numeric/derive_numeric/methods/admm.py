@@ -52,13 +52,24 @@ class Copy:
         if piece.keeps_zeros and sparse.issparse(self.A):
             self.kept = np.flatnonzero(np.diff(self.A.indptr) | (self.b != 0))
             self.A, self.b = self.A[self.kept], self.b[self.kept]
+        parts = (self.A.indices, self.A.indptr[:-1]) if sparse.issparse(self.A) else ()
+        self.is_identity = bool(parts) and self.A.nnz == model.width and (self.A.data == 1).all()
+        self.is_identity &= all(np.array_equal(part, np.arange(model.width)) for part in parts)
         self.transposed = self.A.T
         # Of few dense rows, the Gram matrix would be far larger than they are.
-        self.is_flat = not sparse.issparse(self.A) and 2 * len(self.b) < model.width
-        self.gram: Any = None if self.is_flat else self.transposed @ self.A
-        self.u, self.y, self.rho = self.A @ x + self.b, np.zeros_like(self.b), 1.0
-        self.z = self.u
+        self.is_flat = not parts and 2 * len(self.b) < model.width
+        self.gram: Any = (
+            self.A if self.is_identity else None if self.is_flat else self.transposed @ self.A
+        )
+        self.u, self.y, self.rho = self.argument(x), np.zeros_like(self.b), 1.0
+        self.z, self.weight = self.u, piece.weight
         self.anchor = self.u, self.y
+
+    def argument(self, x: Array) -> Array:
+        return (x if self.is_identity else self.A @ x) + self.b
+
+    def adjoint(self, slopes: Array) -> Array:
+        return slopes if self.is_identity else self.transposed @ slopes
 
     def whole(self, part: Array) -> Array:
         if isinstance(self.kept, slice):
@@ -67,24 +78,24 @@ class Copy:
         entries[self.kept] = part
         return entries
 
-    def project(self, v: Array, dtype: type) -> None:
+    def cast(self, dtype: type) -> None:
+        self.b, self.u, self.y, self.z = (a.astype(dtype) for a in (self.b, self.u, self.y, self.z))
+        self.weight = np.asarray(self.piece.weight, dtype)
+
+    def project(self, v: Array) -> None:
         assert self.piece.prox
         whole = self.whole(v).reshape(self.piece.argument.shape)
-        if getattr(self.piece.prox, "is_costly", False):
-            whole = whole.astype(dtype)
-        z = np.ravel(self.piece.prox(whole, self.piece.weight / self.rho))[self.kept].astype(
-            float, copy=False
-        )
+        z = np.ravel(self.piece.prox(whole, self.weight / self.rho))[self.kept]
         self.z = np.where(np.isnan(z), v, z) if np.isnan(z.sum()) else z  # 0 / 0 at a weight of 0
         self.y = self.rho * (v - self.z)
 
     def better_rho(self) -> float:
-        """The one under which argument and multiplier have lately moved equally far."""
+        """The one under which argument and scaled multiplier lately moved about equally far."""
         (u, y), self.anchor = self.anchor, (self.u, self.y)
         primal, dual = np.linalg.norm(self.u - u), np.linalg.norm(self.y - y)
-        if not (primal > 0 and dual > 0):
-            return self.rho
-        return float(self.rho * np.clip((dual / primal / self.rho) ** 0.7, 1 / 30, 30))
+        if not (primal > 0 and dual > 0):  # a multiplier at rest lets the argument take long steps
+            return self.rho / 3 if primal > 0 else self.rho
+        return float(self.rho * np.clip((2 * dual / primal / self.rho) ** 0.85, 1 / 30, 30))
 
 
 def sparse_solver(matrix: Any, damping: Any) -> Operator:
@@ -113,7 +124,7 @@ def copies_solver(hessian: Any, copies: list[Copy]) -> Operator:
 
 def with_copied_zeros(x: Array, copies: list[Copy]) -> Array:
     """A variable is zero where a copy of it is: only the proximal maps make exact zeros."""
-    x = x.copy()
+    x = x.astype(float)
     for each in (each for each in copies if sparse.issparse(each.A)):
         is_zero = (np.diff(each.A.indptr) == 1) & (each.b == 0) & (each.z == 0)
         x[each.A.indices[each.A.indptr[:-1][is_zero]]] = 0.0
@@ -133,33 +144,44 @@ class Splitting:
                 if piece is each.piece:
                     y = sign * started(start, name, 0 * piece.argument.offset)
                     each.y = y.ravel()[each.kept]
-            each.anchor = each.u, each.y
 
-    def restart(self) -> Array:
+    def restart(self, dtype: type) -> Array:
         """Factor for the present penalties, and return the state under them."""
-        self.solve = copies_solver(self.smooth.hessian, self.copies)
-        if self.own:
-            self.counts = self.own.gram.diagonal()
-            self.own.rho = 1 / self.solve(self.counts)[0]
-        return np.concatenate([np.sqrt(c.rho) * (c.z + c.y / c.rho) for c in self.copies])
+        for each in filter(None, (*self.copies, self.own)):
+            each.cast(dtype)
+        self.x = self.x.astype(dtype)
+        self.cost: Array = self.smooth.cost.astype(dtype)
+        if own := self.own:  # the system is a multiple of the identity
+            stiffnesses = (each.rho * each.gram[0, 0] for each in self.copies)
+            own.rho = float(sum(stiffnesses, self.smooth.hessian[0, 0]))
+            self.solve: Operator = lambda right: right / own.rho
+        else:
+            self.solve = copies_solver(self.smooth.hessian, self.copies)
+        return np.concatenate([c.rho**0.5 * (c.z + c.y / c.rho) for c in self.copies])
 
-    def residual(self, state: Array, dtype: type) -> Array:
-        gradient = self.smooth.hessian @ self.x + self.smooth.cost
+    def residual(self, state: Array) -> Array:
+        hessian = self.smooth.hessian
+        gradient = self.cost + hessian @ self.x if hessian.size else self.cost
         for each, part in zip(self.copies, np.split(state, self.ends), strict=True):
-            each.project(part / np.sqrt(each.rho), dtype)
-            gradient += each.transposed @ (each.y + each.rho * (each.u - each.z))
+            each.project(part / each.rho**0.5)
+            gradient = gradient + each.adjoint(each.y + each.rho * (each.u - each.z))
         self.x = self.x - self.solve(gradient)
         if own := self.own:  # what x minimises is a multiple of the squared distance from here
-            own.project(own.A @ self.x, dtype)
-            self.x = own.transposed @ own.z / self.counts
-        for each in self.copies:
-            each.u = each.A @ self.x + each.b
-        return np.concatenate([np.sqrt(c.rho) * (c.u - c.z) for c in self.copies])
+            own.project(own.argument(self.x).astype(state.dtype, copy=False))
+            self.x = own.adjoint(own.z)
+        residual = np.empty_like(state)
+        for each, part in zip(self.copies, np.split(residual, self.ends), strict=True):
+            each.u = each.argument(self.x)
+            np.subtract(each.u, each.z, out=part)
+            part *= each.rho**0.5
+        return residual
 
     def retune(self) -> bool:
         """Change the penalties, if any is far enough off to be worth a new factor."""
         better = [each.better_rho() for each in self.copies]
-        if all(1 / 2 < rho / each.rho < 2 for rho, each in zip(better, self.copies, strict=True)):
+        if all(
+            1 / 2.5 < rho / each.rho < 2.5 for rho, each in zip(better, self.copies, strict=True)
+        ):
             return False
         for rho, each in zip(better, self.copies, strict=True):
             each.rho = rho
@@ -169,37 +191,44 @@ class Splitting:
 def admm_points(named: Values, settings: Settings) -> Iterator[Values]:
     """`named` has the model. Yield each point that seems optimal, and then the last one."""
     model: Composite = named.pop(MODEL)
+    if not model.width:
+        return
     if not model.pieces:
         model.add(np.zeros(0), prox=lambda v, c: v)
     method = Splitting(model, named, settings.start)
-    state, size, retuning = method.restart(), np.inf, 2
-    plain, mix = state, Anderson(len(state), 8)
-    pacing, limit = Pacing(settings, settings.tol**0.7, 500), settings.max_iter or ADMM_STEPS
+    # A decomposition in every iteration is worth single precision, while the answer is far away.
+    dtype: type = np.float32 if method.own else np.float64
+    state, size, retuning = method.restart(dtype), np.inf, 3
+    plain, mix = state, Anderson(6 if method.own else 12)
+    pacing, limit = Pacing(settings, settings.tol**0.73, 500), settings.max_iter or ADMM_STEPS
     for iteration in range(1, limit + 1):
-        dtype = np.float32 if pacing.best > 1e-4 and iteration < 100 else np.float64
-        residual = method.residual(state, dtype)
+        residual = method.residual(state)
         if state is not plain and not np.linalg.norm(residual) <= size:  # the mix did harm
-            state, residual = plain, method.residual(plain, dtype)
+            state, residual = plain, method.residual(plain)
             mix.forget()
         size = float(np.linalg.norm(residual))
         if not np.isfinite(size):
             return
-        error = size / (np.linalg.norm(state) or 1.0)
-        is_due = pacing.is_due(iteration, error)
-        if is_due or pacing.has_stalled or iteration == limit:
+        error = size / float(np.linalg.norm(state) or 1.0)
+        if pacing.is_due(iteration, error) or pacing.has_stalled or iteration == limit:
             slopes = {
-                each.piece: each.whole(each.y) for each in (*method.copies, method.own) if each
+                c.piece: c.whole(c.y).astype(float) for c in (*method.copies, method.own) if c
             }
             x = with_copied_zeros(method.x, method.copies)
             yield composite_point(named, x, slopes) | {ITERATION: iteration}
             pacing.rejected(error)
             if pacing.has_stalled:
                 return
+        restarts = False
+        for each in method.copies if iteration == 1 else ():  # the first move says little
+            each.anchor = each.u, each.y
         if iteration >= retuning:
-            retuning = iteration + 1 + iteration // 2
-            if method.retune():
-                state = plain = method.restart()
-                mix.forget()
-                continue
-        plain = state + RELAXATION * residual
-        state = mix(plain, residual)
+            retuning, restarts = iteration + 1 + iteration // 2, method.retune()
+        if dtype is np.float32 and (error < 2e-5 or iteration == 100):
+            dtype, restarts = np.float64, True
+        if restarts:
+            state = plain = method.restart(dtype)
+            mix.forget()
+        else:
+            plain = state + RELAXATION * residual
+            state = mix(plain, residual)

@@ -32,6 +32,7 @@ class Bands:
         size = A.shape[1]
         self.order, self.shape, place = order, (size, width + 1), np.arange(size)
         place[order] = np.arange(size)
+        self.back = order if isinstance(order, slice) else place
 
         def stored(one: Array, other: Array) -> Array:
             one, other = place[one], place[other]
@@ -60,8 +61,6 @@ class Bands:
             damping *= 30
 
         def solve(right: Array) -> Array:
-            solution = np.empty_like(right)
-            solution[self.order] = linalg.lapack.dpbtrs(factor, right[self.order], lower=True)[0]
-            return solution
+            return linalg.lapack.dpbtrs(factor, right[self.order], lower=True)[0][self.back]
 
         return solve

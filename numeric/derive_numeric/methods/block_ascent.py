@@ -20,7 +20,7 @@ from derive_numeric.methods.starts import started
 from derive_numeric.methods.values import Values
 
 ASCENT_SWEEPS = 20_000
-LARGEST_DRIFT = 100.0  # of an f, before the exponentials are formed anew
+LARGEST_DRIFT = 200.0  # of an f, before the exponentials are formed anew
 WIDEST_EXPONENT = 1_000.0  # a wider one is approached through flatter copies of itself
 
 
@@ -48,16 +48,24 @@ class Scaling:
     """The array at the blocks `base`, which is scaled to give it at any blocks nearby."""
 
     def __init__(self, exponent: Array, marginals: list[Marginal], f: list[Array]) -> None:
-        self.exponent, self.marginals, self.kernel = exponent, marginals, np.empty(exponent.shape)
+        self.exponent, self.marginals = exponent, marginals
         self.is_matrix = exponent.ndim == 2 and sorted(m.axes for m in marginals) == [(0,), (1,)]
         self.absorb(f)
 
     def absorb(self, f: list[Array]) -> None:
         """The first block is set so that no entry overflows, and no slice vanishes."""
-        kernel = np.add(self.exponent, sum(f[1:]), out=self.kernel)
+        kernel = self.kernel = self.exponent + sum(f[1:])
         self.base = [-kernel.max(axis=self.marginals[0].axes, keepdims=True), *f[1:]]
         kernel += self.base[0]
-        np.exp(np.maximum(kernel, -300.0, out=kernel), out=kernel)
+        np.exp(np.maximum(kernel, -600.0, out=kernel), out=kernel)
+
+    def array(self, f: list[Array]) -> Array:
+        """It takes the kernel's place in memory, so `absorb` must come before another sweep."""
+        if any(abs(a - b).max() > LARGEST_DRIFT + 50 for a, b in zip(f, self.base, strict=True)):
+            return np.exp(self.exponent + sum(f))
+        for new, old in zip(f, self.base, strict=True):
+            self.kernel *= np.exp(new - old)
+        return self.kernel
 
     def sweep(self, f: list[Array]) -> tuple[list[Array], float]:
         """Each block in turn at its best. Also returns the dual's value."""
@@ -83,7 +91,7 @@ def ascent_sweeps(scaling: Scaling, f: list[Array]) -> Iterator[tuple[list[Array
     ends = np.cumsum([each.size for each in f])[:-1]
     skipped = f[0].size * (len(f) > 1)  # a sweep does not depend on the first block
     weights = np.sqrt(np.exp(np.concatenate([m.log_target.ravel() for m in scaling.marginals])))
-    mix, best, plain = Anderson(len(weights), 12), -np.inf, f
+    mix, best, plain = Anderson(12), -np.inf, f
     while True:
         swept, value = scaling.sweep(f)
         if f is not plain and not value >= best - 1e-14 * abs(best):
@@ -124,17 +132,17 @@ def ascent_points(
         sweeps = ascent_sweeps(Scaling(exponent / flatness, flat, f), f)
         f = next(new for k, (new, error) in enumerate(sweeps) if not error > 1e-2 or k == 200)
         f, flatness = [min(flatness, 3) * each for each in f], flatness / 3
-    pacing, limit = Pacing(settings, settings.tol / 2, 2_000), settings.max_iter or ASCENT_SWEEPS
-    sweeps = ascent_sweeps(Scaling(exponent, marginals, f), f)
+    pacing, limit = Pacing(settings, settings.tol, 2_000), settings.max_iter or ASCENT_SWEEPS
+    scaling = Scaling(exponent, marginals, f)
+    sweeps = ascent_sweeps(scaling, f)
     for sweep, (f, error) in zip(range(1, limit + 1), sweeps, strict=False):
         if not np.isfinite(error):
             return
         if pacing.is_due(sweep, error) or pacing.has_stalled or sweep == limit:
-            array = exponent + f[0]
-            array += sum(f[1:])
             pairs = zip(blocks.items(), f, strict=True)
             multipliers = {k: each.squeeze(m.axes)[()] / m.rate for (k, m), each in pairs}
-            yield {name: np.exp(array, out=array), ITERATION: sweep} | multipliers
+            yield {name: scaling.array(f), ITERATION: sweep} | multipliers
             pacing.rejected(error)
+            scaling.absorb(f)
             if pacing.has_stalled:
                 return

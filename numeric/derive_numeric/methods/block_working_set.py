@@ -6,7 +6,8 @@ The set has the rows that are not zero, and those that a proximal step would mov
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import sparse
 from derive_numeric.methods.affine import Array
 from derive_numeric.methods.driver import Settings
 from derive_numeric.methods.fixed_points import Pacing
+from derive_numeric.methods.products import LARGE_MATRIX
 from derive_numeric.methods.proximal_gradient import model_minimum
 from derive_numeric.methods.score_model import Centred, ScoreModel, ScorePoint
 
@@ -29,59 +31,61 @@ class BlockPenalty:
     value: Callable[[Array, Any], float]
     prox: Callable[[Array, Any], Array]
 
-    def moved(self, theta: Array, steps: Array, rows: Any) -> Array:
-        """The proximal map of these rows of W. An offset after them stays as it is."""
-        weights = self.weights[rows] if np.ndim(self.weights) else self.weights
-        count = len(rows)
+    def restricted(self, rows: Array) -> BlockPenalty:
+        return replace(self, weights=self.weights[rows]) if np.ndim(self.weights) else self
+
+    def moved(self, theta: Array, steps: Array, count: int) -> Array:
+        """The proximal map of the first rows, which are W. An offset stays as it is."""
+        weights = self.weights
         c = (weights.T * steps[:count, 0]).T if np.ndim(weights) else weights * steps[0, 0]
         moved = self.prox(theta[:count], c)
-        moved = np.where(np.isnan(moved), theta[:count], moved)  # 0 / 0 at a weight of 0
+        if np.isnan(moved.sum()):  # 0 / 0 at a weight of 0
+            moved = np.where(np.isnan(moved), theta[:count], moved)
         return np.vstack([moved, theta[count:]]) if count < len(theta) else moved
 
 
-def restricted_move(
+def proximal_newton_step(
     model: ScoreModel,
     penalty: BlockPenalty,
     point: ScorePoint,
     gradient: Array,
-    rows: Array,
     reduction: float,
-) -> tuple[Array, Array]:
-    """The move of theta that minimises the model over these rows, and the scores' change."""
-    x, which = model.x[:, rows], np.append(rows, np.arange(model.width, len(gradient)))
-    data = Centred(x, model.has_offset, not model.ridge[model.width :].any(), np.float64)
-    loss, ridge, typical = (
-        point.loss,
-        model.ridge[which],
-        point.loss.mean_hessian().diagonal().max(),
-    )
-    scales = data.squares() * typical + ridge.max(axis=1)
+    dtype: type,
+) -> ScorePoint | None:
+    """Towards the minimum of the penalty plus the quadratic model, whose Hessian has this dtype."""
+    n, loss = model.width, point.loss
+    data = Centred(model.x, model.has_offset, not model.ridge[n:].any(), dtype)
+    scales = data.squares() * loss.mean_hessian().diagonal().max() + model.ridge.max(axis=1)
     if not np.ndim(penalty.weights):
-        scales[: len(rows)] = scales[: len(rows)].mean()
+        scales[:n] = scales[:n].mean()
     scales[~(scales > 0)] = 1.0
-    hessian, gram = loss.hessian(np.float64), None
+    hessian, gram = loss.hessian(dtype), None
     if (
         loss.left is None
         and not np.ndim(loss.curvature)
-        and len(which) ** 2 <= 2 * data.matrix.size
+        and len(scales) ** 2 <= 2 * data.matrix.size
     ):
-        gram = loss.curvature * data.gram()
-    ridge = ridge + 1e-9 * scales[:, None]  # which keeps the model bounded
+        gram = (loss.curvature * data.gram()).astype(dtype)
+    ridge = model.ridge + 1e-9 * scales[:, None]  # which keeps the model bounded
 
     def product(move: Array) -> Array:
-        return (data.curved(hessian, move) if gram is None else gram @ move) + ridge * move
+        bent = data.curved(hessian, move) if gram is None else gram @ move.astype(dtype)
+        return bent + ridge * move
 
-    new = model_minimum(
-        product,
-        lambda theta, steps: penalty.moved(theta, steps, rows),
-        point.theta[which],
-        data.gradient(gradient[which]),
-        scales[:, None],
-        reduction,
+    prox, slope = partial(penalty.moved, count=n), data.gradient(gradient)
+    centred = (
+        model_minimum(product, prox, point.theta, slope, scales[:, None], reduction) - point.theta
     )
-    move, centred = np.zeros_like(gradient), new - point.theta[which]
-    move[which] = data.move(centred)
-    return move, data.scores(centred)
+    move = data.move(centred)
+    if not move.any():
+        return None
+    return model.searched(
+        point,
+        gradient,
+        move,
+        model.scores(move),
+        lambda theta: penalty.value(theta[:n], penalty.weights),
+    )
 
 
 def block_working_set(
@@ -98,16 +102,20 @@ def block_working_set(
         squares if np.ndim(penalty.weights) else np.full(n, squares.mean()),
         [x.shape[0]] * model.has_offset,
     )
-    point, every = model.first_point(start, own), np.arange(n)
-    pacing, limit = Pacing(settings, settings.tol, 30), settings.max_iter or BLOCK_ROUNDS
+    point = model.first_point(start, own)
+    value, ridges = point.value + own(point.theta), model.ridge.max(axis=1)
+    pacing, limit = Pacing(settings, settings.tol / 2, 30), settings.max_iter or BLOCK_ROUNDS
+    dtype: type = (
+        np.float32 if x.size > LARGE_MATRIX and 1e-20 < squares.max() < 1e20 else np.float64
+    )
+    rounded = x.astype(np.float32) if dtype is np.float32 and not point.theta.any() else None
     for rounds in range(limit + 1):
-        gradient, theta = model.gradient(point), point.theta
-        scales = squares * point.loss.mean_hessian().diagonal().max() + model.ridge.max(axis=1)
+        gradient, theta = model.gradient(point, rounded), point.theta
+        scales = squares * point.loss.mean_hessian().diagonal().max() + ridges
         steps = 1 / np.where(scales > 0, scales, 1.0)[:, None]
-        gains = ((penalty.moved(theta - steps * gradient, steps, every) - theta) ** 2 / steps).sum(
-            axis=1
-        )
-        error = np.sqrt(gains.sum() / settings.scale(point.value + own(theta)))
+        move = penalty.moved(theta - steps * gradient, steps, n) - theta
+        gains = np.einsum("jk,jk->j", move, move) / steps[:, 0]
+        error = np.sqrt(gains.sum() / settings.scale(value))
         if pacing.is_due(rounds, error):
             yield point, gradient, rounds
             pacing.rejected(error)
@@ -116,16 +124,23 @@ def block_working_set(
         used: Any = theta[:n].any(axis=1) | (np.ndim(penalty.weights) == 0)
         waiting, support = np.count_nonzero(gains[:n][~used]), np.count_nonzero(used)
         # Rows that are only close to moving come along, which saves rounds near the end.
-        urge = np.einsum("jk,jk->j", gradient[:n], steps[:n] * gradient[:n])
-        order = np.lexsort((-urge, -gains[:n], used))
+        urge = np.einsum("jk,jk->j", gradient[:n], gradient[:n]) * steps[:n, 0]
+        urge = np.where(gains[:n] > 0, gains[:n], -1 / urge)
+        order = np.argsort(np.where(used, np.inf, -urge))
         used[order[: min(waiting + support // 4, 150 + support // 2)]] = True
-        wanted = np.clip((0.3 * pacing.threshold / error) ** 2, 1e-9, 1e-2)
-        reduction = 1e-3 if waiting > 0.3 * support or np.ndim(point.loss.curvature) else wanted
-        move, change = restricted_move(
-            model, penalty, point, gradient, np.flatnonzero(used), reduction
-        )
-        found = model.searched(point, gradient, move, change, own)
-        if found is None or not move.any():
+        wanted = np.clip((0.1 * pacing.threshold / error) ** 2, 1e-10, 1e-2)
+        reduction = 1e-3 if waiting > 0.5 * support or np.ndim(point.loss.curvature) else wanted
+        rows = np.flatnonzero(used)
+        rounded = rounded if error > 1e-2 and rounds < 10 else None
+        which = np.append(rows, np.arange(n, len(theta)))
+        part, smaller = model.restricted(rows), penalty.restricted(rows)
+        here = replace(point, theta=theta[which])
+        found = proximal_newton_step(part, smaller, here, gradient[which], reduction, dtype)
+        if found is None and dtype is np.float64:
             break
-        point = found
+        dtype = np.float64 if found is None or pacing.idle > 5 else dtype
+        if found:
+            point = replace(found, theta=np.zeros_like(theta))
+            point.theta[which] = found.theta
+            value = found.value + smaller.value(found.theta[: len(rows)], smaller.weights)
     yield point, gradient, rounds

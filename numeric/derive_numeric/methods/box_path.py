@@ -48,9 +48,9 @@ def normal_solvers(hessian: Any, A: Any, heights: list[int]) -> Callable[[Array]
     return solver
 
 
-def longest_step(value: Array, change: Array) -> float:
-    """At most 1, and so that the positive `value` stays positive."""
-    return 1 / max(1.0, -np.min(change / value, initial=0.0))
+def longest_step(least_change: float) -> float:
+    """At most 1, and so that what changes by this share of itself stays positive."""
+    return 1 / max(1.0, -least_change)
 
 
 class BoxPath:
@@ -68,7 +68,7 @@ class BoxPath:
         self.curvature = np.where(self.moves, curvature, 1.0)
         self.is_curved = self.smooth.hessian.diagonal().any() or curvature[self.moves].any()
         self.A, self.b = whole.widened(model.width), whole.offset
-        self.transposed = self.A.T
+        self.transposed = self.A.T.tocsr()
         heights = [piece.argument.size for piece in model.pieces]
         self.solvers = normal_solvers(self.smooth.hessian, self.A, heights)
         below, above = (np.flatnonzero(self.moves & np.isfinite(end)) for end in (lower, upper))
@@ -80,7 +80,8 @@ class BoxPath:
         self.reach = np.where(boxed, upper - lower, 2 * reach or 1.0) / 2
         inside = np.where(np.isfinite(lower), lower + self.reach, upper - self.reach)
         self.y = np.where(self.moves, np.where(np.isfinite(inside), inside, 0.0), lower)
-        self.s = self.reach[self.rows]
+        self.s, self.scratch = self.reach[self.rows], np.empty((2, len(self.rows)))
+        self.is_flat = self.is_boxed and not self.curvature.any()
 
     def collected(self, of_bounds: Array, signed: bool) -> Array:
         """The sum over each multiplier's bounds; if `signed`, with the upper one subtracted."""
@@ -99,33 +100,56 @@ class BoxPath:
         self.z = np.maximum(needed, 0) + (np.mean(abs(needed) * self.s) or 1.0) / self.s
         self.infeasibility = 1.0  # the share that is left of the first residuals
 
+    def shares(self, dy: Array, out: Array) -> Array:
+        """The change of each distance to a bound, relative to that distance."""
+        if self.is_boxed:
+            np.divide(dy, self.s.reshape(2, -1), out=out.reshape(2, -1))
+            out[len(dy) :] *= -1
+            return out
+        return np.divide(self.signs * dy[self.rows], self.s, out=out)
+
     def advance(self, solvers: Callable[[Array], Operator]) -> float:
-        """Take one step. Return the Lagrangian before it."""
-        s, z, y, A = self.s, self.z, self.y, self.A
-        u, bent, ratio = A @ self.x + self.b, self.smooth.hessian @ self.x, z / s
-        weights = self.moves / (self.curvature + self.collected(ratio, False))
-        solve, free = solvers(weights), u - self.curvature * y
-        value = self.x @ (bent / 2 + self.smooth.cost) + (y @ u + y @ free) / 2
+        """Take one step, and return the Lagrangian before it. The long arrays change in place."""
+        s, z, y, (q, work) = self.s, self.z, self.y, self.scratch
+        bent, free = self.smooth.hessian @ self.x, self.A @ self.x + self.b
+        value = self.x @ (bent / 2 + self.smooth.cost) + y @ free + self.smooth.constant
+        weights = self.collected(np.divide(z, s, out=work), False)
+        if not self.is_flat:
+            value -= y @ (self.curvature * y) / 2
+            free -= self.curvature * y
+            weights += self.curvature
+        solve = solvers(np.divide(self.moves, weights, out=weights))
 
-        def direction(aim: Any) -> tuple[Array, Array, Array, Array]:
-            """Towards z = aim, to first order."""
-            drift = weights * (free + self.collected(aim, True) if np.ndim(aim) else free)
+        def direction(push: Array) -> tuple[Array, Array]:
+            drift = weights * push
             dx = -solve(bent + self.smooth.cost + self.transposed @ (y + drift))
-            dy = drift + weights * (A @ dx)
-            ds = np.concatenate([dy, -dy]) if self.is_boxed else self.signs * dy[self.rows]
-            return dx, dy, ds, aim - z - ratio * ds
+            dy = self.A @ dx
+            dy *= weights
+            return dx, np.add(dy, drift, out=dy)
 
-        _, _, ds, dz = direction(0.0)
-        gap, dual, primal = s @ z, longest_step(s, ds), longest_step(z, dz)
-        left = gap + dual * (ds @ z) + primal * (s @ dz) + dual * primal * (ds @ dz)
-        dx, dy, ds, dz = direction(((left / gap) ** 2 * gap / len(s) - ds * dz) / s)
-        dual, primal = 0.99 * longest_step(s, ds), 0.99 * longest_step(z, dz)
+        # Aiming at s z = 0, each s changes by q times itself, and each z by -(1 + q) times itself.
+        self.shares(direction(free)[1], q)
+        dual, primal, gap = longest_step(q.min()), longest_step(-1 - q.max()), s @ z
+        first = np.multiply(z, q, out=work) @ s
+        q *= work
+        left = (
+            gap * (1 - primal) + first * (dual - primal - dual * primal) - dual * primal * (q @ s)
+        )
+        # The corrector aims at z = μ / s + z q (1 + q).
+        work += q
+        work += np.divide((left / gap) ** 3 * gap / len(s), s, out=q)
+        dx, dy = direction(free + self.collected(work, True))
+        work /= z
+        work -= self.shares(dy, q)
+        dual, primal = 0.995 * longest_step(q.min()), 0.995 * longest_step(work.min() - 1)
         if self.is_curved:  # then both sides share an equation
             dual = primal = min(dual, primal)
-        self.x, self.z = self.x + primal * dx, z + primal * dz
-        self.y, self.s = y + dual * dy, s + dual * ds
+        self.x += primal * dx
+        y += np.multiply(dy, dual, out=dy)
+        s *= np.add(np.multiply(q, dual, out=q), 1, out=q)
+        z *= np.add(np.multiply(work, primal, out=work), 1 - primal, out=work)
         self.infeasibility *= 1 - min(dual, primal)
-        return float(value + self.smooth.constant)
+        return float(value)
 
 
 def box_points(named: Values, settings: Settings) -> Iterator[Values]:

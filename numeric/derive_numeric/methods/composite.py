@@ -73,7 +73,12 @@ class Composite(Unknowns):
 
     def matrix_of(self, argument: Affine) -> Any:
         """The linear part, dense or sparse as suits it."""
-        shape = argument.size, self.width
+        shape, every = (argument.size, self.width), np.arange(self.width)
+        if (
+            all(map(np.array_equal, (argument.rows, argument.columns), (every, every)))
+            and shape[0] == shape[1]
+        ):
+            return sparse.csr_array((argument.values, every, np.arange(self.width + 1)), shape)
         if len(argument.rows) <= DENSE_OPERATOR * math.prod(shape) or min(shape) < 30:
             return argument.widened(self.width)
         places = argument.rows * self.width + argument.columns

@@ -196,4 +196,4 @@ def without_multipliers(derived: Derived, values: Values) -> Values:
 
 
 def as_result(value: Any) -> Any:
-    return np.array(value, dtype=float) if np.ndim(value) else float(value)
+    return np.require(value, float, ["O", "E"]) if np.ndim(value) else float(value)

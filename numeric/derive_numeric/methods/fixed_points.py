@@ -13,9 +13,9 @@ from derive_numeric.methods.driver import Settings
 class Anderson:
     """Extrapolates v <- T(v): the mix of the latest images whose mix of residuals is least."""
 
-    def __init__(self, size: int, memory: int = 10) -> None:
-        self.images, self.residuals = np.empty((2, memory, size))  # differences of successive ones
-        self.gram = np.zeros((memory, memory))
+    def __init__(self, memory: int) -> None:
+        self.images = self.residuals = np.zeros((0, 0))  # differences of successive ones
+        self.gram, self.overlaps = np.zeros((memory, memory)), np.zeros(memory)
         self.forget()
 
     def forget(self) -> None:
@@ -25,6 +25,9 @@ class Anderson:
     def __call__(self, image: Array, residual: Array) -> Array:
         before, self.latest = self.latest, (image, residual)
         if before is None:
+            shape = len(self.gram), len(image)
+            if (self.images.shape, self.images.dtype) != (shape, image.dtype):
+                self.images, self.residuals = np.empty((2, *shape), image.dtype)
             return image
         place, self.count = self.count % len(self.gram), self.count + 1
         used = min(self.count, len(self.gram))
@@ -32,11 +35,16 @@ class Anderson:
         change = np.subtract(residual, before[1], out=self.residuals[place])
         self.gram[place, :used] = self.gram[:used, place] = self.residuals[:used] @ change
         gram = self.gram[:used, :used]
+        self.overlaps[:used] += gram[place]  # with the latest residual
+        self.overlaps[place] = change @ residual
         if not 0 < gram.trace() < np.inf:
             return image
-        ridge = 1e-10 * gram.diagonal() + 1e-16 * gram.trace()
-        weights = np.linalg.solve(gram + np.diag(ridge), self.residuals[:used] @ residual)
-        return image - weights @ self.images[:used]
+        ridge = (
+            max(1e-10, 10 * float(np.finfo(image.dtype).eps)) * gram.diagonal()
+            + 1e-16 * gram.trace()
+        )
+        weights = np.linalg.solve(gram + np.diag(ridge), self.overlaps[:used])
+        return image - weights.astype(image.dtype) @ self.images[:used]
 
 
 @dataclass

@@ -19,6 +19,13 @@ def squared_norm(u: Any) -> Any:
     return np.maximum(u @ u, 0.0)
 
 
+def inner_product(left: Any, right: Any) -> Any:
+    """The sum of two matrices' products entry by entry, without a matrix of those."""
+    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
+        return np.einsum("ij,ij", left, right)
+    return (left * right).sum()
+
+
 def norm(u: Any, axis: Any = None) -> Any:
     if isinstance(u, np.ndarray) and u.ndim == 2 and axis == 1:  # faster where rows are short
         return np.sqrt(np.einsum("ij,ij->i", u, u))
@@ -49,10 +56,10 @@ def huber(u: Any, threshold: Any) -> Any:
 
 
 def xlogx(u: Any) -> Any:
-    result = np.maximum(u, 1e-300, out=np.empty(np.shape(u)))
-    np.log(result, out=result)
-    result *= u if np.min(u, initial=0) >= 0 else np.maximum(u, 0)
-    return result[()]
+    if np.min(u, initial=1) > 0:
+        return np.log(u) * u
+    u = np.maximum(u, 0)
+    return u * np.log(np.maximum(u, 1e-300))
 
 
 def relative_entropy(u: Any, t: Any) -> Any:

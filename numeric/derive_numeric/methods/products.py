@@ -10,13 +10,15 @@ LARGE_MATRIX = 250_000  # entries
 
 
 class Remembering(np.ndarray):
-    """It lives for one solve. Every array that is made from it, but its transpose, is plain."""
+    """It lives for one solve. Only it and its transpose remember."""
 
-    latest: dict[bool, tuple[Any, Any]]  # for it and for its transpose: a vector and the product
+    latest: dict[bool, tuple[Any, Any]]  # for it and for its transpose: a factor and the product
     is_turned: bool
 
     @property
-    def T(self) -> Remembering:
+    def T(self) -> Any:
+        if not hasattr(self, "latest"):
+            return np.asarray(self).T
         turned = np.asarray(self).T.view(Remembering)
         turned.latest, turned.is_turned = self.latest, not self.is_turned
         return turned
@@ -27,21 +29,26 @@ class Remembering(np.ndarray):
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()]
 
-    def __matmul__(self, vector: Any) -> Any:
+    def __matmul__(self, other: Any) -> Any:
         matrix = np.asarray(self)
-        if not (isinstance(vector, np.ndarray) and vector.ndim == 1 and hasattr(self, "latest")):
-            return matrix @ vector
-        if self.is_turned in self.latest:
-            old, product = self.latest[self.is_turned]
-            largest = np.argmax(abs(old))
-            scale = vector[largest] / (old[largest] or 1.0)
-            if (abs(vector - scale * old) <= 1e-15 * abs(vector)).all():  # a multiple, to rounding
+        if not (type(other) is np.ndarray and other.ndim in (1, 2) and hasattr(self, "latest")):
+            return matrix @ (np.asarray(other) if isinstance(other, Remembering) else other)
+        old, product = self.latest.get(self.is_turned, (np.zeros(()), None))
+        if old.shape == other.shape and old.size:
+            largest = np.unravel_index(np.argmax(abs(old)), old.shape)
+            scale = other[largest] / (old[largest] or 1.0)
+            if (abs(other - scale * old) <= 1e-15 * abs(other)).all():  # a multiple, to rounding
                 return scale * product
-        used = np.flatnonzero(vector)
-        is_few = 4 * len(used) < len(vector) and matrix.flags.f_contiguous
-        product = vector[used] @ matrix.T[used] if is_few else matrix @ vector
-        self.latest[self.is_turned] = vector.copy(), product.copy()
+        used = np.flatnonzero(other if other.ndim == 1 else other.any(axis=1))
+        is_few = 4 * len(used) < len(other) and matrix.flags.f_contiguous
+        product = (other[used].T @ matrix.T[used] if is_few else other.T @ matrix.T).T
+        self.latest[self.is_turned] = other.copy("K"), product.copy("K")
         return product
+
+    def __rmatmul__(self, other: Any) -> Any:
+        if type(other) is np.ndarray and other.ndim in (1, 2):
+            return (self.T @ other.T).T
+        return other @ np.asarray(self)
 
 
 def remembering(matrix: Any) -> Any:

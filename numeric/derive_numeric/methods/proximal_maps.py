@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,34 +12,63 @@ from derive_numeric.methods.spectra import nearest_semidefinite, symmetric_part
 
 Prox = Callable[[Any, Any], Any]
 
+SMALL_SPECTRUM = 40  # up to this order, a decomposition costs too little to be saved
 
-@dataclass(frozen=True)
-class OnSpectrum:
-    """Applies `prox` to the eigenvalues of a symmetric matrix, or else to singular values."""
 
-    prox: Prox
-    symmetric: bool
-    is_costly = True  # so that single precision pays while the answer is far away
+class OnEigenvalues:
+    """Applies `prox` to the eigenvalues of a symmetric matrix.
+
+    Near the matrix that was last decomposed, the first-order formula of Daleckii and Krein stands
+    in, as long as its error of the second order is small beside the iteration's own steps.
+    """
+
+    def __init__(self, prox: Prox) -> None:
+        self.prox, self.c = prox, np.nan
+        self.latest = self.centre = self.image = self.vectors = self.slopes = np.zeros(0)
 
     def __call__(self, matrix: Any, c: Any) -> Any:
-        matrix = matrix if np.isfinite(matrix).all() else np.zeros_like(matrix)
         if matrix.ndim > 2:
-            weights = np.broadcast_to(c, matrix.shape[:-2]) if np.ndim(c) else [c] * len(matrix)
-            return np.array([self(each, w) for each, w in zip(matrix, weights, strict=True)])
-        if self.symmetric:
-            values, left = linalg.eigh(symmetric_part(matrix), driver="evd", check_finite=False)
-            right = left.T
-        else:
-            left, values, right = linalg.svd(matrix, full_matrices=False, check_finite=False)
-        return left * self.prox(values.astype(float), c).astype(matrix.dtype) @ right
-
-
-def on_eigenvalues(prox: Prox) -> Prox:
-    return OnSpectrum(prox, symmetric=True)
+            return for_each(lambda each, own: OnEigenvalues(self.prox)(each, own), matrix, c)
+        before, matrix = self.latest, symmetric_part(matrix)
+        self.latest, size = matrix, np.linalg.norm(matrix)
+        if not np.isfinite(size):
+            return matrix
+        if c == self.c and matrix.dtype == before.dtype and len(matrix) > SMALL_SPECTRUM:
+            drift, vectors = matrix - self.centre, self.vectors
+            distance, step = np.linalg.norm(drift) / size, np.linalg.norm(matrix - before) / size
+            if distance < 0.05 and distance**2 < step / 2:
+                return (
+                    self.image + vectors @ (self.slopes * (vectors.T @ drift @ vectors)) @ vectors.T
+                )
+        values, self.vectors = linalg.eigh(matrix.T, driver="evd", check_finite=False)
+        values = values.astype(float)
+        width = 1e-6 * (abs(values).max(initial=0) or 1.0)
+        moved, above, below = (self.prox(values + shift, c) for shift in (0, width, -width))
+        # Divided differences, which become derivatives where two eigenvalues meet.
+        apart = abs(values[:, None] - values) + 2 * width
+        self.slopes = (np.maximum(above[:, None] - below, above - below[:, None]) / apart).astype(
+            matrix.dtype
+        )
+        self.centre, self.c = matrix, c
+        self.image = self.vectors * moved.astype(matrix.dtype) @ self.vectors.T
+        return self.image
 
 
 def on_singular_values(prox: Prox) -> Prox:
-    return OnSpectrum(prox, symmetric=False)
+    def lifted(matrix: Any, c: Any) -> Any:
+        if matrix.ndim > 2:
+            return for_each(lifted, matrix, c)
+        if not np.isfinite(matrix).all():
+            return matrix
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+        return left * prox(values, c) @ right
+
+    return lifted
+
+
+def for_each(prox: Prox, matrices: Any, c: Any) -> Any:
+    weights = np.broadcast_to(c, matrices.shape[:-2])
+    return np.array([prox(each, own) for each, own in zip(matrices, weights, strict=True)])
 
 
 def by_root(derivatives: Callable[[Any, Any], tuple[Any, Any]]) -> Prox:

@@ -12,7 +12,7 @@ def balance(v: Any, slope: Any, residual: Any, low: Any, high: Any, axis: Any = 
 
     Entries strictly between their bounds move first: that costs the dual objective least.
     """
-    slope = np.broadcast_to(slope, np.shape(v))
+    steepness, direction = np.abs(slope), np.sign(slope)
     if axis is not None:
         residual = np.expand_dims(residual, axis)
     rounding = 1e-15 * np.sum(abs(slope * v), axis=axis, keepdims=True)
@@ -21,11 +21,12 @@ def balance(v: Any, slope: Any, residual: Any, low: Any, high: Any, axis: Any = 
         if np.all(abs(residual) <= rounding):
             break
         below, above = np.minimum(v - low, reach), np.minimum(high - v, reach)
-        ahead = np.where(slope * residual > 0, below, above)
-        room = np.minimum(below, above) if only_free else ahead
-        capacity = np.sum(abs(slope) * room, axis=axis, keepdims=True)
+        room = (
+            np.minimum(below, above) if only_free else np.where(slope * residual > 0, below, above)
+        )
+        capacity = np.sum(steepness * room, axis=axis, keepdims=True)
         share = np.clip(residual / np.maximum(capacity, 1e-300), -1.0, 1.0)
-        moved = np.clip(v - share * np.sign(slope) * room, low, high)
+        moved = np.clip(v - share * direction * room, low, high)
         residual = residual + np.sum(slope * (moved - v), axis=axis, keepdims=True)
         v = moved
     return v
@@ -36,3 +37,9 @@ def shrinkage(size: Any, bound: Any) -> float:
     size, bound = np.broadcast_arrays(size, bound)
     over = (size > bound) & (bound > 0)
     return float(np.min(bound[over] / size[over], initial=1.0))
+
+
+def clipped(v: Any, low: Any, high: Any) -> Any:
+    """As `np.clip`, without a copy of a large array that is above its only bound."""
+    is_floor = np.size(v) > 100_000 and np.ndim(low) == np.ndim(high) == 0 and high == np.inf
+    return v if is_floor and v.min() >= low else np.clip(v, low, high)

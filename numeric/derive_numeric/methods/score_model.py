@@ -15,6 +15,8 @@ from scipy import sparse
 
 from derive_numeric.methods.affine import Array, dense_array
 
+SMALL_PRODUCT = 800_000  # multiplications: BLAS does up to so many without copying the factors
+
 
 @dataclass(frozen=True)
 class ScoreLoss:
@@ -26,12 +28,18 @@ class ScoreLoss:
     left: Any = None
     right: Any = None
 
-    def hessian(self, dtype: type) -> Callable[[Array], Array]:
-        curvature: Array = np.asarray(self.curvature, dtype)
-        if self.left is None:
-            return lambda change: curvature * change
-        left, right = self.left.astype(dtype), self.right.astype(dtype)
-        return lambda change: curvature * change + left * np.einsum("ki,ki->i", right, change)
+    def hessian(self, dtype: type) -> Callable[..., Array]:
+        """From a change of the scores of some samples to the change of their slopes."""
+        curvature: Array = np.broadcast_to(np.asarray(self.curvature, dtype), self.slope.shape)
+        left, right = (None if a is None else a.astype(dtype) for a in (self.left, self.right))
+
+        def product(change: Array, samples: slice = slice(None)) -> Array:
+            image = curvature[:, samples] * change
+            if left is not None and right is not None:
+                image += left[:, samples] * np.einsum("ki,ki->i", right[:, samples], change)
+            return image
+
+        return product
 
     def mean_hessian(self) -> Array:
         total = np.diag(np.broadcast_to(self.curvature, self.slope.shape).sum(axis=1))
@@ -56,6 +64,12 @@ class ScoreModel:
     ) -> None:
         self.x, self.loss, self.ridge, self.cost = x, loss, np.vstack(ridge), np.vstack(cost)
         self.width, self.has_offset = x.shape[1], len(ridge) > 1
+        self.has_own_terms = self.ridge.any() or self.cost.any()
+
+    def restricted(self, rows: Array) -> ScoreModel:
+        """With only these rows of W."""
+        ridge, cost = ([a[rows], a[-1]][: 1 + self.has_offset] for a in (self.ridge, self.cost))
+        return ScoreModel(self.x[:, rows], self.loss, ridge, cost)
 
     def scores(self, theta: Array) -> Array:
         scores = np.ascontiguousarray(theta[: self.width].T @ self.x.T)
@@ -73,10 +87,13 @@ class ScoreModel:
         given = self.at(theta, self.scores(theta)) if theta.any() else zero
         return given if given.value + penalty(theta) < zero.value + penalty(zero.theta) else zero
 
-    def gradient(self, point: ScorePoint) -> Array:
+    def gradient(self, point: ScorePoint, rounded: Any = None) -> Array:
+        """Only roughly, if the data are given `rounded` to single precision."""
         slope = point.loss.slope
-        parts = [(slope @ self.x).T, slope.sum(axis=1)][: 1 + self.has_offset]
-        return np.vstack(parts) + self.ridge * point.theta + self.cost
+        gradient = (slope @ self.x if rounded is None else slope.astype(np.float32) @ rounded).T
+        gradient = np.vstack([gradient, slope.sum(axis=1)]) if self.has_offset else gradient
+        own = self.ridge * point.theta + self.cost if self.has_own_terms else 0.0
+        return np.add(gradient, own, dtype=float, order="C")
 
     def searched(
         self,
@@ -133,17 +150,29 @@ class Centred:
             return self.matrix.power(2).sum(axis=0).astype(float)
         return np.einsum("ij,ij->j", self.matrix, self.matrix).astype(float)
 
-    def curved(self, hessian: Callable[[Array], Array], move: Array) -> Array:
+    def slices(self, tasks: int) -> list[tuple[slice, Any]]:
+        """Of the samples, each of which stays in the processor's cache for two products."""
+        m, n = self.matrix.shape
+        height = SMALL_PRODUCT // max(n * tasks, 1)
+        if sparse.issparse(self.matrix) or height < 100:
+            return [(slice(None), self.matrix)]
+        spans = (slice(start, start + height) for start in range(0, m, height))
+        return [(span, self.matrix[span]) for span in spans]
+
+    def curved(self, hessian: Callable[..., Array], move: Array) -> Array:
         """The loss's Hessian in the centred weights, times a move of them."""
         size = abs(move).max() or 1.0  # so that single precision has the range
-        return size * (hessian(self.times(move / size)) @ self.matrix).T.astype(float)
-
-    def times(self, move: Array) -> Array:
-        return np.ascontiguousarray((self.matrix @ move.astype(self.dtype)).T)
+        unit, image = (move / size).astype(self.dtype, order="C"), np.zeros(move.shape[::-1])
+        for span, rows in self.slices(move.shape[1]):
+            image += hessian(np.ascontiguousarray((rows @ unit).T), span) @ rows
+        return size * image.T
 
     def scores(self, move: Array) -> Array:
-        size = abs(move).max() or 1.0
-        return size * self.times(move / size).astype(float)
+        size, scores = abs(move).max() or 1.0, np.empty((move.shape[1], self.matrix.shape[0]))
+        unit = (move / size).astype(self.dtype, order="C")
+        for span, rows in self.slices(move.shape[1]):
+            scores[:, span] = (rows @ unit).T
+        return np.multiply(scores, size, out=scores)
 
     def gradient(self, of_theta: Array) -> Array:
         return of_theta - np.outer(self.mean, of_theta[-1])

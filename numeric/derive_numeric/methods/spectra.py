@@ -8,6 +8,7 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from derive_numeric.methods.certificate import Violation
 
@@ -23,12 +24,14 @@ def block_matrix(*blocks: Any) -> Any:
 
 
 def cholesky_diagonal(matrix: Any) -> Any:
-    """None unless the matrix is positive definite, which this proves sooner than its spectrum."""
-    try:
-        diagonal = np.linalg.cholesky(symmetric_part(matrix)).diagonal(0, -2, -1)
-    except np.linalg.LinAlgError:
+    """None unless it is one positive definite matrix, which this proves sooner than a spectrum."""
+    if matrix.ndim != 2 or not matrix.size:
         return None
-    return diagonal if np.isfinite(diagonal).all() else None
+    factor, failed = linalg.lapack.dpotrf(
+        symmetric_part(matrix).T, lower=True, clean=False, overwrite_a=True
+    )
+    diagonal = factor.diagonal()
+    return diagonal if not failed and np.isfinite(diagonal).all() else None
 
 
 def eigenvalues(matrix: Any) -> Any:

@@ -25,7 +25,7 @@ def read_start(
     try:
         for name, value in point.items():
             value = padded(name, value, shapes, known) if name in ragged else value
-            point[name] = as_array(name, value, len(shapes[name]))
+            point[name] = as_array(name, value, len(shapes[name])).copy()
         sizes = sizes_of(point, {name: shapes[name] for name in point}, known)
     except ValueError as error:
         raise ValueError(f"in start, {error}") from None
