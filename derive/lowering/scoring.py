@@ -39,19 +39,20 @@ def score_of(derivation: Derivation) -> Score | None:
     return found[0] if len(found) == 1 else None
 
 
-def _affine_parts(expr: Expr, problem: Problem) -> Iterator[Expr]:
+def affine_parts(expr: Expr, problem: Problem) -> Iterator[Expr]:
+    """What is left of an expression beside its atoms, and within them."""
     form = analyse(expr, scope_of(problem))
     yield form.affine
     for term in form.terms:
         yield from (term.weight, *term.atom.parameters)
         for operand in term.atom.operands:
-            yield from _affine_parts(operand, problem)
+            yield from affine_parts(operand, problem)
 
 
 def _scores(problem: Problem, data: Quantity, weights: Quantity) -> Score | None:
     try:
         wholes = (problem.objective, *(each.excess for each in problem.constraints))
-        parts = [p for w in wholes for p in _affine_parts(w, problem) if mentions(p, [data.symbol])]
+        parts = [p for w in wholes for p in affine_parts(w, problem) if mentions(p, [data.symbol])]
     except NoAtom:
         return None
     terms = [term for part in parts for term in monomials(part, problem.facts)]

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
@@ -87,6 +88,8 @@ class Classifier(ClassifierMixin, Estimator):
     def decision_function(self, X: Any) -> Any:
         """A column for each class; of two classes, one number that is positive for the second."""
         scores = self._scores(X)
+        if self.task.link == "identity":  # the scores are fitted to the codes themselves
+            scores = scores - np.mean(self.task.codes)
         return scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores
 
     def predict(self, X: Any) -> Any:
@@ -95,7 +98,7 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
-    """It predicts the score, whatever function of that the loss compares with the target."""
+    """It predicts that function of the score which the loss compares with the target."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,6 +121,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict(self, X: Any) -> Any:
         scores = self._scores(X)
+        scores = {"exp": np.exp, "logistic": expit}.get(self.task.link, np.asarray)(scores)
         return scores.ravel() if self._is_flat else scores
 
 

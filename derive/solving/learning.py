@@ -5,17 +5,30 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from derive.algebra import free_indices
-from derive.duality.results import Derivation
+from sympy import Symbol
+
+from derive.algebra import (
+    Entry,
+    assignment,
+    canonical,
+    equal,
+    free_indices,
+    mentions,
+    substitute,
+    total,
+)
+from derive.duality.results import Derivation, Score
 from derive.errors import InputError
 from derive.lowering import solver_source
 from derive.lowering.inputs import free_sizes, undeclared_labels, used_data
-from derive.lowering.scoring import score_of
+from derive.lowering.scoring import affine_parts, score_of
 from derive.problem import Quantity
 from derive_numeric.assembly import KERNEL_OPTIONS, argument
 
 # Two labels as two numbers; a class as its position, or as a row of such numbers; or real values.
 Coding = Literal["pair", "position", "indicator", "value", "values"]
+# The target is compared with the score itself, or with this function of it; or it is no such thing.
+Link = Literal["identity", "exp", "logistic", ""]
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,7 @@ class Task:
     target: str
     coding: Coding
     codes: tuple[float, float]  # what stands for "no" and for "yes"
+    link: Link
     classes: str  # the size that counts them, if the data do not show it
     defaults: tuple[tuple[str, float | None], ...]
     is_pairwise: bool  # the matrix is a Gram matrix
@@ -56,6 +70,9 @@ def task_of(derivation: Derivation) -> Task:
         (*tasks,),
     ):
         raise _unfit(f"the target {target.name} does not match the scores of a row")
+    link = _link(derivation, score, target)
+    if not link and coding in ("value", "values"):
+        raise _unfit(f"it is not clear which function of the score predicts {target.name}")
     sizes = free_sizes(problem)
     classes = str(tasks[0].size) if coding == "position" and str(tasks[0].size) in sizes else ""
     scalars = [each.name for each in data if not each.axes] + [s for s in sizes if s != classes]
@@ -68,6 +85,7 @@ def task_of(derivation: Derivation) -> Task:
         argument(target.name),
         coding,
         codes,
+        link,
         classes and argument(classes),
         tuple(defaults.items()),
         problem.kernel == "precomputed",
@@ -88,3 +106,31 @@ def _coding(derivation: Derivation, target: Quantity) -> Coding:
     return (
         "pair" if len(target.members) == 2 or target.name in undeclared_labels(problem) else "value"
     )
+
+
+def _link(derivation: Derivation, score: Score, target: Quantity) -> Link:
+    problem, value = derivation.problem, score.value
+    indices = (score.row, *(index for index in free_indices(value) if index != score.row))
+    if len(indices) != len(target.axes) or target.encoding:
+        return ""
+    wholes = (problem.objective, *(each.excess for each in problem.constraints))
+    parts = [p for w in wholes for p in affine_parts(w, problem) if mentions(p, [target.symbol])]
+    entry, matrix = Entry(target.symbol, *indices), [Symbol(score.data)]
+    fitted = (
+        canonical(substitute(part, assignment(entry, value)), problem.facts) for part in parts
+    )
+    if all(mentions(part, matrix) for part in parts) and not any(
+        mentions(f, matrix) for f in fitted
+    ):
+        return "identity"
+    # Under the loss f(score) - target * score, the best score has the slope f' = target.
+    losses = [term for term in derivation.objective.terms if mentions(term.expr, matrix)]
+    if len(losses) != 1 or losses[0].atom.primitive not in ("exp", "logistic") or parts[1:]:
+        return ""
+    (loss,), affine = losses, derivation.objective.affine
+    if free_indices(loss.weight):
+        return ""
+    pairing = total(loss.weight * entry * value, *indices)
+    is_own = equal(total(loss.atom.u, *loss.indices), total(value, *indices), problem.facts)
+    is_own = is_own and not mentions(canonical(affine + pairing, problem.facts), matrix)
+    return ("exp" if loss.atom.primitive == "exp" else "logistic") if is_own else ""

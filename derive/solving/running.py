@@ -106,9 +106,12 @@ def _keyword(name: str) -> str:
 
 
 def gap_history(solver: ModuleType, data: Mapping[str, Any], **options: Any) -> dict[int, float]:
-    """By iteration, what the progress line would show in one solve."""
+    """By iteration, what the progress line would show in one solve.
+
+    A library shows no iterates, so the solver's own interior-point method runs in its place.
+    """
     history: dict[int, float] = {}
-    thread = threading.current_thread()
+    thread, names = threading.current_thread(), vars(solver)
 
     def record(progress: Any, iteration: int, gap: float) -> None:
         if threading.current_thread() is thread:
@@ -116,8 +119,14 @@ def gap_history(solver: ModuleType, data: Mapping[str, Any], **options: Any) -> 
 
     with _RECORDING, warnings.catch_warnings(action="ignore", category=DataWarning):
         original, solver.Progress.__call__ = solver.Progress.__call__, record
+        library = names.get("library") if "by_interior_point" in names else None
+        if library:
+            names["library"] = lambda n: (
+                None if threading.current_thread() is thread else library(n)
+            )
         try:
             run_solver(solver, data, **options)
         finally:
             solver.Progress.__call__ = original
+            names.update({"library": library} if library else {})
     return history

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from coupled_problems import instance, text_of
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -53,6 +53,24 @@ def test_two_classes_with_a_kernel_agree_with_scikit_learn():
     theirs = SVC(C=2, gamma=0.3, tol=1e-8).fit(X, labels)
     scores = ours.fit(X, labels).decision_function(X)
     np.testing.assert_allclose(scores, theirs.decision_function(X), atol=1e-3)
+
+
+def rowwise(loss, labels=""):
+    return derive.read(
+        rf"\[ \min_{{w, b}} \sum_{{i=1}}^m {loss} \] $x_i \in \mathbb{{R}}^n$ {labels}"
+    )
+
+
+def test_a_prediction_is_on_the_scale_of_the_target():
+    counts, score = np.random.default_rng(0).poisson(np.exp(X[:, 0] / 2)), r"(w^\top x_i + b)"
+    ours = rowwise(rf"(\exp{score} - y_i {score})").estimator(tol=1e-10).fit(X, counts)
+    theirs = PoissonRegressor(alpha=0, tol=1e-10).fit(X, counts)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-3)
+    squares, oaks = rowwise(rf"(y_i - {score})^2", r"$y_i \in \{0, 1\}$"), NAMES == "oak"
+    expected = LinearRegression().fit(X, oaks).predict(X) > 0.5
+    assert list(squares.estimator().fit(X, oaks).predict(X)) == list(expected)
+    with pytest.raises(derive.InputError, match="which function of the score"):
+        rowwise(rf"(y_i + {score})^2").estimator()
 
 
 def test_a_search_with_several_jobs_survives_pickling():

@@ -8,6 +8,7 @@ import pytest
 from generated import samples, solver_of
 
 import derive
+from derive.solving import gap_history
 from derive_numeric.methods.affine import Affine
 from derive_numeric.methods.model import Model
 from derive_numeric.methods.products import remembering
@@ -45,6 +46,13 @@ def test_the_first_method_that_is_installed_solves_alone(missing, runs, monkeypa
         result = solver.solve(**program(seed))
         assert result.status == "optimal"
         assert result.objective == pytest.approx(optima[seed], rel=1e-6)
+
+
+def test_the_history_of_the_gap_has_every_iteration():
+    gaps = gap_history(solver_of(QP), program())
+    assert len(gaps) > 3
+    assert list(gaps) == list(range(len(gaps)))
+    assert solver_of(QP).library("piqp")
 
 
 def test_an_array_that_changed_in_place_is_not_taken_for_the_old_one():

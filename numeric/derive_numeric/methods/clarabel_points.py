@@ -75,13 +75,18 @@ def refutation(program: ConicProgram, found: Any, max_iter: int | None) -> str:
     return ""
 
 
-def clarabel_points(named: Values, settings: Settings) -> Iterator[Values]:
-    """`named` has the model, and its variables and multipliers under their names."""
+def clarabel_points(named: Values, settings: Settings, refutes: bool = False) -> Iterator[Values]:
+    """`named` has the model, and its variables and multipliers under their names.
+
+    Unless it `refutes`, a lack of optima is left to the next method, whose rays are more exact.
+    """
     proposals = Proposals(named, settings)
     for share, stride, is_scaled in CLARABEL_RUNS:
         given = proposals.scaled[0] if is_scaled else proposals.program
         found = run_clarabel(given, max(share * settings.tol, 1e-15), stride, settings.max_iter)
         if str(found.status).endswith("Infeasible"):
+            if not refutes:
+                return
             scaled = proposals.scaled[0]
             ray = found if is_scaled else run_clarabel(scaled, 1e-9, stride, settings.max_iter)
             if verdict := refutation(scaled, ray, settings.max_iter):
