@@ -122,6 +122,8 @@ class Notation:
     positive_part: str = "max"  # or "bracket", for [u]_+
     trace: bool = False  # an inner product of matrices is written as a trace
     kernel: str = "K"
+    lagrangian: Spelling | None = None  # where the text writes one
+    macros: Mapping[str, str] = field(default_factory=dict)  # the body of each, by name
     multipliers: tuple[Spelling | None, ...] = ()  # names given in the text, by constraint
     term_order: Mapping[frozenset[frozenset[Symbol]], tuple[frozenset[Symbol], ...]] = field(
         default_factory=dict
@@ -150,12 +152,14 @@ class Problem:
     assumptions: tuple[Relation, ...] = ()
     notation: Notation = field(default_factory=Notation)
     name: str = "problem"
+    title: str = ""  # the text's own
     objective_name: Spelling | None = None  # as in J(w) = ...
     tag: str = ""  # the author's equation number
     kernel: str = ""  # "rbf", "poly" or "precomputed", where the solver is to use one
     span: Span | None = None
     places: tuple[tuple[Expr, Span], ...] = ()  # of the terms as typed
     warnings: tuple[Notice, ...] = ()
+    others: tuple[Span, ...] = ()  # the other problems of the text
     guessed: tuple[str, ...] = ()  # the variables that no list names
 
     @property

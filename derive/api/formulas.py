@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from textwrap import dedent
 
-from sympy import Add, And, Basic, Expr, Rel
+from sympy import And, Basic, Expr, Rel
 
 from derive.algebra import (
     Relation,
-    assignment,
-    free_indices,
-    substitute,
     to_sympy,
-    total,
 )
-from derive.duality import results
-from derive.narration.prose import Voice
 from derive_reports import latex, markdown, text
 from derive_reports.document import Display, Document
 
@@ -80,37 +74,3 @@ def as_text(display: Display) -> str:
 def _relational(relation: Relation) -> Basic:
     sign = "==" if relation.op == "=" else relation.op
     return Rel(to_sympy(relation.left), to_sympy(relation.right), sign, evaluate=False)
-
-
-def stationarity(derivation: results.Derivation, block: results.Block) -> list[Relation]:
-    """A zero gradient or, at a kink, that the variable's terms reach their infimum."""
-    if block.gradient is not None:
-        return [Relation(block.gradient, "=")]
-    shared = Voice(derivation).companions[block.name]
-    owner = shared[0]
-    linear = (total(each.coefficient * each.entry, *free_indices(each.entry)) for each in shared)
-    reached = Relation(Add(*(term.expr for term in owner.terms), *linear), "=", owner.value)
-    return [reached, *owner.conditions]
-
-
-def has_condition(block: results.Block) -> bool:
-    """A kink beside an abstract function, or an L0 term, leaves neither gradient nor infimum."""
-    return block.kind != "open" or block.gradient is not None
-
-
-def kkt(derivation: results.Derivation) -> Iterator[Relation]:
-    for block in derivation.blocks:
-        yield from stationarity(derivation, block)
-    yield from derivation.split.problem.constraints
-    yield from derivation.split.signs
-    for cone in derivation.split.cones:
-        yield from cone.slackness
-    for each in derivation.slackness:
-        yield Relation(each.multiplier * each.excess, "=")
-
-
-def updated(update: results.Update) -> Expr:
-    """The entry's value after one step."""
-    if update.prox is None or update.point is None:
-        return update.moved
-    return substitute(update.prox, assignment(update.point, update.moved))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,9 +22,9 @@ from derive.api.solutions import Data, Solution
 from derive.api.verdicts import Verdict, check_one
 from derive.choices import KERNELS, LANGUAGES, require_choice
 from derive.duality import results
-from derive.errors import Source
+from derive.errors import Notice, Source
 from derive.messages import speaking
-from derive.narration import displays
+from derive.narration import conditions, displays
 from derive.narration.declarations import problem_file
 from derive.narration.printer import Printer
 from derive.narration.report import narrate
@@ -96,9 +97,10 @@ class Problem:
     def stationarity(self) -> dict[str, Formula]:
         """For each variable's name, the condition under which it is best for the Lagrangian."""
         shown = displays.stationarity(self._derived)
-        blocks = filter(formulas.has_condition, self._derived.blocks)
+        blocks = filter(conditions.has_condition, self._derived.blocks)
         return {
-            b.name: Formula(shown[b.name], formulas.stationarity(self._derived, b)) for b in blocks
+            b.name: Formula(shown[b.name], conditions.stationarity(self._derived, b))
+            for b in blocks
         }
 
     @cached_property
@@ -117,16 +119,16 @@ class Problem:
     @property
     def kkt(self) -> Formula | None:
         """None where some variable has no stationarity condition."""
-        if not all(map(formulas.has_condition, self._derived.blocks)):
+        if not all(map(conditions.has_condition, self._derived.blocks)):
             return None
-        return Formula(displays.kkt(self._derived), list(formulas.kkt(self._derived)))
+        return Formula(displays.kkt(self._derived), list(conditions.kkt(self._derived)))
 
     @property
     def update_rule(self) -> dict[str, Formula]:
         """For each variable's name, its gradient or proximal step. Empty with constraints."""
         shown, descent = displays.updates(self._derived), self._derived.descent
         updates = descent.updates if descent else ()
-        return {each.name: Formula(shown[each.name], formulas.updated(each)) for each in updates}
+        return {each.name: Formula(shown[each.name], conditions.updated(each)) for each in updates}
 
     @property
     def derivation(self) -> Derivation:
@@ -175,6 +177,10 @@ class Problem:
         method: str = "auto",
         engine: str = "typst",
         language: str | None = None,
+        worked: bool = False,
+        slides: bool = False,
+        exercise: bool = False,
+        plain: bool = False,
         target: str | None = None,
         **values: Any,
     ) -> Report:
@@ -187,7 +193,9 @@ class Problem:
         settings = checked_settings(derived.problem, given) if random else {}
         place = Path("out", self.name) if folder is None else Path(folder)
         own = None if random else solutions.for_report(derived, given, file)
-        options = Options(method, engine, language or self._origin.language)
+        options = Options(
+            method, engine, language or self._origin.language, worked, slides, exercise, plain
+        )
         return write_report(derived, place, own, settings, options, self._origin.files)
 
     def check(self, formula: str) -> Verdict:
@@ -262,5 +270,16 @@ def _read(origin: _Origin, name: str, kernel: str | None) -> Problem:
     problem = semantics.read_problem(
         origin.source, name=name, kernel=kernel or "", **origin.options
     )
-    warn(problem.warnings)
+    warn([*problem.warnings, *_of_others(problem)])
     return Problem(problem, origin)
+
+
+def _of_others(problem: model.Problem) -> list[Notice]:
+    if not problem.others:
+        return []
+    named = [
+        f"line {span.line}" + f" ({textwrap.shorten(span.text, 60)})" * (len(problem.others) <= 5)
+        for span in problem.others
+    ]
+    said = f"the text has other problems, which --line chooses: {'; '.join(named)}"
+    return [Notice(said, problem.span)]

@@ -82,6 +82,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "default": "en",
         "help": "of what is written (default: en)",
     },
+    "--worked": {"action": "store_true", "help": "work the data through, or a tiny instance"},
+    "--slides": {"action": "store_true", "help": "also write slides.pdf and slides.tex"},
+    "--exercise": {"action": "store_true", "help": "also write exercise.pdf and exercise.tex"},
+    "--plain": {"action": "store_true", "help": "also write plain.py, a short solver to read"},
     "--engine": {
         "choices": ENGINES,
         "default": "typst",
@@ -90,15 +94,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 _READING = "--assume --variables --multipliers --macros"
 _SOLVING = "--set --target --kernel --method"
+_HANDOUTS = "--worked --slides --exercise --plain"
 
 # For each command: its job, its arguments, and examples.
 _COMMANDS = {
     "run": (
         "derive, generate a solver, cross-check it, and write the report",
-        f"problem --data --json --line {_READING} {_SOLVING} --engine --language",
+        f"problem --data --json --line {_READING} {_SOLVING} --engine --language {_HANDOUTS}",
         "derive run soft-margin-svm\n"
         "derive run problem.tex --data train.csv --set C=1 -o results\n"
-        "derive run ridge --method gradient",
+        "derive run ridge --method gradient\n"
+        "derive run hard-margin-svm --language zh --worked --slides --exercise --plain",
     ),
     "show": (
         "print the derivation",

@@ -52,9 +52,9 @@ def _values(arguments: Namespace) -> dict[str, Any]:
 
 def _run(arguments: Namespace, said: Warnings) -> Answer:
     problem = derive.load(arguments.problem, **_reading(arguments))
-    report = problem.write_report(
-        arguments.output, arguments.data, engine=arguments.engine, **_values(arguments)
-    )
+    names = ("engine", "worked", "slides", "exercise", "plain")
+    options = {name: getattr(arguments, name) for name in names}
+    report = problem.write_report(arguments.output, arguments.data, **options, **_values(arguments))
     status = 0 if report.files["pdf"] else 1
     if not arguments.json:
         return str(report), status

@@ -2,3 +2,4 @@
 
 from derive.documents.files import decode, load, text_source
 from derive.documents.markup import Directive, Document, Formula, read_document
+from derive.documents.titles import title_of

@@ -15,6 +15,7 @@ from derive.figures.convergence import gap_by_iteration
 from derive.figures.path import coefficient_path
 from derive.figures.polynomial import polynomial_fit
 from derive.figures.studio import NoFigure, Studio
+from derive.lowering.inputs import used_data
 from derive.solving import load_solver
 from derive_reports.document import Figure
 
@@ -22,14 +23,25 @@ __all__ = ["figures"]
 
 
 def figures(
-    derivation: Derivation, source: str, check: CrossCheck, data: Mapping[str, Any] | None = None
+    derivation: Derivation,
+    source: str,
+    check: CrossCheck,
+    data: Mapping[str, Any] | None = None,
+    settings: Mapping[str, float] | None = None,
+    origin: str = "yours",
 ) -> tuple[Figure, ...]:
-    """Those that fit the problem, and for which the solver in `source` reaches every optimum."""
+    """Those that fit the problem, and for which the solver in `source` reaches every optimum.
+
+    `settings` are scalars given without data. The `origin` of the data is "yours" or "example".
+    """
     drawn = []
     with warnings.catch_warnings(action="ignore"):  # the cross-check has warned of the data
         usable = data is not None and not derivation.problem.having("function")
         given = checked(derivation.problem, data) if usable and data else None
-        studio = Studio(derivation, load_solver(source), check, given)
+        known = {name.removesuffix("_"): x for name, x in (data or settings or {}).items()}
+        numbers = (q.name for q in used_data(derivation.problem) if not q.axes)
+        scalars = {name: float(known[name]) for name in numbers if name in known}
+        studio = Studio(derivation, load_solver(source), check, given, scalars, origin)
         is_plain = not any(q.encoding for q in derivation.problem.having("data"))
         of_plain_data = [decision_boundary, coefficient_path, polynomial_fit] * is_plain
         for draw in (*of_plain_data, gap_by_iteration):

@@ -9,9 +9,10 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from derive.algebra import Max, free_indices, mentions
-from derive.figures.studio import NoFigure, Studio, number, value_of
+from derive.figures.studio import NoFigure, Studio, value_of
 from derive.messages import message
 from derive.narration.labels import labels_of
+from derive.narration.numerals import decimal
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, sentences, tell
 from derive.problem import Quantity
@@ -35,6 +36,7 @@ def decision_boundary(studio: Studio) -> Figure:
         raise NoFigure
     matrix, weight = studio.problem.quantities[score.data], _weight(studio)
     data, origin = _points(studio, matrix, labels, outlier=bool(weight))
+    weight = "" if weight in studio.scalars else weight  # the user's own is not varied
     if weight:
         panels = _two_weights(studio, data, matrix, labels, weight)
         lead = tell("figures.weights", origin=origin, C=Printer(studio.problem).symbol(weight))
@@ -59,7 +61,7 @@ def _worded(panels: list[plots.Boundary]) -> list[plots.Boundary]:
         key: str(message("figures.key", key)) for key in ("boundary", "margin", "on", "inside")
     }
     for key, label in ("high", max(panels[0].labels)), ("low", min(panels[0].labels)):
-        words[key] = message("figures.key", "label", label=text.formula(number(label)))
+        words[key] = message("figures.key", "label", label=text.formula(decimal(label)))
     for k, key in enumerate("xy", 1):
         words[key] = message("figures.label", "feature", k=k)
     return [replace(panel, words=words) for panel in panels]
@@ -74,7 +76,7 @@ def _two_weights(
         for value in values:
             panel = _panel(studio, data | {weight: value}, matrix, labels)
             if panel.scores.min() < -1e-4 and panel.scores.max() > 1e-4:
-                return value, replace(panel, title=text.formula(studio.setting(weight, value)))
+                return value, replace(panel, title=plots.label(studio.setting(weight, value)))
         raise NoFigure
 
     value, large = first([100.0, 10.0, 1.0, 0.1])
@@ -96,7 +98,7 @@ def _points(studio: Studio, matrix: Quantity, labels: str, outlier: bool) -> tup
         count = given[matrix.name].shape[0]
         chosen = np.random.default_rng(0).permutation(count)[:_MOST_POINTS]
         origin = message(
-            "figures.origin", "yours" if count <= _MOST_POINTS else "rows", count=_MOST_POINTS
+            "figures.origin", studio.origin if count <= _MOST_POINTS else "rows", count=_MOST_POINTS
         )
         return studio.rows(given, matrix, chosen), origin
     random, side = np.random.default_rng(3), np.resize([1.0, -1.0], _POINTS)

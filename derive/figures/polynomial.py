@@ -12,7 +12,7 @@ from derive.figures.penalised import Penalised
 from derive.figures.studio import NoFigure, Studio
 from derive.messages import message
 from derive.narration.prose import sentences, tell
-from derive_reports import plots, text
+from derive_reports import plots
 from derive_reports.document import Figure
 
 _POINTS, _DEGREE = 20, 15
@@ -38,6 +38,8 @@ def polynomial_fit(studio: Studio) -> Figure:
     best = min(held, key=lambda weight: np.sum((held[weight] - grid) ** 2))
     if np.abs(held[best] - grid).max() > 0.5:  # the loss is no fit of the responses after all
         raise NoFigure
+    if (own := studio.scalars.get(model.weight)) is not None:
+        best, held = own, {own: on_grid @ fit(powers, own)}
     # Without a penalty the basis does not matter, and an orthonormal one is well conditioned.
     basis, triangle = np.linalg.qr(powers)
     free = on_grid @ np.linalg.solve(triangle, fit(basis, _NEGLIGIBLE))
@@ -52,7 +54,12 @@ def polynomial_fit(studio: Studio) -> Figure:
         ]
         return plots.Chart(curves, label("input"), label("response"), title, y_limits=(-2, 2))
 
-    setting = text.formula(studio.setting(model.weight, best))
+    setting = plots.label(studio.setting(model.weight, best))
     drawing = plots.charts([panel(label("free"), free), panel(setting, held[best])])
-    lead = tell("figures.polynomial", degree=str(_DEGREE), count=str(_POINTS))
+    lead = tell(
+        "figures.polynomial",
+        "tuned" if own is None else "given",
+        degree=str(_DEGREE),
+        count=str(_POINTS),
+    )
     return Figure("polynomial", drawing, sentences(lead, model.stand_in()))

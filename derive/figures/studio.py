@@ -15,6 +15,7 @@ from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.lowering.arrays import lower
 from derive.lowering.inputs import used_data
+from derive.narration.numerals import decimal
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, listed, tell
 from derive.problem import Problem, Quantity
@@ -23,8 +24,8 @@ from derive_numeric.cvxpy_model import compute
 from derive_numeric.methods.driver import Result
 from derive_numeric.methods.inputs import dense
 from derive_numeric.methods.values import Values
-from derive_reports import text
-from derive_reports.formula import Formula, Number, row, script
+from derive_reports import plots
+from derive_reports.formula import Formula, row
 
 
 class NoFigure(Exception):
@@ -37,6 +38,8 @@ class Studio:
     solver: ModuleType
     check: CrossCheck
     given: Values | None  # the user's data, with their sizes
+    scalars: Mapping[str, float]  # that the user gave, with the data or without
+    origin: str = "yours"  # of `given`, or "example"
 
     @property
     def problem(self) -> Problem:
@@ -56,13 +59,13 @@ class Studio:
         sizes = [axis.size for axis in matrix.axes]
         if not all(isinstance(size, Symbol) for size in sizes) or sizes[0] == sizes[1]:
             raise NoFigure
-        fixed = {q.name: self.given[q.name] for q in self.numbers() if self.given}
+        fixed = dict(self.scalars)
         fixed |= {sizes[0].name: rows, sizes[1].name: columns}
         if (data := next(random_instances(self.problem, fixed), None)) is None:
             raise NoFigure
         # Round numbers read better in a caption.
-        rounded = {q.name: float(f"{data[q.name]:.1g}") for q in self.numbers() if not self.given}
-        return data | rounded
+        rounded = {q.name: float(f"{data[q.name]:.1g}") for q in self.numbers()}
+        return data | rounded | dict(self.scalars)
 
     def numbers(self) -> list[Quantity]:
         return [quantity for quantity in used_data(self.problem) if not quantity.axes]
@@ -77,7 +80,7 @@ class Studio:
         return data | cut | {str(matrix.axes[0].size): len(chosen)}
 
     def setting(self, name: str, value: float) -> Formula:
-        return row(Printer(self.problem).symbol(name), "=", number(value))
+        return row(Printer(self.problem).symbol(name), "=", decimal(value, 3))
 
     def settings(self, data: Values, apart_from: str = "") -> Phrase:
         """The sentence of a caption that gives the numbers which the figure holds fixed."""
@@ -85,14 +88,8 @@ class Studio:
         return tell("figures.settings", held=listed(held)) if held else ""
 
     def label(self, name: str) -> str:
-        """A symbol as plain text, for an axis."""
-        return text.formula(Printer(self.problem).symbol(name))
-
-
-def number(value: float) -> Formula:
-    digits, _, power = f"{abs(value):.3g}".partition("e")
-    scale = ["times", script(10, sup=int(power))] if power else []
-    return row(*["-"] * bool(value < 0), Number(digits), *scale)
+        """A symbol for an axis."""
+        return plots.label(Printer(self.problem).symbol(name))
 
 
 def value_of(expr: Expr, values: Mapping[str, Any], indices: Sequence[Index] = ()) -> Any:

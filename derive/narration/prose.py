@@ -15,6 +15,7 @@ from derive.duality.results import Derivation
 from derive.messages import message, template, translated
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
+from derive.narration.spelling import spelled
 from derive.problem import Problem
 from derive_reports.document import Equation, Heading, Inline, Paragraph, Ref, paragraph
 from derive_reports.formula import Formula, Letter
@@ -84,7 +85,9 @@ class Voice:
 
     @cached_property
     def lagrangian(self) -> Formula:
-        return Letter(unused(self.printer.problem, "L", "Lambda", "H", "Lagr"))
+        letter = unused(self.printer.problem, "L", "Lambda", "H", "Lagr")
+        typed = self.derivation.problem.notation.lagrangian
+        return spelled(typed) if typed and typed.letter == letter else Letter(letter)
 
     @cached_property
     def companions(self) -> dict[str, list[results.Block]]:

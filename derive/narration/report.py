@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -21,8 +20,8 @@ if TYPE_CHECKING:
 def narrate(derivation: Derivation, with_warnings: bool = False) -> Document:
     """The mathematics alone."""
     voice = Voice(derivation)
-    warnings = map(_warning, derivation.warnings if with_warnings else ())
-    return _document(derivation, [*statement.result(voice), *warnings, *_derivation(voice)])
+    warnings = warnings_of(derivation) if with_warnings else []
+    return titled(derivation, [*statement.result(voice), *warnings, *steps_of(voice)])
 
 
 def full_report(
@@ -30,20 +29,22 @@ def full_report(
     method: str = "auto",
     check: CrossCheck | None = None,
     figures: Sequence[Figure] = (),
+    worked: Sequence[Block] = (),
 ) -> Document:
     """The mathematics, then the solver, its cross-check, and what it computes."""
     from derive.narration.method import method_section  # which loads the solver's templates
 
     voice = Voice(derivation)
     blocks = [*statement.result(voice), *([evidence.verdict(voice, check)] if check else [])]
-    blocks += [*map(_warning, derivation.warnings), *_derivation(voice)]
+    blocks += [*warnings_of(derivation), *steps_of(voice)]
+    blocks += [heading("worked"), *worked] if worked else []
     blocks += [heading("solver"), *method_section(derivation, method)]
     blocks += evidence.cross_check(voice, check) if check else []
     blocks += [heading("figures"), *figures] if figures else []
-    return _document(derivation, blocks)
+    return titled(derivation, blocks)
 
 
-def _derivation(voice: Voice) -> list[Block]:
+def steps_of(voice: Voice) -> list[Block]:
     by_duality = (
         duality.lagrangian,
         duality.elimination,
@@ -57,8 +58,13 @@ def _derivation(voice: Voice) -> list[Block]:
         *(by_duality if voice.number("lagrangian") else ()),
         kernel.kernel_form,
         descent.update_rule,
+        descent.relaxation,
     )
     return [block for section in sections for block in section(voice)]
+
+
+def warnings_of(derivation: Derivation) -> list[Block]:
+    return list(map(_warning, derivation.warnings))
 
 
 def _warning(notice: Notice) -> Block:
@@ -67,10 +73,9 @@ def _warning(notice: Notice) -> Block:
     return Note(message("report.warning"), tell("report.notice", *forms, line=line, notice=text))
 
 
-def _document(derivation: Derivation, blocks: list[Block]) -> Document:
-    """A text that begins with a Markdown heading lends it as the title."""
-    span = derivation.problem.span
-    first = span and re.match(r"# +(\S.{0,200}?)[ #]*\r?\n", span.source.text)
-    title = first[1] if first else derivation.problem.name
+def titled(derivation: Derivation, blocks: list[Block]) -> Document:
+    """Under the text's own title, or else the problem's name."""
+    problem, span = derivation.problem, derivation.problem.span
     origin = message("report.origin", file=PurePath(span.file).name, line=span.line) if span else ""
-    return Document(title, tuple(blocks), origin, current_language())
+    title, macros = problem.title or problem.name, problem.notation.macros
+    return Document(title, tuple(blocks), origin, current_language(), macros=macros)

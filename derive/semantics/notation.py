@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derive.algebra import Range
-from derive.problem import Notation
+from derive.problem import Notation, Spelling
+from derive.semantics import conventions
+from derive.semantics.definitions import definition_in
+from derive.semantics.prose import Block
 from derive.semantics.ranks import shown
 from derive.semantics.shapes import Meaning
 from derive.syntax.nodes import Name, Node, Op, args_of, is_op, walk
@@ -40,3 +43,12 @@ def notation_of(meaning: Meaning, nodes: Sequence[Node], kernel: str) -> Notatio
         kernel=kernel or "K",
         term_order={frozenset(order): order for order in reversed(meaning.elaborator.orders)},
     )
+
+
+def lagrangian_in(blocks: Sequence[Block]) -> Spelling | None:
+    """How the text writes a Lagrangian that it defines: a function of several symbols."""
+    for clause in (clause for block in blocks for clause in block.parsed.clauses):
+        defined = definition_in(clause.node)
+        if defined and defined.parameters[1:] and defined.head.name == conventions.LAGRANGIAN:
+            return defined.head.spelling
+    return None

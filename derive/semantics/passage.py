@@ -128,7 +128,7 @@ def _is_over_functions(optimum: Optimum) -> bool:
     )
 
 
-def _objectives(
+def defined_objectives(
     blocks: Sequence[Block], wanted: Sequence[int]
 ) -> Iterator[tuple[int, Chain, Name]]:
     for k in wanted:
@@ -144,7 +144,7 @@ def _objectives(
 
 
 def _last_objective(blocks: Sequence[Block], wanted: Sequence[int]) -> Passage | None:
-    found = list(_objectives(blocks, wanted))
+    found = list(defined_objectives(blocks, wanted))
     if not found:
         return None
     k, chain, head = next(each for each in found if each[2].name == found[-1][2].name)

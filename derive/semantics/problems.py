@@ -7,13 +7,15 @@ from dataclasses import replace
 
 from derive import limits
 from derive.algebra import Determinant, Relation, is_matrix_inequality, mentions
-from derive.documents import Document, read_document
+from derive.documents import Document, read_document, title_of
 from derive.errors import InputError, LimitError, Notice, Source
 from derive.problem import Problem
 from derive.semantics import accounting, multipliers
+from derive.semantics.alternatives import other_problems, penalty_on
 from derive.semantics.assumptions import assumed, is_same, require_understood, symbol_first
 from derive.semantics.mentions import having
-from derive.semantics.notation import notation_of
+from derive.semantics.notation import lagrangian_in, notation_of
+from derive.semantics.objectives import over_parameters, with_lone_formula
 from derive.semantics.options import (
     Options,
     assumed_clauses,
@@ -44,11 +46,20 @@ def read_problem(
     macros: Source | None = None,
     kernel: str = "",
 ) -> Problem:
-    document = read_document(source, macros)
+    document = with_lone_formula(read_document(source, macros))
     blocks = blocks_of(document)
-    passage = find_passage(document, blocks, line)
+    passage = penalty_on(line, document, blocks) or find_passage(document, blocks, line)
+    others = other_problems(document, blocks, passage) if line is None else ()
+    passage = passage if variables else over_parameters(passage, blocks)
     options = Options(assume, variables, multipliers, kernel)
-    return replace(problem_at(passage, document, blocks, options), name=name)
+    problem = problem_at(passage, document, blocks, options)
+    notation = replace(
+        problem.notation,
+        lagrangian=lagrangian_in(blocks[passage.block + 1 :]),
+        macros={k: macro.body for k, macro in document.macros.items() if macro.default is None},
+    )
+    title = title_of(document, blocks[passage.block].parsed.formula)
+    return replace(problem, name=name, title=title, notation=notation, others=others)
 
 
 def problem_at(

@@ -60,7 +60,7 @@ def update_rule(voice: Voice) -> list[Block]:
         blocks += [lead, smooth.printer.equation(formula.target, "=", formula.value, number=number)]
     for update in descent.updates:
         blocks += _sparsity(descent, smooth, update)
-    return [*blocks, *_relaxation(voice)]
+    return blocks
 
 
 def _gradients(voice: Voice, descent: Descent, smooth: _Smooth) -> list[Block]:
@@ -166,8 +166,8 @@ def _all_zero(printer: Printer, update: Update) -> list[Block]:
     return [lead, Equation(claim, None, test.quantifier)]
 
 
-def _relaxation(voice: Voice) -> list[Block]:
-    if voice.derivation.convex:
+def relaxation(voice: Voice) -> list[Block]:
+    if voice.derivation.convex or not voice.derivation.descent:
         return []
 
     def relaxed(node: Basic) -> Basic:

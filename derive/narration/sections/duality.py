@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from derive.algebra import Delta, base_of, total
 from derive.atoms import NamedSet
 from derive.duality import results
@@ -51,6 +53,11 @@ def _multipliers(voice: Voice) -> Paragraph:
 
 
 def elimination(voice: Voice) -> list[Block]:
+    each = (block for _, blocks in steps(voice) for block in blocks)
+    return [heading("stationarity"), bound(voice), *each]
+
+
+def bound(voice: Voice) -> Paragraph:
     derivation = voice.derivation
     variables = voice.names(block.name for block in derivation.blocks)
     lead = voice.tell("duality.bound", L=voice.lagrangian, variables=variables)
@@ -60,11 +67,16 @@ def elimination(voice: Voice) -> list[Block]:
     whole = derivation.split.problem
     symmetric = [name for name in whole.variables if whole.quantities[name].structure]
     remark = tell("duality.symmetric", names=voice.names(symmetric)) if symmetric else ""
-    blocks: list[Block] = [heading("stationarity"), sentences(lead, apart, shortcut, remark)]
+    return sentences(lead, apart, shortcut, remark)
+
+
+def steps(voice: Voice) -> Iterator[tuple[list[str], list[Block]]]:
+    """The step for each variable, with the names of those that it treats."""
+    derivation = voice.derivation
     conjugates = {step.name: step for step in derivation.conjugates}
     shown = displays.stationarity(derivation)
     for block in derivation.blocks:
-        group = voice.companions[block.name]
+        group, blocks = voice.companions[block.name], list[Block]()
         is_held = bool(block.terms) and isinstance(block.terms[0].atom, NamedSet)
         if block.kind == "conjugate" and block.terms[0].atom.name in conjugates and not is_held:
             blocks += _conjugate(voice, conjugates.pop(block.terms[0].atom.name), group)
@@ -74,7 +86,8 @@ def elimination(voice: Voice) -> list[Block]:
                 shown[block.name],
                 *_outcome(voice, block, group),
             ]
-    return blocks
+        if blocks:
+            yield [b.name for b in ([block] if block.gradient is not None else group)], blocks
 
 
 def _conjugate(voice: Voice, step: ConjugateStep, group: list[results.Block]) -> list[Block]:

@@ -72,16 +72,23 @@ def cases(voice: Voice) -> list[Block]:
     return [heading("cases"), *blocks] if has_cases else blocks
 
 
-def _support(voice: Voice, box: Box) -> list[Block]:
-    """The three cases in words, where the multiplier weighs the rows of a classifier."""
-    kernel, multiplier = voice.derivation.kernel, box.multiplier
+def weighs_support_vectors(voice: Voice, box: Box) -> bool:
+    """Whether the multiplier alone weighs the rows of a classifier, and may be zero."""
+    kernel = voice.derivation.kernel
     if not (kernel and labels_of(voice.derivation) and len(kernel.expansions) == 1):
-        return []
-    (name, weight), *_ = kernel.weights.items()
+        return False
+    weight, *_ = kernel.weights.values()
     at_zero = any(r.op == "=" and r.right == 0 for case in box.cases for r in case.when)
     unknowns = {Symbol(c.name) for c in voice.derivation.split.constraints} & symbols(weight)
-    if not at_zero or unknowns != {multiplier.args[0]}:
+    return at_zero and unknowns == set(box.multiplier.args[:1])
+
+
+def _support(voice: Voice, box: Box) -> list[Block]:
+    """The three cases in words."""
+    kernel, multiplier = voice.derivation.kernel, box.multiplier
+    if not (kernel and weighs_support_vectors(voice, box)):
         return []
+    name, *_ = kernel.weights
     zero = voice.printer.inline(multiplier, "=", 0, vector=False)
     support = tell("optimality.support", zero=zero, w=voice.printer.symbol(name))
     margin = tell("optimality.margin", multiplier=voice.printer.inline(multiplier, vector=False))

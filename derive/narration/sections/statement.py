@@ -12,20 +12,14 @@ from derive.narration.declarations import symbol_table
 from derive.narration.ordering import terms_in_order
 from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, heading, listed, sentences, tell
-from derive.problem import Problem
 from derive_reports.document import Block, Paragraph
 from derive_reports.formula import Letter, script
 
 
 def result(voice: Voice) -> list[Block]:
     derivation = voice.derivation
-    blocks: list[Block] = [
-        heading("result"),
-        tell("statement.problem"),
-        displays.problem(derivation),
-    ]
-    if derivation.stated:
-        blocks[2:2] = _in_squares(derivation.stated, voice)
+    blocks = [heading("result"), tell("statement.problem"), *in_squares(voice)]
+    blocks.append(displays.problem(derivation))
     if dual := displays.dual(derivation):
         blocks += [tell("statement.has_dual"), replace(dual, number=None)]
         return [
@@ -54,8 +48,11 @@ def result(voice: Voice) -> list[Block]:
     return [*blocks, sentences(why, lead), *rules]
 
 
-def _in_squares(stated: Problem, voice: Voice) -> list[Block]:
-    roots = voice.derivation.roots
+def in_squares(voice: Voice) -> list[Block]:
+    """The problem as it was stated, where the derivation has squares for its variables."""
+    stated, roots = voice.derivation.stated, voice.derivation.roots
+    if stated is None:
+        return []
     printer = Printer(stated.with_quantities(*voice.derivation.problem.quantities.values()))
     lead = tell(
         "statement.in_squares",
@@ -126,10 +123,10 @@ def symbols(voice: Voice) -> list[Block]:
     derivation = voice.derivation
     known = derivation.split.problem if voice.number("lagrangian") else derivation.problem
     lead = tell("statement.as_read", problem=voice.cite("problem"))
-    return [heading("symbols"), lead, symbol_table(known, derivation.problem), _convexity(voice)]
+    return [heading("symbols"), lead, symbol_table(known, derivation.problem), convexity(voice)]
 
 
-def _convexity(voice: Voice) -> Paragraph:
+def convexity(voice: Voice) -> Paragraph:
     derivation, printer = voice.derivation, voice.printer
     terms = derivation.objective.terms
     if not derivation.convex:
