@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sympy import Expr, Pow, log
 
+from derive import messages
 from derive.algebra import (
     Apply,
     Entry,
@@ -51,6 +52,7 @@ def made_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
 def _assuming(problem: Problem, need: Need, span: Span | None) -> Problem:
     if isinstance(need, Relation):
         fact = f"{_typed(problem, need.left)} {SIGNS[need.op]} {need.right}"
+        message = messages.message("reading.assumed", "fact", fact=fact)
         problem = replace(problem, assumptions=(*problem.assumptions, need))
     else:
         quantity = problem.quantities[need[0].name]
@@ -58,10 +60,8 @@ def _assuming(problem: Problem, need: Need, span: Span | None) -> Problem:
             return problem
         if need[1] == "symmetric" and quantity.structure:
             return problem
-        fact = f"that {quantity.name} is symmetric"
-        fact += "" if need[1] == "symmetric" else f" and positive {need[1]}"
+        message = messages.message("reading.assumed", need[1], name=quantity.name)
         problem = problem.with_quantities(replace(quantity, structure=need[1]))
-    message = f"convexity needs it, so Derive assumes {fact}"
     return replace(problem, warnings=(*problem.warnings, Notice(message, span)))
 
 
@@ -83,9 +83,7 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
         if constraint.op == "=" and (form := _of_named_functions(excess, scope)):
             names = ", ".join(sorted({term.atom.value().name for term in form.terms}))
             notices.append(
-                Notice(
-                    f"convexity needs it, so Derive assumes that {names} is affine", constraint.span
-                )
+                Notice(messages.message("reading.assumed", "affine", name=names), constraint.span)
             )
             forms.append(form)
             continue
@@ -101,10 +99,9 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
         needs += more
     needs = [need for need in dict.fromkeys(needs) if need not in problem.assumptions]
     for need in needs:
-        fact = "a matrix ⪰ 0" if is_matrix_inequality(need) else f"{_typed(problem, need.left)} ≥ 0"
-        notices.append(
-            Notice(f"{fact} is assumed, since a function is not defined otherwise", problem.span)
-        )
+        value = "" if is_matrix_inequality(need) else _typed(problem, need.left)
+        said = messages.message("reading.domain", "other" if value else "matrix", value=value)
+        notices.append(Notice(said, problem.span))
     notices += _narrowed(problem, [objective, *forms])
     assumptions, warnings = (*problem.assumptions, *needs), (*problem.warnings, *notices)
     return replace(problem, assumptions=assumptions, warnings=warnings), objective, forms
@@ -128,7 +125,7 @@ def _narrowed(problem: Problem, forms: list[Form]) -> list[Notice]:
         value, domain = term.atom.value(), term.atom.domain()
         if value.has(MatrixPower) and any(is_matrix_inequality(r) and r.op == ">" for r in domain):
             if canonical(Over(domain[0].excess, *domain[0].indices), problem.facts) not in known:
-                message = "this matrix is kept positive definite, where its inverse is convex"
+                message = messages.message("reading.kept", "matrix")
                 notices.append(Notice(message, problem.place(term.origin, problem.span)))
             continue
         divisors = {p.base for p in value.atoms(Pow) if p.exp.is_Integer and p.exp < 0}
@@ -137,7 +134,7 @@ def _narrowed(problem: Problem, forms: list[Form]) -> list[Notice]:
             u for u in bounded if not value.has(log) and (u in divisors or value.has(1 / u))
         ):
             if canonical(Over(-under, *free_indices(under)), problem.facts) not in known:
-                message = "this divisor is kept positive, where the quotient is convex"
+                message = messages.message("reading.kept", "divisor")
                 notices.append(Notice(message, problem.place(term.origin, problem.span)))
     return notices
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sympy import Expr, Symbol
 
+from derive import messages
 from derive.algebra import free_indices, mentions, symbols
 from derive.atoms import Form, analyse
 from derive.duality.cases import boxes_of
@@ -130,8 +131,8 @@ def _with_dual(result: Derivation, checker: Checker) -> Derivation:
 
 def _not_zero(divisor: Expr, problem: Problem) -> Notice:
     names = ", ".join(sorted(s.name for s in symbols(divisor) if not problem.facts.positive(s)))
-    message = f"the dual divides by a weight that {names or 'a condition'} can make zero"
-    return Notice(f"{message}; where it is, what it divides must be zero too", problem.span)
+    message = messages.message("reading.zero_weight", "named" if names else "other", names=names)
+    return Notice(message, problem.span)
 
 
 def _with_meaning(result: Derivation, forms: list[Form]) -> Derivation:

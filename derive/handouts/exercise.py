@@ -9,7 +9,7 @@ from derive.narration import displays
 from derive.narration.declarations import symbol_table
 from derive.narration.printer import Printer
 from derive.narration.prose import Voice, listed, sentences, tell
-from derive.narration.report import titled, warnings_of
+from derive.narration.report import titled
 from derive.narration.sections import descent, duality, kernel, optimality, statement
 from derive_reports.document import Block, Document, Heading, Paragraph, Strong, paragraph
 
@@ -34,7 +34,6 @@ def exercise(voice: Voice, worked: Mapping[str, list[Block]]) -> Document:
         symbol_table(derivation.problem, derivation.problem),
         *asked,
         Heading(message("exercise.heading", "solutions"), numbered=False, new_page=True),
-        *warnings_of(derivation),
     ]
     for k, (_, solution) in enumerate(questions, 1):
         title = Heading(message("exercise.heading", "solution", k=k), 2, numbered=False)

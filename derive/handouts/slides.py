@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.messages import message
 from derive.narration import displays
 from derive.narration.prose import Voice, heading
-from derive.narration.report import steps_of, titled, warnings_of
+from derive.narration.report import steps_of, titled
 from derive.narration.sections import statement
-from derive_reports.document import Block, Document, Figure
+from derive_reports.document import Block, Document, Figure, Heading
 
 
 def slides(voice: Voice, worked: Sequence[Block], figures: Sequence[Figure]) -> Document:
@@ -18,10 +19,15 @@ def slides(voice: Voice, worked: Sequence[Block], figures: Sequence[Figure]) -> 
         heading("problem"),
         *statement.in_squares(voice),
         displays.problem(derivation),
-        *warnings_of(derivation),
         *steps_of(voice),
-        *worked,
+        *map(_as_example, worked),
         heading("figures"),
         *figures,
     ]
     return replace(titled(derivation, blocks), slides=True)
+
+
+def _as_example(block: Block) -> Block:
+    return (
+        Heading(message("worked.slide", part=block.text)) if isinstance(block, Heading) else block
+    )

@@ -63,8 +63,8 @@ class Message(str):
     values: dict[str, object]
 
 
-def message(key: str, /, *forms: str, **values: object) -> Message:
-    """The entry with the values put in. They stay text, whatever braces they hold."""
+def message(key: str, /, *forms: str, **values: object) -> str:
+    """The entry as a `Message`, with the values put in as text, whatever braces they hold."""
     said = Message(template(key, *forms).format_map({k: translated(v) for k, v in values.items()}))
     said.key, said.forms, said.values = key, forms, values
     return said

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def narrate(derivation: Derivation, with_warnings: bool = False) -> Document:
     """The mathematics alone."""
     voice = Voice(derivation)
-    warnings = warnings_of(derivation) if with_warnings else []
+    warnings = _warnings(derivation) if with_warnings else []
     return titled(derivation, [*statement.result(voice), *warnings, *steps_of(voice)])
 
 
@@ -36,7 +36,7 @@ def full_report(
 
     voice = Voice(derivation)
     blocks = [*statement.result(voice), *([evidence.verdict(voice, check)] if check else [])]
-    blocks += [*warnings_of(derivation), *steps_of(voice)]
+    blocks += [*_warnings(derivation), *steps_of(voice)]
     blocks += [heading("worked"), *worked] if worked else []
     blocks += [heading("solver"), *method_section(derivation, method)]
     blocks += evidence.cross_check(voice, check) if check else []
@@ -63,7 +63,7 @@ def steps_of(voice: Voice) -> list[Block]:
     return [block for section in sections for block in section(voice)]
 
 
-def warnings_of(derivation: Derivation) -> list[Block]:
+def _warnings(derivation: Derivation) -> list[Block]:
     return list(map(_warning, derivation.warnings))
 
 

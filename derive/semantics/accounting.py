@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
+from derive import messages
 from derive.errors import InputError, Notice, ShapeError
 from derive.semantics.declarations import Declaration, declarations_in, subjects_of
 from derive.semantics.definitions import definition_in
@@ -26,7 +27,6 @@ from derive.syntax.nodes import (
 
 RELATION = re.compile(r"[=<>≤≥∈]|\\(?:[lg]eq?|in|succ|prec)")
 CONNECTIVES = ("if", "or", "otherwise", "implies", "iff")
-CONSTRAIN = "To make it one, put it after 'subject to'."
 
 
 def require_plain(statement: Statement) -> Iterator[Notice]:
@@ -54,7 +54,7 @@ def require_plain(statement: Statement) -> Iterator[Notice]:
         and not facts_in(statement.prose)
         and not cues_in(statement.prose)
     ):
-        yield Notice(f"the words '{statement.prose}' are ignored", node.span)
+        yield Notice(messages.message("reading.words", words=statement.prose), node.span)
     is_described = subjects_of(node) and (statement.prose or statement.facts or statement.is_inline)
     if not (isinstance(node, Chain) or is_op(node, "...") or is_described):
         raise InputError("an equation or an inequality is expected here", node.span)
@@ -102,15 +102,12 @@ def bounds_of(declared: Declaration, statement: Statement) -> Iterator[Statement
 
 def left_out(statement: Statement, why: str = "") -> Notice:
     if why:
-        return Notice(f"this is ignored: {why}", statement.node.span)
-    message = "this is about a variable but outside the problem, so it is no constraint"
-    return Notice(f"{message}. {CONSTRAIN}", statement.node.span)
+        return Notice(messages.message("reading.ignored", why=why), statement.node.span)
+    return Notice(messages.message("reading.outside"), statement.node.span)
 
 
 def taken_in(statement: Statement) -> Notice:
-    return Notice(
-        "this stands outside the problem, but is read as a constraint", statement.node.span
-    )
+    return Notice(messages.message("reading.taken_in"), statement.node.span)
 
 
 def unread(statement: Statement) -> Iterator[Notice]:

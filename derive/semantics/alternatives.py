@@ -61,8 +61,13 @@ def other_problems(document: Document, blocks: Sequence[Block], taken: Passage) 
     return tuple(node.span for node in sorted(distinct, key=distinct.__getitem__))
 
 
-def penalty_on(line: int | None, document: Document, blocks: Sequence[Block]) -> Passage | None:
-    """The text's problem with the penalty that this line defines in the place of its own."""
+def penalty_on(
+    line: int | None, document: Document, blocks: Sequence[Block]
+) -> tuple[Passage, list[Block]] | None:
+    """The text's problem with the penalty that this line defines in the place of its own.
+
+    The blocks come back without the definitions of that name, which have been used up.
+    """
     if line is None:
         return None
     spans = {p.block: blocks[p.block].parsed.formula.span for p in _penalties(blocks)}
@@ -82,8 +87,14 @@ def penalty_on(line: int | None, document: Document, blocks: Sequence[Block]) ->
             repairs = blocks[penalty.block].parsed.warnings
             objectives = ((objective, passage.objectives[0][1]),)
             warnings = (notice, *passage.warnings, *repairs)
-            return replace(passage, objectives=objectives, warnings=warnings)
+            used = {each.block for each in _penalties(blocks) if each.name == penalty.name}
+            rest = [_after_first(b) if k in used else b for k, b in enumerate(blocks)]
+            return replace(passage, objectives=objectives, warnings=warnings), rest
     return None
+
+
+def _after_first(block: Block) -> Block:
+    return replace(block, parsed=replace(block.parsed, clauses=block.parsed.clauses[1:]))
 
 
 def _penalties(blocks: Sequence[Block]) -> Iterator[_Penalty]:

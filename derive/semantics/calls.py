@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from derive import limits
+from derive import limits, messages
 from derive.errors import InputError, LimitError, Notice
 from derive.semantics import conventions
 from derive.semantics.definitions import Definition
@@ -124,7 +124,7 @@ class Expander:
             return self.mapped(typed[0], letter)
         arguments = tuple(self.expand(a, depth) for each in typed for a in self.parameters(each))
         if head.name == conventions.SIGMOID and len(typed) == 1:
-            self.warnings.append(Notice("σ is read as the sigmoid, 1 / (1 + exp(-u))", head.span))
+            self.warnings.append(Notice(messages.message("reading.sigmoid"), head.span))
             return Op(head.span, "sigmoid", arguments)
         if head.name in ("tr", "Tr") and len(typed) == 1:  # typed without a backslash
             return Op(head.span, "tr", arguments)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from derive import messages
 from derive.errors import Notice
 from derive.semantics import accounting, conventions
 from derive.semantics.declarations import Declaration, declarations_in, subjects_of
@@ -81,7 +82,7 @@ def constraints_of(statement: Statement, text: Prepared) -> Iterator[Constraint]
             unstated = text.table.running - stated if stated else set()
             part = with_longer_sums(part, unstated, text.warnings)
             if (paired := over_pairs(part, stated | _letters_outside_sums(part))) != part:
-                message = "this sum is read as over pairs; for one constraint each, give a range"
+                message = messages.message("reading.pairs")
                 text.warnings.append(Notice(message, part.span))
                 part = paired
             whole = replace(statement, node=text.constants.named(part))

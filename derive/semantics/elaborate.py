@@ -10,6 +10,7 @@ from typing import Any
 import sympy
 from sympy import Add, Expr, Mul, S, Symbol, exp, log, sqrt
 
+from derive import messages
 from derive.algebra import (
     Abs,
     Apply,
@@ -161,7 +162,7 @@ class Elaborator(Indexer):
                 return tensors.power(whole, self.tensor(node.args[1], indices), sizes, span)
         parts = [self.tensor(arg, indices) for arg in node.args]
         if name in ("log", "ln") and parts[0].kind == "M" and isinstance(parts[0].body, Abs):
-            self.warnings.append(Notice("these bars are read as the determinant", span))
+            self.warnings.append(Notice(messages.message("reading.bars", "determinant"), span))
             return spectra.of_matrix(
                 "logdet", replace(parts[0], body=parts[0].body.args[0]), sizes, span
             )
@@ -192,7 +193,7 @@ class Elaborator(Indexer):
             return parts[0].transposed()
         if name == "^":
             if isinstance(parts[0].body, SpectralNorm):
-                message = "this is read as the spectral norm; for the Frobenius norm, write _F"
+                message = messages.message("reading.bars", "spectral")
                 self.warnings.append(Notice(message, span))
             spectra.hint_size(parts[0].body, parts[1].body, sizes)
             return tensors.power(parts[0], parts[1], sizes, span)
@@ -222,7 +223,7 @@ class Elaborator(Indexer):
             (inside,) = args_of(node.args[0], "|")
             value, exponent = self.tensor(inside, indices), self.tensor(node.args[1], indices)
             if value.axes:
-                self.warnings.append(Notice("these bars are read as the 2-norm", node.span))
+                self.warnings.append(Notice(messages.message("reading.bars", "norm"), node.span))
             length = Tensor(tensors.norm(value, "2", node.span))
             return tensors.power(length, exponent, self.sizes, node.span)
         inside = node.args[0]
@@ -236,9 +237,7 @@ class Elaborator(Indexer):
         if value.kind == "M" and which in spectra.NORMS:
             return Tensor(spectra.NORMS[which](Over(value.body, *value.axes)))
         if value.kind == "M" and which != "F":
-            self.warnings.append(
-                Notice("this norm is taken over all entries of the matrix", node.span)
-            )
+            self.warnings.append(Notice(messages.message("reading.bars", "entries"), node.span))
         if which not in ("", "0", "1", "2", "infty", "F") and _is_exponent(node.args[1]):
             return Tensor(tensors.p_norm(value, self.scalar(node.args[1], indices), node.span))
         return Tensor(tensors.norm(value, which or "2", node.span))

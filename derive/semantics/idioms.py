@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive import messages
 from derive.errors import Notice, Span
 from derive.problem import Spelling
 from derive.semantics import conventions
@@ -55,7 +56,9 @@ class Idioms(Letters, ABC):
             args = (Op(a.span, "ones") if _is_one(a) else self._resolved(a) for a in node.args)
             return replace(node, args=tuple(args))
         if node.name == "^" and self.small_t and _is_small_t(*node.args):
-            self.warnings.append(Notice("the superscript t is read as a transpose", self.small_t))
+            self.warnings.append(
+                Notice(messages.message("reading.superscript", "transpose"), self.small_t)
+            )
             return self._resolved(Op(node.span, "T", (base,)))
         if node.name == "prime" and isinstance(base, Name):
             primed = self._resolved(unprimed(node))
@@ -113,7 +116,9 @@ class Idioms(Letters, ABC):
                 if not (is_array or len(bases) > 1):
                     return None
                 self.warnings.append(
-                    Notice(f"the superscript {letter} is read as an index", node.span)
+                    Notice(
+                        messages.message("reading.superscript", "index", letter=letter), node.span
+                    )
                 )
                 raised = (exponent, *base.subscripts)
                 return self._resolved(replace(base, span=node.span, subscripts=raised, raised=True))
@@ -121,7 +126,7 @@ class Idioms(Letters, ABC):
         if is_number or base.name in self.sets or (letter not in listed and self._is_value(letter)):
             return None
         self.warnings.append(
-            Notice(f"the superscript {letter} is read as part of a name", node.span)
+            Notice(messages.message("reading.superscript", "name", letter=letter), node.span)
         )
         spelling = replace(base.spelling, label=base.spelling.label + letter, high=True)
         return self._resolved(replace(base, span=node.span, spelling=spelling))

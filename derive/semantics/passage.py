@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from derive import messages
 from derive.documents import Document
 from derive.errors import InputError, LimitError, Notice
 from derive.problem import Sense
@@ -148,7 +149,7 @@ def _last_objective(blocks: Sequence[Block], wanted: Sequence[int]) -> Passage |
     if not found:
         return None
     k, chain, head = next(each for each in found if each[2].name == found[-1][2].name)
-    message = f"no problem is stated, so {head.name}, the last objective defined, is minimised"
+    message = messages.message("reading.last_objective", name=head.name)
     rest = itertools.dropwhile(lambda c: c.link != "subject to", blocks[k].parsed.clauses)
     warnings = (Notice(message, chain.span),)
     return Passage(

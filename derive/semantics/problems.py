@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive import limits
+from derive import limits, messages
 from derive.algebra import Determinant, Relation, is_matrix_inequality, mentions
 from derive.documents import Document, read_document, title_of
 from derive.errors import InputError, LimitError, Notice, Source
@@ -48,7 +48,8 @@ def read_problem(
 ) -> Problem:
     document = with_lone_formula(read_document(source, macros))
     blocks = blocks_of(document)
-    passage = penalty_on(line, document, blocks) or find_passage(document, blocks, line)
+    swapped = penalty_on(line, document, blocks)
+    passage, blocks = swapped or (find_passage(document, blocks, line), blocks)
     others = other_problems(document, blocks, passage) if line is None else ()
     passage = passage if variables else over_parameters(passage, blocks)
     options = Options(assume, variables, multipliers, kernel)
@@ -132,7 +133,7 @@ def _problem(
     span, elaborator = text.objective.span, meaning.elaborator
     warnings = [*text.warnings, *elaborator.warnings]
     if text.expander.feature_maps and not options.kernel:
-        message = "without --kernel the feature map is the identity, and the kernel is linear"
+        message = messages.message("reading.feature_map")
         warnings.append(Notice(message, span))
     problem = Problem(
         passage.sense,
@@ -177,7 +178,7 @@ def _with_relations(
         is_own = statement.standing == Standing.CONSTRAINT
         if not mentions(relation.excess, problem.unknowns):
             assumptions.append(symbol_first(relation))
-            message = "this has no variable, so it is assumed of the data"
+            message = messages.message("reading.no_variable")
             warnings += [Notice(message, relation.span)] * (
                 not relation.excess.as_coeff_Mul()[1].is_Symbol
             )
@@ -187,7 +188,7 @@ def _with_relations(
         closed = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
         if is_own or not any(is_same(closed, each) for each in constraints):
             is_domain = is_matrix_inequality(relation) and problem.objective.has(Determinant)
-            message = "this strict inequality is read with equality allowed"
+            message = messages.message("reading.strict")
             warnings += [Notice(message, relation.span)] * (closed != relation and not is_domain)
             warnings += [accounting.taken_in(statement)] * (not is_own)
             constraints.append(closed)

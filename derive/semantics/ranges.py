@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sympy import Expr, S, Symbol
 
+from derive import messages
 from derive.algebra import Range
 from derive.errors import Notice
 from derive.semantics.dots import as_node, whole_number
@@ -104,7 +105,7 @@ def with_shifted_ranges(
             first = max(first, min(first, S.One) - min(shifts))
         if last + max(shifts) not in named and (over := last.as_coeff_Add()[0] + max(shifts)) > 0:
             last -= min(over, max(shifts))
-        message = f"no range is stated for {letter}, so it is taken from {first} to {last}"
+        message = messages.message("reading.range", letter=letter, first=first, last=last)
         warnings.append(Notice(message, node.span))
         ends = as_node(first, node.span), as_node(last, node.span)
         found.append(Quantifier(node.span, (letter,), *ends))
@@ -248,7 +249,7 @@ def with_longer_sums(node: Node, running: Collection[str], warnings: list[Notice
     for term in args_of(node, "+"):
         longer = _joined(terms[-1], term, set(free_letters(term, running))) if terms else None
         if longer:
-            warnings.append(Notice("this term is read as part of the sum before it", term.span))
+            warnings.append(Notice(messages.message("reading.longer_sum"), term.span))
             terms[-1] = longer
         else:
             terms.append(with_longer_sums(term, running, warnings))

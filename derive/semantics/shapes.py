@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, Mul, S, Symbol, Tuple
 
+from derive import messages
 from derive.algebra import Index, Range, Relation, Sum, mentions, symbols, upto, walk
 from derive.errors import InputError, Notice, ShapeError
 from derive.semantics import conventions
@@ -73,10 +74,10 @@ def interpret(text: Prepared, sign: int) -> Meaning:
         elaborator.warnings.append(Notice(f"the entries of {name} {guess}", firsts[name].span))
     for one, other in itertools.combinations(sorted(sizes.optional_sets), 2):
         if axes[one] == axes[other]:
-            message = f"{one} and {other} are read as subsets of one axis"
+            message = messages.message("reading.subsets", one=one, other=other)
             elaborator.warnings.append(Notice(message, firsts[other].span))
     for name in divisors:
-        message = f"{name} is read as the number of terms that it divides"
+        message = messages.message("reading.count", name=name)
         elaborator.warnings.append(Notice(message, firsts[name].span))
     return Meaning(value, tuple(relations), axes, elaborator)
 
@@ -250,5 +251,5 @@ def _require_known_sizes(whole: Tuple, axes: Axes, text: Prepared) -> None:
 
 
 def _doubt(use: Name, rank: int) -> Notice:
-    shape = ("a number", "a vector", "a matrix")[min(2, rank - shown(use))]
-    return Notice(f"the shape of {use.span.text} is not stated; it is read as {shape}", use.span)
+    shape = ("number", "vector", "matrix")[min(2, rank - shown(use))]
+    return Notice(messages.message("reading.shape", shape, name=use.span.text), use.span)

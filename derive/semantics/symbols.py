@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sympy import Expr, Integer
 
+from derive import messages
 from derive.algebra import Range
 from derive.errors import Notice
 from derive.semantics import conventions
@@ -145,7 +146,7 @@ class SymbolTable(Idioms):
         if spelling.letter == conventions.IDENTITY and is_sized and name.name not in self.sizes:
             return Op(name.span, "identity")
         if self.ones and plain_letter(name) == conventions.ONES:
-            self.warnings.append(Notice("e is read as the vector of ones", self.ones))
+            self.warnings.append(Notice(messages.message("reading.ones"), self.ones))
             return Op(name.span, "ones")
         return name
 

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from derive import messages
 from derive.errors import InputError, Notice, Span
 from derive.semantics import conventions
 from derive.semantics.declarations import unprimed
@@ -31,7 +32,7 @@ class _Part:
     """A term of the objective, or a constraint, in which one of `symbols` should vary."""
 
     symbols: frozenset[str]
-    why: str
+    why: str  # a form of the message "reading.unlisted"
     is_needed: bool = True
 
 
@@ -128,16 +129,16 @@ def _parts(form: _Form, has_list: bool) -> Iterator[_Part]:
         for term in (*terms_of(left), *terms_of(right))
         if isinstance(term, Name) and term is not right
     }
-    yield _Part(in_objective, "the objective has no other")
+    yield _Part(in_objective, "objective")
     for term in _terms(form.objective):
         own = _symbols(term)
         candidates = own & constrained - bounds if has_list or isinstance(term, Name) else own
-        yield _Part(candidates, "it has a cost and stands in a constraint", False)
+        yield _Part(candidates, "cost", False)
     for (left, op, right), is_simple in zip(links, simple, strict=True):
         own = _symbols(left, right)
         if op in ("<", ">", "!=") and is_simple:
             continue
-        why = "otherwise a constraint would have no variable"
+        why = "constraint"
         if is_simple and has_list:
             own &= (
                 in_objective & _symbols(*(side for a, _, b in compound for side in (a, b)))
@@ -200,18 +201,17 @@ def choose_variables(
         chosen |= _offsets(chosen, form, evidence)
         for name in (name for name in form.names if name in chosen - start):
             why = next(
-                (p.why for p in parts if name in p.symbols and not p.symbols & start),
-                "it is the offset of one",
+                (p.why for p in parts if name in p.symbols and not p.symbols & start), "offset"
             )
-            message = f"{name} is not listed under the min or max, but is taken as a variable"
-            warnings.append(Notice(f"{message}: {why}", form.names[name].span))
+            message = messages.message("reading.unlisted", why, name=name)
+            warnings.append(Notice(message, form.names[name].span))
         warnings += _unlisted_offsets(chosen, form, evidence)
     else:
         chosen, is_a_choice = _guessed(covers, form, evidence, parts)
         if is_a_choice:
             names = ", ".join(name for name in form.names if name in chosen)
-            message = f"no variables are listed, so they are taken to be {names}"
-            warnings.append(Notice(f"{message}; use --variables to choose others", objective.span))
+            message = messages.message("reading.guessed", names=names)
+            warnings.append(Notice(message, objective.span))
     return list(dict.fromkeys([*found, *(name for name in form.names if name in chosen)])), warnings
 
 
@@ -234,13 +234,15 @@ def _listed(evidence: Evidence, form: _Form) -> tuple[list[str], list[Notice]]:
         is_whole = evidence.are_under_min and name.name.lower() in form.names
         if not family and name.name not in form.names and is_whole:
             family = [name.name.lower()]  # the W of w_1, ..., w_K
-            warnings.append(Notice(f"{name.name} is read as all of the {family[0]}", name.span))
+            message = messages.message("reading.family", name=name.name, family=family[0])
+            warnings.append(Notice(message, name.span))
         found += [name.name] if name.name in form.names else family
         if name.name not in form.names and not family:
             if evidence.exact:
-                message = f"the variable {name.name} does not occur in the problem"
-                raise InputError(message, name.span)
-            warnings.append(Notice(f"{name.name} does not occur in the problem", name.span))
+                raise InputError(
+                    f"the variable {name.name} does not occur in the problem", name.span
+                )
+            warnings.append(Notice(messages.message("reading.absent", name=name.name), name.span))
     return list(dict.fromkeys(found)), warnings
 
 
@@ -373,8 +375,10 @@ def _beside_weights(chosen: Collection[str], form: _Form, evidence: Evidence) ->
 
 def _unlisted_offsets(chosen: Collection[str], form: _Form, evidence: Evidence) -> list[Notice]:
     names = _beside_weights(chosen, form, evidence) - set(evidence.declared)
-    message = "is not listed under the min or max, so it is data"
-    return [Notice(f"{name} {message}", form.names[name].span) for name in sorted(names)]
+    return [
+        Notice(messages.message("reading.unlisted", "data", name=name), form.names[name].span)
+        for name in sorted(names)
+    ]
 
 
 def listed_names(items: Sequence[Node]) -> list[Name]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Integer
 
-from derive import limits
+from derive import limits, messages
 from derive.errors import InputError, LimitError
 from derive.problem import Spelling
 from derive.syntax.cursor import span_of, split
@@ -59,7 +59,7 @@ def attach(parser: Parser, node: Node) -> Node:
         elif not lower and not upper and _lost_underscore(parser, node):
             lower.append(parser.argument())
             typed = first.to(parser.peek(-1).span)
-            parser.session.warn(f"{typed.text} is read as if an underscore had been lost", typed)
+            parser.session.warn(messages.message("reading.underscore", typed=typed.text), typed)
         else:
             break
         if len(lower) > 1 or len(upper) > limits.AXES or not all(lower + upper):

@@ -90,7 +90,7 @@ def _by_latex(document: Document, folder: Path) -> Pdf:
     source = latex.document(document)
     (folder / "report.tex").write_text(source, encoding="utf-8", errors="replace")
     engines = ["lualatex", "pdflatex"] if latex.needs_unicode_engine(source) else ["pdflatex"]
-    engines = ["lualatex", "xelatex"] if document.language == "zh" else engines
+    engines = ["lualatex"] if document.language == "zh" else engines
     program = next(filter(None, map(shutil.which, engines)), None)
     if program is None:
         raise PdfError(f"{engines[0]} was not found. Install TeX Live, or use --engine typst.")

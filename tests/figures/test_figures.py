@@ -13,6 +13,7 @@ from derive.lowering import solver_source
 from derive.semantics import read_problem
 from derive_reports import plots, text
 from derive_reports.document import Document
+from derive_reports.formula import Accent, Letter
 
 SHIFTED = r"""\[ \min_{w, b} \sum_{i=1}^m \max(0, 3 - y_i (w^T x_i + b)) + \lambda \|w\|^2 \]
     $x_i \in \mathbb{R}^n$, $y_i \in \{-1, 1\}$, $\lambda > 0$"""
@@ -73,6 +74,17 @@ def test_points_in_the_plane_are_the_users_own(draw):
     caption, (panel,) = draw("hard-margin-svm", {"x": x, "y": np.sign(x[:, 0])})["boundary"]
     assert "your data" in caption
     assert sorted(panel.points[panel.margins.on].tolist()) == [[-2, 0], [2, 0]]
+
+
+def test_the_users_own_weight_is_not_varied(draw):
+    data = {"x": np.array([[2.0, 0], [3, 1], [-2, 0], [1, 1]]), "y": [1, 1, -1, -1], "C": 0.7}
+    caption, (panel,) = draw("soft-margin-svm", data)["boundary"]
+    assert "C = 0.7" in caption and panel.words["x"] == "feature 1"
+
+
+def test_an_accent_in_a_label_is_set_as_mathematics():
+    assert plots.label(Accent(Letter("omega"), "vec")) == r"$\vec{\omega}$"
+    assert plots.label(Letter("omega")) == "ω"
 
 
 def test_a_kernel_separates_what_no_line_does(draw):

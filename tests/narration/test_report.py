@@ -3,6 +3,7 @@
 import cProfile
 import re
 import shutil
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -13,6 +14,9 @@ from derive.crosscheck import CrossCheck
 from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
+from derive.handouts.exercise import exercise
+from derive.handouts.slides import slides
+from derive.narration.prose import Voice
 from derive.narration.report import full_report, narrate
 from derive.semantics import read_problem
 from derive_reports import latex, pdf, text
@@ -153,6 +157,24 @@ def test_every_report_is_typeset_without_a_warning(engine):
     reports = [*map(full_report, map(derivation, examples.files())), *map(document, TYPED)]
     blocks = [block for report in reports for block in report.blocks]
     assert pdf.render(Document("All", tuple(blocks)), engine).warnings == ()
+
+
+@pytest.mark.parametrize("engine", ["typst", "latex"])
+def test_every_slide_and_exercise_is_typeset_without_a_warning(engine):
+    if engine == "latex" and not shutil.which("pdflatex"):
+        pytest.skip("TeX is not installed")
+    voices = [Voice(derivation(name)) for name in EVERY]
+    for parts in [slides(v, (), ()) for v in voices], [exercise(v, {}) for v in voices]:
+        whole = replace(parts[0], blocks=tuple(block for part in parts for block in part.blocks))
+        assert pdf.render(whole, engine).warnings == ()
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_slides_and_solutions_have_every_numbered_equation(name):
+    voice = Voice(derivation(name))
+    for handout in slides(voice, (), ()), exercise(voice, {}):
+        numbers = {getattr(block, "number", None) for block in handout.blocks} - {None}
+        assert numbers == set(derivation(name).numbers.values())
 
 
 def test_the_work_of_narrating_grows_like_the_number_of_terms():

@@ -24,7 +24,7 @@ from derive.errors import InputError
 from derive.handouts.worked.solution import Example, solved
 from derive.lowering import solver_source
 from derive.lowering.arrays import lower
-from derive.lowering.inputs import used_data, used_sizes
+from derive.lowering.inputs import undeclared_labels, used_data, used_sizes
 from derive.messages import message
 from derive.narration.prose import unused
 from derive.problem import Problem, Quantity, Spelling
@@ -139,8 +139,8 @@ def _rounded(derivation: Derivation, fixed: Values, centres: Values) -> Iterator
     """Random instances in whole numbers, or in the coarsest decimals that meet the assumptions."""
     problem = derivation.problem
     drawn = [q.name for q in used_data(problem) if q.name not in fixed and q.value is None]
-    free = [name for name in drawn if not problem.quantities[name].members]
-    free = [name for name in free if not problem.quantities[name].encoding]
+    discrete = [q.name for q in used_data(problem) if q.members or q.encoding]
+    free = [name for name in drawn if name not in (*discrete, *undeclared_labels(problem))]
     for data in islice(random_instances(problem, fixed), _DRAWS if drawn else 1):
         for is_scaled, steps in (True, 1), (False, 2), (False, 10), (False, 100), (False, 10**15):
             given = data | {k: _round(data[k], is_scaled, steps) for k in free} | centres
@@ -155,10 +155,11 @@ def _rounded(derivation: Derivation, fixed: Values, centres: Values) -> Iterator
 
 
 def _round(array: Any, is_scaled: bool, steps: int) -> Any:
-    """To multiples of 1 / steps. An array may first be scaled, and a number may be a half."""
+    """To multiples of 1 / steps. An array may first be scaled, and a number is never made 0."""
     if not np.ndim(array):
         steps = max(steps, 2)
-    elif is_scaled:
+        return (np.round(array * steps) or np.sign(array)) / steps
+    if is_scaled:
         array = array * _LARGEST / np.max(np.abs(array), initial=1)
     return np.round(array * steps) / steps + 0.0
 

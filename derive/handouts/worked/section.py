@@ -85,7 +85,7 @@ class _Writer:
         )
         lead = sentences(
             translated(example.origin),
-            tell("worked.sizes", sizes=listed(sizes)) if sizes else "",
+            tell("worked.sizes", sizes=joined(sizes, ",", "thick")) if sizes else "",
             tell("worked.stand_in", functions=listed(stand_ins)) if stand_ins else "",
             tell("worked.masks") if any(q.is_mask for q in quantities) else "",
             "" if is_exact else tell("worked.rounded_data"),

@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
+import numpy as np
 from sympy import Add, Dummy, Expr, Float, Mul, Rational, S, Symbol, Tuple, exp, log
 
 from derive import algebra
@@ -53,6 +54,8 @@ class Substituted:
 
     def __init__(self, problem: Problem, data: Values) -> None:
         self.problem, self.data, self.is_rounded = problem, data, False
+        arrays = (data[q.name] for q in problem.having("data") if q.axes and q.name in data)
+        self.has_decimals = any(entry % 1 for array in arrays for entry in np.ravel(array))
         self.symbols: dict[Piece, Symbol] = {}
         for name in problem.variables:  # so that terms stand in the order of the variables
             for at in positions(problem.indices(name), data):
@@ -80,7 +83,7 @@ class Substituted:
                 rows.append(row(*parts))
                 are_bounds &= all(side.is_Atom for side in sides) and metrics.width(rows[-1]) < 9
         rows = list(dict.fromkeys(rows))
-        return [joined(rows, ",", "thick")] if are_bounds and rows else rows
+        return [joined(rows, ",", "quad")] if are_bounds and rows else rows
 
     def piece(self, expr: Expr, at: Position) -> Piece:
         return self.written(self.value(expr, at))
@@ -183,9 +186,9 @@ class Substituted:
         return added(written)
 
     def coefficient(self, size: Expr) -> Piece:
-        if size.is_Rational and 1 < size.q <= 100 and size.p < 1000:
-            return divided(Piece(row(size.p)), Piece(row(size.q)))
-        if size.is_Rational and max(size.p, size.q) < 10**6:
-            return number(size)
+        if size.is_Rational and max(size.p, size.q) < 10**7:
+            if self.has_decimals and 10**6 % size.q == 0:
+                return Piece(decimal(float(size), 14))
+            return divided(Piece(row(size.p)), Piece(row(size.q))) if size.q > 1 else number(size)
         self.is_rounded = True
         return Piece(decimal(float(size)))
