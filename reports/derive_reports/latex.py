@@ -218,7 +218,7 @@ class _Printer:
     def frames(self, blocks: Sequence[model.Block]) -> str:
         frames = []
         for slide in slides.dealt(blocks):
-            options = "[shrink]" if slides.height(*slide.blocks) > slides.HEIGHT else ""
+            options = "[shrink]" if slides.height(*slide.blocks) > slides.SAFE_HEIGHT else ""
             title, body = self.escape(slide.title), self.blocks(slide.blocks).rstrip()
             frames.append(_environment("frame", body, arguments=f"{options}{{{title}}}"))
         return "\n\n".join(frames) + "\n"
@@ -228,7 +228,10 @@ class _Printer:
         for block in blocks:
             # An empty line before a display would set an empty paragraph above it.
             gap = "\n" if isinstance(block, model.Display) else "\n\n"
-            text += (gap if text else "") + self._block(block)
+            own = self._block(block)
+            if self.medium is layout.SLIDE and slides.is_too_wide(block):
+                own = f"{{\\footnotesize\n{own}}}"
+            text += (gap if text else "") + own
         return text + "\n"
 
     def _block(self, block: model.Block) -> str:

@@ -18,7 +18,7 @@ from derive_reports.document import (
     Table,
 )
 
-HEIGHT = 16.0  # em, below the title
+HEIGHT, SAFE_HEIGHT = 18.0, 15.5  # em, below the title: as estimated, and what surely fits
 _LINE, _GAP, _FIGURE = 1.4, 0.7, 13.0
 
 
@@ -66,7 +66,7 @@ def _steps(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
 
 def _divided(block: Block) -> list[Block]:
     """Many conditions or rows in parts, each with room for a sentence above it."""
-    if not isinstance(block, Table | Conditions) or height(block) <= HEIGHT - 2.5 * _LINE:
+    if not isinstance(block, Table | Conditions) or height(block) <= SAFE_HEIGHT - _LINE:
         return [block]
     if isinstance(block, Table) and block.rows[1:]:
         half = ceil(len(block.rows) / 2)
@@ -81,6 +81,16 @@ def _divided(block: Block) -> list[Block]:
     else:
         return [block]
     return [each for part in parts for each in _divided(part)]
+
+
+def is_too_wide(block: Block) -> bool:
+    """Whether it is a display with a part that cannot break, and needs smaller type."""
+    lines = layout.lines(block, layout.SLIDE) if isinstance(block, Display) else []
+    widest = (
+        max((metrics.width(getattr(x, side)) for x in lines), default=0)
+        for side in ("left", "right")
+    )
+    return sum(widest) > layout.SLIDE.text_width
 
 
 def height(*blocks: Block) -> float:

@@ -48,6 +48,8 @@ def _blocks(blocks: Sequence[model.Block], medium: layout.Medium) -> str:
             following, model.Display | model.Table
         )
         text = _block(block, medium)
+        if medium is layout.SLIDE and slides.is_too_wide(block):
+            text = f"#text(size: 0.83em)[{text}]"
         texts.append(f"#block(sticky: true, par[{text}])" if leads else text)
     return "\n\n".join(texts)
 

@@ -11,6 +11,7 @@ from derive import examples
 from derive.crosscheck import crosscheck
 from derive.documents import load
 from derive.duality import derive
+from derive.errors import Source
 from derive.handouts.plain import NoPlainSolver, choice, plain_solver
 from derive.lowering import solver_source
 from derive.semantics import read_problem
@@ -18,11 +19,14 @@ from derive.semantics import read_problem
 RANDOM = np.random.default_rng(5)
 X, NOISE = RANDOM.normal(size=(25, 3)), RANDOM.normal(size=25)
 LABELS = np.sign(X[:, 0] + NOISE)
+HINGE = r"""\[ \min_{w, b} \sum_{i=1}^m \max(0, 1 - y_i (w^T x_i + b)) + c \|w\|^2 \]
+    $x_i \in \mathbb{R}^n$, $y_i \in \{-1, 1\}$, $c > 0$"""
 
 
 @cache
 def checked(name):
-    derivation = derive(read_problem(load(examples.files()[name])))
+    source = load(examples.files()[name]) if name in examples.files() else Source("p.tex", name)
+    derivation = derive(read_problem(source))
     solver = solver_source(derivation)
     return derivation, solver, crosscheck(derivation, solver)
 
@@ -44,6 +48,15 @@ def test_the_dual_ascent_gives_all_variables_of_a_classifier():
     cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + 2 * cp.sum(hinges))).solve(solver="CLARABEL")
     for name, expected in ("w", w), ("b", b), ("xi", hinges):
         assert found[name] == pytest.approx(expected.value, abs=1e-5)
+
+
+def test_a_piecewise_linear_loss_leaves_a_box():
+    found = solve_of(HINGE)(x=X, y=LABELS, c=0.5)
+    w, b = cp.Variable(3), cp.Variable()
+    hinges = cp.sum(cp.pos(1 - cp.multiply(LABELS, X @ w + b)))
+    cp.Problem(cp.Minimize(0.5 * cp.sum_squares(w) + hinges)).solve(solver="CLARABEL")
+    assert found["w"] == pytest.approx(w.value, abs=1e-5)
+    assert found["b"] == pytest.approx(b.value, abs=1e-5)
 
 
 def test_the_proximal_rule_gives_exact_zeros():
@@ -76,4 +89,4 @@ def test_a_wrong_formula_is_not_written(monkeypatch):
 
 def test_where_nothing_fits_the_reason_is_given():
     with pytest.raises(NoPlainSolver, match=r"no short algorithm fits.*kinks"):
-        plain_solver(*checked("quantile-regression"))
+        plain_solver(*checked("graphical-lasso"))

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, Pow, S, Symbol, Tuple
 
 from derive.algebra import (
+    Abs,
     Entry,
+    Relation,
     assignment,
     base_of,
     derivative,
     entry,
     mentions,
     substitute,
+    symbols,
+    walk,
 )
 from derive.duality.results import Constraint, Derivation
 from derive.handouts.plain.code import Line, Unfit, code, line, source
@@ -54,7 +58,7 @@ class _Mover:
     """An unknown that takes steps: its slope, and its projection with @ for the argument."""
 
     name: str
-    zeros: str
+    start: str
     slope: Line
     projection: str
     cited: str
@@ -67,6 +71,7 @@ class _Lagrangian:
     """What is left to iterate on, once each variable with a formula is put in.
 
     A slack leaves too, with the multiplier of its sign: what remains of both is an upper bound.
+    So does the argument of a piecewise linear loss, which leaves a box and a linear term.
     """
 
     def __init__(self, derivation: Derivation) -> None:
@@ -74,9 +79,11 @@ class _Lagrangian:
             raise Unfit("it has no dual in its own variables")
         self.derivation, split = derivation, derivation.split
         self.constraints = {constraint.name: constraint for constraint in split.constraints}
-        self.upper: dict[str, str] = {}
+        self.boxes: dict[str, list[str]] = {}
+        self.linear: Expr = S.Zero
         self.slacks: dict[Symbol, Expr] = {}
         self._absorb_slacks()
+        self._absorb_kinks()
         known = {formula.name: formula for formula in derivation.recovery}
         blocks = [b for b in derivation.blocks if base_of(b.entry) not in self.slacks]
         self.free = [block for block in blocks if block.name not in known]
@@ -104,25 +111,78 @@ class _Lagrangian:
                 continue
             is_upper = bound.op == "<=" and not mentions(bound.right, multipliers)
             if is_upper and base_of(slack).name in slacks and bound.left.args[1:] == bound.indices:
-                self.upper[base_of(bound.left).name] = code(bound.right, bound.indices)
+                owner = self.constraints[base_of(bound.left).name]
+                lower = "0" if owner.is_signed else "None"
+                self.boxes[owner.name] = [lower, code(bound.right, bound.indices)]
                 self.slacks |= assignment(slack, S.Zero)
                 del self.constraints[step.eliminated.name]
 
+    def _absorb_kinks(self) -> None:
+        blocks = {block.name: block for block in self.derivation.blocks}
+        for constraint in self.constraints.values():
+            block = blocks[constraint.defines.name] if constraint.defines else None
+            if block is None or block.gradient is not None or not block.terms:
+                continue
+            atom, own = block.terms[0].atom, Symbol(constraint.name)
+            if not atom.polyhedral or atom.inner or atom.operands[1:]:
+                continue
+            ends = [_end(side, own) for condition in block.conditions for side in _sides(condition)]
+            others = [Symbol(name) for name in self.constraints if name != own.name]
+            if (
+                ends
+                and all(ends)
+                and not mentions(Tuple(block.value, *(c.excess for c in block.conditions)), others)
+            ):
+                box = dict(filter(None, ends))
+                self.boxes[constraint.name] = [box.get(op, "None") for op in (">=", "<=")]
+                self.slacks |= assignment(block.entry, S.Zero)
+                self.linear += block.value
+
     def excess(self, constraint: Constraint) -> Expr:
-        return substitute(constraint.relation.excess, self.slacks)
+        """The slope of what is left in this constraint's multiplier."""
+        own = substitute(constraint.relation.excess, self.slacks)
+        return own + derivative(self.linear, constraint.multiplier)
 
     def multiplier(self, constraint: Constraint, excess: Expr) -> _Mover:
         derivation, name = self.derivation, constraint.name
         projection = "np.maximum(@, 0)" if constraint.is_signed else "@"
-        if name in self.upper:
-            projection = f"np.clip(@, {0 if constraint.is_signed else None}, {self.upper[name]})"
+        if name in self.boxes:
+            projection = f"np.clip(@, {', '.join(self.boxes[name])})"
         if constraint.in_cone:
             if any(name in cone.names and cone.names[1:] for cone in derivation.split.cones):
                 raise Unfit("its matrix inequality has several blocks")
             projection = "nearest_semidefinite(@)"
         slope = line(derivation, name, excess, constraint.multiplier, "lagrangian")
-        cited = cite(derivation, "dual" if name in self.upper else "kkt").strip()
-        return _Mover(identifier(name), _zeros(constraint.multiplier), slope, projection, cited)
+        cited = cite(derivation, "dual" if name in self.boxes else "kkt").strip()
+        start = _zeros(constraint.multiplier)
+        powers = (power for f in derivation.recovery for power in f.value.atoms(Pow))
+        divisors = symbols(Tuple(*(power.base for power in powers if power.exp.is_negative)))
+        if name == next((k for k in self.constraints if Symbol(k) in divisors), None):
+            start = code(S.One, constraint.indices, full=True)
+        return _Mover(identifier(name), start, slope, projection, cited)
+
+
+def _sides(condition: Relation) -> list[Relation]:
+    """|u| <= c as two bounds."""
+    if isinstance(condition.left, Abs) and condition.op == "<=":
+        return [Relation(sign * condition.left.args[0], "<=", condition.right) for sign in (1, -1)]
+    return [condition]
+
+
+def _end(condition: Relation, multiplier: Symbol) -> tuple[str, str] | None:
+    """The sign and the code of a bound, if the condition is one on the entries of this symbol."""
+    entries = {
+        node
+        for node in walk(condition.excess)
+        if isinstance(node, Entry) and node.base == multiplier
+    }
+    if condition.op == "=" or len(entries) != 1:
+        return None
+    (own,) = entries
+    slope, rest = condition.excess.expand().coeff(own), condition.excess.subs(own, 0)
+    if not slope.is_number or (slope * own + rest - condition.excess).expand() != 0:
+        return None
+    return "<=" if slope > 0 else ">=", code(-rest / slope, own.indices)
 
 
 def _key(derivation: Derivation, name: str) -> str:

@@ -17,7 +17,7 @@ from derive import duality
 from derive.algebra import Apply, Over, entry, opened, rebuild, total
 from derive.crosscheck import random_instances
 from derive.crosscheck.encoding import as_users_give
-from derive.crosscheck.reference import Values, checked
+from derive.crosscheck.reference import Values, checked, is_moderate, solve_by_cvxpy
 from derive.crosscheck.subsample import subsample
 from derive.duality.results import Derivation
 from derive.errors import InputError
@@ -125,6 +125,7 @@ def _made_up(
         lengths = [first, second, *[other] * len(names)] if names[1:] else [max(first - 1, second)]
         sizes = dict(zip(names, lengths, strict=False)) | dict(settings)
         drawn = _rounded(derivation, sizes, _centres(centres, sizes))
+        drawn = (data for data in drawn if _may_have_an_optimum(derivation, data))
         found += islice(filter(None, (solved(derivation, solver, each) for each in drawn)), _SOLVED)
         if found and min(map(_flaws, found)) == (False, not any(e.exact for e in found), 0):
             break
@@ -133,6 +134,12 @@ def _made_up(
     best = min(found, key=lambda each: (*_flaws(each), _digits(each)))
     is_drawn = any(q.value is None and q.name not in settings for q in used_data(problem))
     return replace(best, origin=message("worked.origin", "made_up" if is_drawn else "stated"))
+
+
+def _may_have_an_optimum(derivation: Derivation, data: Values) -> bool:
+    """CVXPY sees at once that there is none, where the generated solver may take a second."""
+    is_modelled = derivation.convex and not derivation.problem.kernel
+    return not is_modelled or is_moderate(solve_by_cvxpy(derivation.problem, data))
 
 
 def _rounded(derivation: Derivation, fixed: Values, centres: Values) -> Iterator[Values]:

@@ -28,7 +28,7 @@ from derive.problem import Problem
 from derive.solving import run_solver
 from derive_numeric.cvxpy_model import compute
 
-EXACT_UNKNOWNS, EXACT_DATA = 150, 600  # entries; beyond these, fractions are not sought
+EXACT_UNKNOWNS, EXACT_DATA = 300, 600  # entries; beyond these, fractions are not sought
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,11 @@ def solved(derivation: Derivation, solver: ModuleType, data: Values) -> Example 
     problem, dual = derivation.problem, derivation.for_solvers.dual
     with warnings.catch_warnings(action="ignore"):  # the cross-check has warned of the data
         given = as_users_give(problem, data)
-        results = (run_solver(solver, given, tol=tol) for tol in (1e-11, 1e-9, 1e-7))
-        result = next((each for each in results if each.status != "not_converged"), None)
-    if result is None or result.status not in ("optimal", "local"):
-        return None
+        rough = run_solver(solver, given, tol=1e-7)
+        if rough.status not in ("optimal", "local"):
+            return None
+        finer = (run_solver(solver, given, tol=tol) for tol in (1e-11, 1e-9))
+        result = next((each for each in finer if each.status == rough.status), rough)
     values = data | padded(result.variables) | padded(result.multipliers)
     for root in derivation.roots:
         values[base_of(root.value.base).name] = values[root.name] ** 2
