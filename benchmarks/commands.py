@@ -15,7 +15,7 @@ DERIVE = str(Path(sys.executable).with_name("derive"))
 # A command, the library whose import is its yardstick, and the most that their ratio may be.
 CASES = [
     (["show", "soft-margin-svm"], "sympy", 2),
-    (["run", "soft-margin-svm"], "cvxpy", 6),
+    (["run", "soft-margin-svm"], "cvxpy", 4.5),
 ]
 
 
