@@ -41,8 +41,7 @@ def coefficient_path(studio: Studio) -> Figure:
     curves = [plots.Curve(weights, column) for column in path.T]
     entries = message("figures.label", "entries", name=studio.label(model.coefficients.name))
     own = studio.scalars.get(model.weight)
-    setting = plots.label(studio.setting(model.weight, own)) if own else ""
-    marked = (own, message("figures.label", "yours", setting=setting)) if own else None
+    marked = (own, plots.label(studio.setting(model.weight, own))) if own else None
     panels = [
         plots.Chart(curves, name, entries, logarithmic="x", marked=marked),
         plots.Chart(errors, name, message("figures.label", "loss"), logarithmic="x"),

@@ -218,8 +218,10 @@ class _Printer:
     def frames(self, blocks: Sequence[model.Block]) -> str:
         frames = []
         for slide in slides.dealt(blocks):
-            options = "[shrink]" if slides.height(*slide.blocks) > slides.SAFE_HEIGHT else ""
-            title, body = self.escape(slide.title), self.blocks(slide.blocks).rstrip()
+            title, body, options = self.escape(slide.title), self.blocks(slide.blocks).rstrip(), ""
+            is_drawing = isinstance(slide.blocks[0], model.Figure)  # which is scaled to fit
+            if slides.height(*slide.blocks) > slides.SAFE_HEIGHT and not is_drawing:
+                options, body = "[shrink]", f"\\vspace*{{1ex}}\n{body}"
             frames.append(_environment("frame", body, arguments=f"{options}{{{title}}}"))
         return "\n\n".join(frames) + "\n"
 

@@ -50,7 +50,7 @@ def _is_text(blocks: Sequence[Block]) -> bool:
 
 def _continues(step: Sequence[Block]) -> bool:
     """Whether it has no lead of its own, or one of a few words such as "has the dual"."""
-    return not isinstance(step[0], Paragraph) or metrics.paragraph_width(step[0]) < 10
+    return not isinstance(step[0], Paragraph) or metrics.paragraph_width(step[0]) < 15
 
 
 def _steps(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
