@@ -40,8 +40,10 @@ def coefficient_path(studio: Studio) -> Figure:
     ]
     curves = [plots.Curve(weights, column) for column in path.T]
     entries = message("figures.label", "entries", name=studio.label(model.coefficients.name))
+    own = studio.scalars.get(model.weight)
+    marked = (own, plots.label(studio.setting(model.weight, own))) if own else None
     panels = [
-        plots.Chart(curves, name, entries, logarithmic="x"),
+        plots.Chart(curves, name, entries, logarithmic="x", marked=marked),
         plots.Chart(errors, name, message("figures.label", "loss"), logarithmic="x"),
     ]
     weight = Printer(studio.problem).symbol(model.weight)

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive import limits
+from derive import limits, messages
 from derive.algebra import Determinant, Relation, is_matrix_inequality, mentions
-from derive.documents import Document, read_document
+from derive.documents import Document, read_document, title_of
 from derive.errors import InputError, LimitError, Notice, Source
 from derive.problem import Problem
 from derive.semantics import accounting, multipliers
+from derive.semantics.alternatives import other_problems, penalty_on
 from derive.semantics.assumptions import assumed, is_same, require_understood, symbol_first
 from derive.semantics.mentions import having
-from derive.semantics.notation import notation_of
+from derive.semantics.notation import lagrangian_in, notation_of
+from derive.semantics.objectives import over_parameters, with_lone_formula
 from derive.semantics.options import (
     Options,
     assumed_clauses,
@@ -44,11 +46,21 @@ def read_problem(
     macros: Source | None = None,
     kernel: str = "",
 ) -> Problem:
-    document = read_document(source, macros)
+    document = with_lone_formula(read_document(source, macros))
     blocks = blocks_of(document)
-    passage = find_passage(document, blocks, line)
+    swapped = penalty_on(line, document, blocks)
+    passage, blocks = swapped or (find_passage(document, blocks, line), blocks)
+    others = other_problems(document, blocks, passage) if line is None else ()
+    passage = passage if variables else over_parameters(passage, blocks)
     options = Options(assume, variables, multipliers, kernel)
-    return replace(problem_at(passage, document, blocks, options), name=name)
+    problem = problem_at(passage, document, blocks, options)
+    notation = replace(
+        problem.notation,
+        lagrangian=lagrangian_in(blocks[passage.block + 1 :]),
+        macros={k: macro.body for k, macro in document.macros.items() if macro.default is None},
+    )
+    title = title_of(document, blocks[passage.block].parsed.formula)
+    return replace(problem, name=name, title=title, notation=notation, others=others)
 
 
 def problem_at(
@@ -121,7 +133,7 @@ def _problem(
     span, elaborator = text.objective.span, meaning.elaborator
     warnings = [*text.warnings, *elaborator.warnings]
     if text.expander.feature_maps and not options.kernel:
-        message = "without --kernel the feature map is the identity, and the kernel is linear"
+        message = messages.message("reading.feature_map")
         warnings.append(Notice(message, span))
     problem = Problem(
         passage.sense,
@@ -166,7 +178,7 @@ def _with_relations(
         is_own = statement.standing == Standing.CONSTRAINT
         if not mentions(relation.excess, problem.unknowns):
             assumptions.append(symbol_first(relation))
-            message = "this has no variable, so it is assumed of the data"
+            message = messages.message("reading.no_variable")
             warnings += [Notice(message, relation.span)] * (
                 not relation.excess.as_coeff_Mul()[1].is_Symbol
             )
@@ -176,7 +188,7 @@ def _with_relations(
         closed = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
         if is_own or not any(is_same(closed, each) for each in constraints):
             is_domain = is_matrix_inequality(relation) and problem.objective.has(Determinant)
-            message = "this strict inequality is read with equality allowed"
+            message = messages.message("reading.strict")
             warnings += [Notice(message, relation.span)] * (closed != relation and not is_domain)
             warnings += [accounting.taken_in(statement)] * (not is_own)
             constraints.append(closed)
