@@ -167,3 +167,15 @@ def test_a_cone_on_the_weights_leaves_the_samples_out_of_the_core():
     model.less(t + 1 - x @ w)
     model.equal(w - z)
     assert len(CentralPath(model.standard_form()).elimination.core) < 250
+
+
+def test_the_nearest_bound_takes_up_a_dual_residual():
+    model = Model()
+    x = model.variable(3)
+    model.minimise(np.array([1.0, -2.0, 0.0]) @ x)
+    model.less(-2 * x)
+    model.less(x - 1)
+    z = model.standard_form().with_bound_prices(np.array([0, 1, 0.4]), np.full(6, 1e-3))
+    np.testing.assert_allclose(z, [0.5005, 1e-3, 5e-4, 1e-3, 2.002, 1e-3])
+    z = model.standard_form().with_bound_prices(np.array([0, 1, 0.4]), np.full(6, 1e-3), True)
+    np.testing.assert_allclose(z, [0.5005, 1e-3, 1e-3, 1e-3, 2.002, 2e-3])

@@ -22,12 +22,14 @@ def conic_points(named: Values, settings: Settings) -> Iterator[Values]:
             yield {VERDICT: point.status}
         # Iterates that run off to infinity can have a small gap; the method's own error shows them.
         elif point.error <= settings.tol / 10 or point.status != "running":
-            values = named_point(named, point.x, point.z)
-            values[REFERENCE] = partial(named_point, named, *point.units)
-            settled = point.error <= max(settings.tol, 1e-5)
-            yield (
-                values | {ITERATION: point.iteration} | ({} if settled else {VERDICT: "unsettled"})
-            )
+            marks: Values = {ITERATION: point.iteration}
+            marks[REFERENCE] = partial(named_point, named, *point.units)
+            if not point.error <= max(settings.tol, 1e-5):
+                marks[VERDICT] = "unsettled"
+            yield named_point(named, point.x, point.z) | marks
+            if point.status == "stalled" and VERDICT not in marks:
+                z = program.with_bound_prices(point.x, point.z, only_rising=True)
+                yield named_point(named, point.x, z) | marks
 
 
 def with_exact_zeros(points: Iterator[Values], names: Collection[str]) -> Iterator[Values]:

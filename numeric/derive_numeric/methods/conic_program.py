@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,10 @@ class ConicProgram:
     cones: tuple[ConeRows, ...]
     blocks: tuple[Array, Array] | None = None  # for each column and row, the array that it is of
 
+    @cached_property
+    def adjoint(self) -> sparse.csc_array:
+        return self.A.T
+
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.constant)
 
@@ -63,13 +68,35 @@ class ConicProgram:
         Px = self.P @ x
         primal = largest_entry((self.A @ x + s - self.b) / (units[0] + np.abs(self.b) + np.abs(s)))
         size = np.maximum(units[1], largest_entry(Px, self.q))
-        dual = largest_entry((Px + self.A.T @ z + self.q) / size)
+        dual = largest_entry((Px + self.adjoint @ z + self.q) / size)
         gap = max(s @ z, abs(x @ Px + self.q @ x + self.b @ z)) / max(1, abs(self.objective(x)))
         return float(np.max([primal, dual, gap]))
 
+    def with_bound_prices(self, x: Array, z: Array, only_rising: bool = False) -> Array:
+        """z, where the price of each variable's nearest bound takes up its dual residual.
+
+        A method makes that residual small beside the largest terms, but the certificate compares
+        each entry with its own. A price that rises takes up all of it, but adds to the gap.
+        """
+        A, is_bound = self.A, np.zeros(len(z), bool)
+        for batch in self.cones:
+            is_bound[batch.rows] = batch.dimension == 1
+        rows = np.flatnonzero(is_bound & (np.diff(A.indptr) == 1))
+        columns, factors = A.indices[A.indptr[rows]], A.data[A.indptr[rows]]
+        room = (self.b[rows] - factors * x[columns]) / abs(factors)
+        rises = -(self.P @ x + self.q + self.adjoint @ z)[columns] / factors
+        room[only_rising & (rises < 0)] = np.finfo(float).max
+        least, nearest = np.full(len(x), np.inf), np.full(len(x), -1)
+        np.minimum.at(least, columns, room)
+        ties = np.flatnonzero(room == least[columns])
+        nearest[columns[ties]] = ties
+        own, z = nearest[nearest >= 0], z.copy()
+        z[rows[own]] = np.maximum(z[rows[own]] + rises[own], 0)
+        return z
+
     def refutes_primal(self, z: Array) -> bool:
         """Farkas: Aᵀz = 0 and bᵀz < 0, with z in the dual cones, leave no feasible x."""
-        return is_certificate(z, self.b, self.A.T @ z)
+        return is_certificate(z, self.b, self.adjoint @ z)
 
     def refutes_dual(self, x: Array, s: Array) -> bool:
         """With P x = 0, A x + s = 0 and qᵀx < 0, the objective falls along x for ever."""

@@ -30,7 +30,7 @@ class PiqpSetup:
 
     def __init__(self, program: ConicProgram) -> None:
         A, n = program.A, len(program.q)
-        self.program, self.transposed, self.solver = program, A.T, None
+        self.program, self.solver = program, None
         unequal, lengths = np.zeros(len(program.b), bool), np.diff(A.indptr)
         for batch in program.cones:
             unequal[batch.rows] = True
@@ -71,13 +71,7 @@ class PiqpSetup:
         shares = 1 / (np.bincount(places)[places] * abs(self.factors[tight]))
         x, z = np.clip(found.x, lower[:n], upper[:n]), np.zeros(len(program.b))
         z[self.equal], z[rows] = found.y, shares * prices[places]
-        # The price of a variable's nearer bound takes up what is left of its stationarity.
-        left = program.P @ x + program.q + self.transposed @ z
-        is_upper = upper[:n] - x < x - lower[:n]
-        nearer = np.arange(n) + len(lower) * is_upper
-        prices[nearer] = np.maximum(prices[nearer] + np.where(is_upper, -left, left), 0)
-        z[rows] = shares * prices[places]
-        return x, z, found.info
+        return x, program.with_bound_prices(x, z), found.info
 
     def run(self, vectors: Values, tol: float, max_iter: int) -> Any:
         solver = self.solver or library("piqp").SparseSolver()
