@@ -33,6 +33,15 @@ def nonzeros(matrix: Any) -> tuple[Array, Array, Array]:
 def compressed(rows: Array, columns: Array, values: Array, *shape: int) -> sparse.csr_array:
     """The matrix of these entries. Those in one place add up."""
     kind = np.int32 if max(*shape, len(values)) < 2**31 else np.int64
+    if 0 < len(values) < FEW_PRODUCTS:  # SciPy's conversion has a high fixed cost
+        places = rows * shape[1] + columns
+        order = places.argsort(kind="stable")
+        places = places[order]
+        first = np.flatnonzero(np.concatenate([[True], places[1:] != places[:-1]]))
+        values = np.add.reduceat(values[order], first)
+        rows, columns = np.divmod(places[first][values != 0], shape[1])
+        starts = rows.searchsorted(np.arange(shape[0] + 1)).astype(kind)
+        return sparse.csr_array((values[values != 0], columns.astype(kind), starts), shape=shape)
     matrix = sparse.csr_array((values, (rows.astype(kind), columns.astype(kind))), shape=shape)
     matrix.eliminate_zeros()
     return matrix
@@ -128,7 +137,9 @@ class Affine:
         return Affine(targets[self.rows], self.columns, self.values, offset)
 
     def __add__(self, other: Any) -> Affine:
-        other = Affine.of(other)
+        if not isinstance(other, Affine):
+            offset = np.asarray(self.offset + dense_array(other))
+            return gathered([self.broadcast_to(offset.shape)], [0], offset)
         offset = np.asarray(self.offset + other.offset)
         terms = [term.broadcast_to(offset.shape) for term in (self, other) if len(term.rows)]
         return gathered(terms, [0, 0], offset)
@@ -149,8 +160,9 @@ class Affine:
             return self.__rmatmul__(dense_array(data)[None]).reshape(self.shape[1:])
         data = data if sparse.issparse(data) else dense_array(data)
         height, width = data.shape[0], math.prod(self.shape[1:])
-        offset = data @ self.offset.reshape(self.shape[0], width)
-        offset = offset.reshape(height, *self.shape[1:])
+        offset = np.zeros((height, *self.shape[1:]))
+        if self.offset.any():
+            offset = (data @ self.offset.reshape(self.shape[0], width)).reshape(offset.shape)
         rows, inner, factors = nonzeros(data)
         if width != 1:  # the same matrix acts on each column
             rows, inner = (
@@ -171,7 +183,7 @@ class Affine:
         return Affine(self.rows, self.columns, -self.values, np.asarray(-self.offset))
 
     def __sub__(self, other: Any) -> Affine:
-        return self + -Affine.of(other)
+        return self + -(other if isinstance(other, Affine) else dense_array(other))
 
     def __rsub__(self, other: Any) -> Affine:
         return -self + other

@@ -89,13 +89,14 @@ def objective_scale(derived: Derived, values: Values, far: Values, near_zero: bo
 
 
 def shaken_point(derived: Derived, values: Values) -> Values:
-    """With each entry shrunk at random by up to a half, so that terms no longer cancel."""
-    random = np.random.default_rng(0)
-    return values | {
-        name: value * random.uniform(0.5, 1.0, np.shape(value))
-        for name in (*derived.variables, *derived.multipliers)
-        if isinstance(value := values.get(name), np.ndarray | float)
-    }
+    """With each entry shrunk by up to a half, in no pattern, so that terms no longer cancel."""
+    shaken, count = dict(values), 0
+    for name in (*derived.variables, *derived.multipliers):
+        if isinstance(value := values.get(name), np.ndarray | float):
+            steps = np.arange(count + 1.0, count + np.size(value) + 1).reshape(np.shape(value))
+            shaken[name] = value * (1 - (0.6180339887 * steps**2) % 1 / 2)
+            count += np.size(value)
+    return shaken
 
 
 def worst_residual(

@@ -102,7 +102,8 @@ def is_plainly_semidefinite(matrix: Any) -> bool:
     mirrored = (rows, columns), (columns, rows), (values, values)
     if not all(np.array_equal(one[along], other[across]) for one, other in mirrored):
         return False
-    diagonal, sums = matrix.diagonal(), np.bincount(rows, abs(values), size)
+    diagonal = np.bincount(rows, values * (rows == columns), size)
+    sums = np.bincount(rows, abs(values), size)
     if (2 * diagonal >= sums).all():
         return True
     used, place = np.flatnonzero(sums), np.cumsum(sums > 0) - 1
@@ -111,7 +112,8 @@ def is_plainly_semidefinite(matrix: Any) -> bool:
     part = np.zeros((len(used), len(used)))
     kept = values != 0
     part[place[rows[kept]], place[columns[kept]]] = values[kept]
-    return has_cholesky_factor(part, ARITHMETIC * diagonal[used])
+    np.fill_diagonal(part, (1 + ARITHMETIC) * diagonal[used])
+    return not linalg.lapack.dpotrf(part.T, overwrite_a=True, clean=False)[1]
 
 
 def spectrum_fault(matrix: Any, structure: str) -> str:

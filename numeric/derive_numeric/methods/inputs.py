@@ -46,9 +46,8 @@ def read_inputs(
 
 def as_array(name: str, value: Any, ndim: int, stay_sparse: bool = False, side: int = 0) -> Any:
     if sparse.issparse(value) and value.dtype.kind != "c" and stay_sparse and value.ndim == 2:
-        array = (sparse.csc_array if value.format == "csc" else sparse.csr_array)(
-            value, dtype=float
-        )
+        kind = sparse.csc_array if value.format == "csc" else sparse.csr_array
+        array = value if type(value) is kind and value.dtype == float else kind(value, dtype=float)
         if not array.has_canonical_format:
             array = array.copy()
             array.sum_duplicates()

@@ -14,11 +14,25 @@ from derive_numeric.methods.driver import Settings
 from derive_numeric.methods.libraries import Proposals, library
 from derive_numeric.methods.values import Values
 
-# Each run's share of the wanted tolerance. The certificate judges each entry of a residual by its
-# own terms, and PIQP only the largest entry, so the first run asks for more.
-PIQP_RUNS = (1e-3, 1e-5, 1e-1)
+# Each run's shares of the wanted tolerance: absolute residuals, relative ones, and the gap. The
+# certificate judges each entry of a residual by its own terms, and PIQP only the largest entry.
+PIQP_RUNS = ((1e-2, 1e-4, 1e-2), (1e-5, 1e-5, 1e-5), (1e-1, 1e-1, 1e-1))
 LARGEST_KEPT = 100_000  # entries of a program whose setup is kept for the next call
 LATEST_SETUP: dict[str, PiqpSetup] = {}
+
+
+def with_rows(matrix: Any, rows: Array) -> Any:
+    """Increasing rows of a matrix in compressed columns, sooner than by SciPy's indexing."""
+    if not len(rows):
+        return None
+    places = np.full(matrix.shape[0], -1, matrix.indices.dtype)
+    places[rows] = np.arange(len(rows))
+    indices = places[matrix.indices]
+    kept = np.flatnonzero(indices >= 0)
+    starts = kept.searchsorted(matrix.indptr).astype(indices.dtype)
+    return sparse.csc_matrix(
+        (matrix.data[kept], indices[kept], starts), (len(rows), matrix.shape[1])
+    )
 
 
 class PiqpSetup:
@@ -56,7 +70,7 @@ class PiqpSetup:
             for part in ("indptr", "indices", "data")
         )
 
-    def solve(self, program: ConicProgram, tol: float, max_iter: int) -> tuple[Array, Array, Any]:
+    def solve(self, program: ConicProgram, tol: Array, max_iter: int) -> tuple[Array, Array, Any]:
         """x, z and PIQP's account of the run."""
         n, limits = len(program.q), program.b[self.rows] / abs(self.factors)
         ends = np.full(2 * (n + len(self.kept)), np.inf)
@@ -73,18 +87,18 @@ class PiqpSetup:
         z[self.equal], z[rows] = found.y, shares * prices[places]
         return x, program.with_bound_prices(x, z), found.info
 
-    def run(self, vectors: Values, tol: float, max_iter: int) -> Any:
+    def run(self, vectors: Values, tol: Array, max_iter: int) -> Any:
         solver = self.solver or library("piqp").SparseSolver()
         options = solver.settings
-        options.eps_abs = options.eps_rel = tol
-        options.eps_duality_gap_abs = options.eps_duality_gap_rel = tol
+        options.eps_abs, options.eps_rel, gap = np.maximum(tol, 1e-15)
+        options.eps_duality_gap_abs = options.eps_duality_gap_rel = gap
         options.max_iter = max_iter
         if self.solver:
             solver.update(**vectors)
         else:
-            P, rows = self.program.P, self.program.A
+            P, whole = self.program.P, self.program.A.tocsc()
             P = sparse.csc_matrix((P.data, P.indices, P.indptr), P.shape)  # it is symmetric
-            A, G = (sparse.csc_matrix(rows[which]) for which in (self.equal, self.kept))
+            A, G = (with_rows(whole, which) for which in (self.equal, self.kept))
             solver.setup(P=P, A=A, G=G, **vectors)
         self.solver = solver
         solver.solve()
@@ -95,12 +109,10 @@ def piqp_points(named: Values, settings: Settings) -> Iterator[Values]:
     """`named` has the model. That there is no optimum is left to a method that gives a ray."""
     proposals = Proposals(named, settings)
     program = proposals.program
-    for share in PIQP_RUNS if len(program.q) else ():
+    for shares in PIQP_RUNS if len(program.q) else ():
         setup = LATEST_SETUP.pop("piqp", None)  # taken out, so that no other thread uses it
         setup = setup if setup and setup.serves(program) else PiqpSetup(program)
-        x, z, info = setup.solve(
-            program, max(share * settings.tol, 1e-15), settings.max_iter or 250
-        )
+        x, z, info = setup.solve(program, settings.tol * np.array(shares), settings.max_iter or 250)
         iterations, status = info.iter, info.status.name
         s = np.maximum(program.b - program.A @ x, 0)
         s[setup.equal] = 0
