@@ -38,7 +38,7 @@ def figures(
     with warnings.catch_warnings(action="ignore"):  # the cross-check has warned of the data
         usable = data is not None and not derivation.problem.having("function")
         given = checked(derivation.problem, data) if usable and data else None
-        known = {name.removesuffix("_"): x for name, x in (data or settings or {}).items()}
+        known = {name.removesuffix("_"): x for name, x in (given or data or settings or {}).items()}
         numbers = (q.name for q in used_data(derivation.problem) if not q.axes)
         scalars = {name: float(known[name]) for name in numbers if name in known}
         studio = Studio(derivation, load_solver(source), check, given, scalars, origin)

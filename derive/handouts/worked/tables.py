@@ -76,7 +76,7 @@ def value_blocks(
     for name, value in values.items():
         array = np.array(value, dtype=object)
         if (written := written_out(array, numerals)) is None:
-            large.append(_summary(printer.symbol(name), array.astype(float)))
+            large.append(_summary(printer.symbol(name), numerals.cleaned(array.astype(float))))
             continue
         own = row(printer.symbol(name), sign, written)
         together = row(*lines[-1:], ",", "quad", own)
@@ -100,7 +100,6 @@ def written_out(array: Any, numerals: Numerals) -> Formula | None:
 
 
 def _summary(symbol: Formula, array: Any) -> list[Formula]:
-    array = Numerals().cleaned(array)
     ends = (
         decimal(end(array, initial=array.flat[0] if array.size else 0)) for end in (np.min, np.max)
     )
