@@ -7,14 +7,15 @@ from scipy import sparse
 
 from derive_numeric.methods.central_path import CentralPath
 from derive_numeric.methods.exponential import Exponential
-from derive_numeric.methods.model import Model
+from derive_numeric.methods.interior_point import conic_iterates
+from derive_numeric.methods.model import Model, named_point
 from derive_numeric.methods.second_order import SecondOrder
 
 SEEDS = range(3)
 
 
 def last(model):
-    for point in model.iterates():
+    for point in conic_iterates(model.standard_form().balanced(), 200):
         if point.error < 1e-10 and point.status == "running":
             break
     return point
@@ -55,9 +56,10 @@ def test_a_degenerate_program_however_it_is_scaled(seed, spread):
     model, x, less, equal = quadratic_program(*scaled)
     point = last(model)
     assert point.objective == pytest.approx(least, rel=1e-8)
-    slope = P @ (c * point[x]) + q + G.T @ (g * point[less]) + A.T @ (a * point[equal])
+    found = named_point({"x": x, "less": less, "equal": equal}, point.x, point.z)
+    slope = P @ (c * found["x"]) + q + G.T @ (g * found["less"]) + A.T @ (a * found["equal"])
     assert np.abs(slope).max() < 1e-6
-    assert point[less].min() >= 0
+    assert found["less"].min() >= 0
 
 
 def test_rounding_errors_on_a_right_side_set_no_unit():
@@ -74,7 +76,7 @@ def test_rounding_errors_on_a_right_side_set_no_unit():
 def test_matrices_without_rows():
     nothing = np.zeros((0, 2)), np.zeros(0)
     model, x, *_ = quadratic_program(np.eye(2), np.array([1.0, -2.0]), *nothing, *nothing)
-    np.testing.assert_allclose(last(model)[x], [-1, 2])
+    np.testing.assert_allclose(x.at(last(model).x), [-1, 2])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -165,3 +167,15 @@ def test_a_cone_on_the_weights_leaves_the_samples_out_of_the_core():
     model.less(t + 1 - x @ w)
     model.equal(w - z)
     assert len(CentralPath(model.standard_form()).elimination.core) < 250
+
+
+def test_the_nearest_bound_takes_up_a_dual_residual():
+    model = Model()
+    x = model.variable(3)
+    model.minimise(np.array([1.0, -2.0, 0.0]) @ x)
+    model.less(-2 * x)
+    model.less(x - 1)
+    z = model.standard_form().with_bound_prices(np.array([0, 1, 0.4]), np.full(6, 1e-3))
+    np.testing.assert_allclose(z, [0.5005, 1e-3, 5e-4, 1e-3, 2.002, 1e-3])
+    z = model.standard_form().with_bound_prices(np.array([0, 1, 0.4]), np.full(6, 1e-3), True)
+    np.testing.assert_allclose(z, [0.5005, 1e-3, 1e-3, 1e-3, 2.002, 2e-3])

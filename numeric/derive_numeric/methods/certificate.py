@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
@@ -44,7 +45,11 @@ class Certificate:
 
 
 def certify(
-    derived: Derived, point: Values, reference: Values, tol: float, allowance: float = 1.0
+    derived: Derived,
+    point: Values,
+    reference: Callable[[], Values],
+    tol: float,
+    allowance: float = 1.0,
 ) -> Certificate:
     """Judge a point by the problem and its dual alone, whichever method found it.
 
@@ -56,7 +61,7 @@ def certify(
         complete(derived, values, parameters_of(repair))
         values |= evaluate(repair, values)
     completed(derived, values)
-    far = cache(lambda: completed(derived, dict(reference)))
+    far = cache(lambda: completed(derived, reference()))
     objective = float(evaluate(derived.objective, values))
     residual = worst_residual(derived, values, far, tol, allowance)
     if not derived.dual_objective:
@@ -84,13 +89,14 @@ def objective_scale(derived: Derived, values: Values, far: Values, near_zero: bo
 
 
 def shaken_point(derived: Derived, values: Values) -> Values:
-    """With each entry shrunk at random by up to a half, so that terms no longer cancel."""
-    random = np.random.default_rng(0)
-    return values | {
-        name: value * random.uniform(0.5, 1.0, np.shape(value))
-        for name in (*derived.variables, *derived.multipliers)
-        if isinstance(value := values.get(name), np.ndarray | float)
-    }
+    """With each entry shrunk by up to a half, in no pattern, so that terms no longer cancel."""
+    shaken, count = dict(values), 0
+    for name in (*derived.variables, *derived.multipliers):
+        if isinstance(value := values.get(name), np.ndarray | float):
+            steps = np.arange(count + 1.0, count + np.size(value) + 1).reshape(np.shape(value))
+            shaken[name] = value * (1 - (0.6180339887 * steps**2) % 1 / 2)
+            count += np.size(value)
+    return shaken
 
 
 def worst_residual(
@@ -104,10 +110,11 @@ def worst_residual(
             error = violation.relative(1.0)  # too lenient where the terms are small
             if error <= tol < violation.relative():
                 own = nearby()[k].magnitude
-                usual = np.fmax(finite_size(own), at_reference()[k].magnitude)
-                error = violation.relative(
-                    np.fmax(own, allowance * ROUNDING_RESIDUAL * usual / tol)
-                )
+                rounding = allowance * ROUNDING_RESIDUAL / tol
+                floor = np.fmax(own, rounding * finite_size(own))
+                if (error := violation.relative(floor)) > tol:  # the reference is dear to find
+                    usual = at_reference()[k].magnitude
+                    error = violation.relative(np.fmax(floor, rounding * usual))
             worst = max(worst, error)
     return worst
 
@@ -162,7 +169,7 @@ class Violation:
 
 def excess(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
     """By how much the sum of the terms exceeds zero."""
-    return Violation(sum(terms), terms, size)
+    return Violation(reduce(operator.add, terms), terms, size)
 
 
 def mismatch(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
