@@ -31,7 +31,9 @@ SEARCHED = Tolerance(1e-4, 2e-5, 10)
 ROUNDED = Tolerance(2e-3, 2e-3, 5)  # a search with its kinks rounded
 
 
-def tolerance_for(sign: str, goal: Node, parts: Sequence[Node], is_moved: bool, search: Tolerance | None) -> Tolerance:
+def tolerance_for(
+    sign: str, goal: Node, parts: Sequence[Node], is_moved: bool, search: Tolerance | None
+) -> Tolerance:
     """A decimal may be rounded in its last place."""
     numbers = (each for each in walk(goal) if isinstance(each, Number))
     places = [len(m[1]) for each in numbers if (m := re.search(r"\.(\d+)", each.span.text))]
@@ -65,7 +67,9 @@ class Compared:
         )
 
 
-def errors_of(relation: Relation, frame: Frame, tolerance: Tolerance) -> tuple[Frame, Any, Any, Any]:
+def errors_of(
+    relation: Relation, frame: Frame, tolerance: Tolerance
+) -> tuple[Frame, Any, Any, Any]:
     """The inner frame; the gaps in units of the tolerance, NaN where none is meant; their size."""
     inner, where = relation.enter(frame)
     left, right = relation.left(inner), relation.right(inner)
@@ -79,7 +83,9 @@ def errors_of(relation: Relation, frame: Frame, tolerance: Tolerance) -> tuple[F
     errors = gap / (tolerance.relative * np.minimum(size, 1e200) + tolerance.absolute * scale)
     if not np.isfinite(size).all():
         has_infinity = frame.instance.plan.spread < 0.75
-        errors = np.where(np.isinf(size), np.where(left == right, 0, gap if has_infinity else np.nan), errors)
+        errors = np.where(
+            np.isinf(size), np.where(left == right, 0, gap if has_infinity else np.nan), errors
+        )
     return inner, np.where(where, errors, np.nan), size, where
 
 

@@ -24,5 +24,11 @@ def with_corrections(judged: Judged, walker: Walker, document: Document) -> Judg
     for claim, found in judged.claims:
         if found.edit and isinstance(claim, Claim) and judged.node.span.covers(found.edit.span):
             whole, edit, text = judged.node.span, found.edit, document.text
-            found.correction = " ".join((text[whole.start : edit.span.start] + edit.text + text[edit.span.end : whole.end]).split())
+            found.correction = " ".join(
+                (
+                    text[whole.start : edit.span.start]
+                    + edit.text
+                    + text[edit.span.end : whole.end]
+                ).split()
+            )
     return judged

@@ -28,7 +28,14 @@ from derive.syntax.nodes import (
     walk,
 )
 
-OPPOSITES = {"max": "min", "min": "max", "argmax": "argmin", "argmin": "argmax", "sin": "cos", "cos": "sin"}
+OPPOSITES = {
+    "max": "min",
+    "min": "max",
+    "argmax": "argmin",
+    "argmin": "argmax",
+    "sin": "cos",
+    "cos": "sin",
+}
 TURNED = {"<=": ">=", "<": ">", "preceq": "succeq", "prec": "succ"}
 TURNED |= {new: old for old, new in TURNED.items()}
 TYPED = {"<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
@@ -65,7 +72,15 @@ class _Place:
 def _places(node: Node, is_term: bool = True) -> Iterator[_Place]:
     """Each part that is a value, the later side first."""
     if isinstance(node, Chain):
-        sides = [side for side in node.parts[::-1] if not isinstance(side, Derivative) or not node.parts[1:] or side is node.parts[1] or not isinstance(side.body, Name | Op) or side.body.descendants[3:]]
+        sides = [
+            side
+            for side in node.parts[::-1]
+            if not isinstance(side, Derivative)
+            or not node.parts[1:]
+            or side is node.parts[1]
+            or not isinstance(side.body, Name | Op)
+            or side.body.descendants[3:]
+        ]
         yield _Place(node, False)
         yield from (place for side in sides for place in _places(side))
         return
@@ -88,7 +103,21 @@ def _places(node: Node, is_term: bool = True) -> Iterator[_Place]:
         inner = node.children[:1]
     else:
         inner = node.children[is_op(node, "call", "inverse") :]
-    opens = isinstance(node, Optimum | Piecewise) or is_op(node, "+", "exp", "row", "call", "sigmoid", "inner", "normal", "max", "min", "log", "ln", "tr")
+    opens = isinstance(node, Optimum | Piecewise) or is_op(
+        node,
+        "+",
+        "exp",
+        "row",
+        "call",
+        "sigmoid",
+        "inner",
+        "normal",
+        "max",
+        "min",
+        "log",
+        "ln",
+        "tr",
+    )
     for child in inner:
         yield from _places(child, opens and not is_op(child, "+", "row"))
 
@@ -103,10 +132,21 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     for term in terms:
         yield from _factors(term, [(number(2, term.span), "2")], divides=True)
     yield from (edit for each in nodes for edit in _of_matrices(each, symbols))
-    letters = [x for each in walk(node) for x in each.indices if symbols and x in symbols.running | symbols.bound]
-    yield from (edit for each in nodes for edit in _indices(each, list(dict.fromkeys(letters)), bool(symbols and symbols.shifted)))
+    letters = [
+        x
+        for each in walk(node)
+        for x in each.indices
+        if symbols and x in symbols.running | symbols.bound
+    ]
+    yield from (
+        edit
+        for each in nodes
+        for edit in _indices(each, list(dict.fromkeys(letters)), bool(symbols and symbols.shifted))
+    )
     yield from (edit for each in nodes for edit in _operators(each))
-    sizes = [(symbol(x, node.span), x) for x in sorted(symbols.sizes if symbols else ()) if len(x) == 1]
+    sizes = [
+        (symbol(x, node.span), x) for x in sorted(symbols.sizes if symbols else ()) if len(x) == 1
+    ]
     for term in terms:
         yield from _factors(term, sizes, divides=True)
     yield from (edit for each in nodes for edit in _brackets(each))
@@ -120,9 +160,18 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     places = list(_places(node))
     nodes, terms = [p.node for p in places], [p.node for p in places if p.is_term]
     known = {name: name.span.text for name in symbols_in(node)}
-    known |= {n: _typed(n) for n in symbols.uses if n not in known and " " not in n.name and "call" not in n.name}
+    known |= {
+        n: _typed(n)
+        for n in symbols.uses
+        if n not in known and " " not in n.name and "call" not in n.name
+    }
     heads = {id(each.children[0]) for each in walk(node) if is_op(each, "call", "P")}
-    names = [(n, text) for n, text in known.items() if id(n) not in heads and n.name in {k[0] for k in (*symbols.free, *symbols.definitions)} | symbols.sizes]
+    names = [
+        (n, text)
+        for n, text in known.items()
+        if id(n) not in heads
+        and n.name in {k[0] for k in (*symbols.free, *symbols.definitions)} | symbols.sizes
+    ]
     numbers = [(n, text) for n, text in names if symbols.key(n)[1] == len(symbols.form(n)[1])][:8]
     yield from (edit for each in nodes if is_derived for edit in _without_part(each))
     for term in (*terms, *(each.body for each in nodes if isinstance(each, Reduce))):
@@ -133,10 +182,18 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
         for name in "exp", "log":
             yield _edit("function", each, op(name, each), rf"\{name}({each.span.text})")
     added = [(number(1, node.span), "1"), *names[:8], *_terms_in(nodes)]
-    for each in (each for each in nodes if is_op(each, "+") or any(each is t for t in terms) and _is_whole(each, nodes)):
-        for term, text in (pair for pair in added if pair[0] not in terms_of(each) or literal(pair[0])):
+    for each in (
+        each
+        for each in nodes
+        if is_op(each, "+") or any(each is t for t in terms) and _is_whole(each, nodes)
+    ):
+        for term, text in (
+            pair for pair in added if pair[0] not in terms_of(each) or literal(pair[0])
+        ):
             yield _edit("term", each, op("(", op("+", each, term)), f"{each.span.text} + {text}")
-            yield _edit("term", each, op("(", op("+", each, op("neg", term))), f"{each.span.text} - {text}")
+            yield _edit(
+                "term", each, op("(", op("+", each, op("neg", term))), f"{each.span.text} - {text}"
+            )
     for each in (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call")):
         for power, text in [(number(0.5, each.span), "1/2"), *numbers[:3]]:
             yield _edit("power", each, op("^", each, power), f"{each.span.text}^{{{text}}}")
@@ -158,7 +215,9 @@ def _terms_in(nodes: Sequence[Node]) -> list[tuple[Node, str]]:
         base, *power = args_of(each, "^") or (each,)
         pair = args_of(unbracketed(base), "+") if power and literal(power[0]) == 2 else ()
         for one, other in combinations(map(_unsigned, pair[:3]), 2):
-            found[op("*", number(2, each.span), one, other)] = f"2 {one.span.text} {other.span.text}"
+            found[op("*", number(2, each.span), one, other)] = (
+                f"2 {one.span.text} {other.span.text}"
+            )
     return list(found.items())[-6:]
 
 
@@ -173,25 +232,39 @@ def _bracketed(node: Node) -> str:
 def _sign(term: Node) -> Edit:
     span, text = term.span, term.span.source.text
     before = text[max(0, span.start - 12) : span.start].rstrip()
-    is_first = not before or before[-1] in "=({[&,$<>" or bool(re.search(r"\\(?:[lg]eq?|quad)$", before))
+    is_first = (
+        not before or before[-1] in "=({[&,$<>" or bool(re.search(r"\\(?:[lg]eq?|quad)$", before))
+    )
     if inner := args_of(term, "neg"):
         return _edit("sign", term, inner[0], "+ " * (not is_first) + inner[0].span.text)
     if before.endswith("+"):
         span = replace(span, start=text.rindex("+", 0, span.start))
     typed = term.span.text.removeprefix("+").strip()
-    return Edit("sign", term, op("neg", term), f"- ({typed})" if is_op(term, "+") else f"- {typed}", span)
+    return Edit(
+        "sign", term, op("neg", term), f"- ({typed})" if is_op(term, "+") else f"- {typed}", span
+    )
 
 
 def _opposites(node: Node) -> Iterator[Edit]:
     if isinstance(node, Chain) and node.ops[0] in TURNED and len(node.ops) == 1:
         sign, (left, right) = TURNED[node.ops[0]], node.parts
         between = Span(node.span.source, left.span.end, max(left.span.end, right.span.start))
-        yield Edit("direction", node, replace(node, ops=(sign,)), f" {TYPED.get(sign) or chr(92) + sign} ", between)
+        yield Edit(
+            "direction",
+            node,
+            replace(node, ops=(sign,)),
+            f" {TYPED.get(sign) or chr(92) + sign} ",
+            between,
+        )
     if isinstance(node, Op | Reduce | Optimum) and node.name in OPPOSITES:
         other = OPPOSITES[node.name]
         if word := re.search(node.name[-3:], node.span.text):
-            span = replace(node.span, start=node.span.start + word.start(), end=node.span.start + word.end())
-        yield Edit("function", node, replace(node, name=other), other[-3:], span if word else node.span)
+            span = replace(
+                node.span, start=node.span.start + word.start(), end=node.span.start + word.end()
+            )
+        yield Edit(
+            "function", node, replace(node, name=other), other[-3:], span if word else node.span
+        )
 
 
 def _numbers(node: Node) -> Iterator[Edit]:
@@ -223,7 +296,12 @@ def _of_matrices(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     if inner := args_of(node, "T"):
         yield _edit("transpose", node, inner[0], inner[0].span.text)
     elif (isinstance(node, Name) or is_op(node, "(", "call")) and max(axes) > 0:
-        yield _edit("transpose", node, op("T", node), rf"{{{text}}}^\top" if "^" in text else rf"{text}^\top")
+        yield _edit(
+            "transpose",
+            node,
+            op("T", node),
+            rf"{{{text}}}^\top" if "^" in text else rf"{text}^\top",
+        )
     if power and literal(power[0]) == -1:
         yield _edit("inverse", node, base, base.span.text)
         yield _edit("transpose", node, op("T", node), rf"({text})^\top")
@@ -236,8 +314,18 @@ def _of_matrices(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
             continue
         between = node.span.source.text[one.span.end : other.span.start]
         for first, second in [(other, one), *_with_moved_transpose(one, other)]:
-            new = Op(node.span, "*", (*factors[:k], first, *factors[k + 1 : n], second, *factors[n + 1 :]))
-            yield Edit("order", node, new, f"{_text(first)} {between} {_text(second)}", one.span.to(other.span))
+            new = Op(
+                node.span,
+                "*",
+                (*factors[:k], first, *factors[k + 1 : n], second, *factors[n + 1 :]),
+            )
+            yield Edit(
+                "order",
+                node,
+                new,
+                f"{_text(first)} {between} {_text(second)}",
+                one.span.to(other.span),
+            )
 
 
 def _with_moved_transpose(one: Node, other: Node) -> Iterator[tuple[Node, Node]]:
@@ -252,26 +340,47 @@ def _text(node: Node) -> str:
 
 
 def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Edit]:
-    if isinstance(node, Reduce) and node.over and node.over[0].first and literal(node.over[0].first) in (0, 2):
+    if (
+        isinstance(node, Reduce)
+        and node.over
+        and node.over[0].first
+        and literal(node.over[0].first) in (0, 2)
+    ):
         first = node.over[0].first
         yield _edit("index", first, number(1, first.span), "1")
     if not isinstance(node, Name):
         return
     for k, part in enumerate(node.subscripts):
-        others: list[tuple[Node, str]] = [(symbol(x, part.span), x) for x in letters if x != plain_letter(part)]
+        others: list[tuple[Node, str]] = [
+            (symbol(x, part.span), x) for x in letters if x != plain_letter(part)
+        ]
         if isinstance(part, Number):
-            others = [(number(part.value + d, part.span), str(part.value + d)) for d in (1, -1) if part.value + d >= 0]
+            others = [
+                (number(part.value + d, part.span), str(part.value + d))
+                for d in (1, -1)
+                if part.value + d >= 0
+            ]
         elif plain_letter(part) and may_shift:
-            others += [(op("+", part, number(d, part.span)), f"{part.span.text}{d:+}") for d in (-1, 1)]
+            others += [
+                (op("+", part, number(d, part.span)), f"{part.span.text}{d:+}") for d in (-1, 1)
+            ]
         for new, text in others:
             subscripts = (*node.subscripts[:k], new, *node.subscripts[k + 1 :])
-            yield Edit("index", node, replace(node, subscripts=subscripts), text if len(text) == 1 else f"{{{text}}}", part.span)
+            yield Edit(
+                "index",
+                node,
+                replace(node, subscripts=subscripts),
+                text if len(text) == 1 else f"{{{text}}}",
+                part.span,
+            )
     if len(node.subscripts) > 1 and all(map(plain_letter, node.subscripts[-2:])):
         *rest, one, other = node.subscripts
         new = replace(node, subscripts=(*rest, other, one))
         text = node.span.source.text
         low, high = sorted((one.span, other.span), key=lambda span: span.start)
-        yield Edit("index", node, new, high.text + text[low.end : high.start] + low.text, low.to(high))
+        yield Edit(
+            "index", node, new, high.text + text[low.end : high.start] + low.text, low.to(high)
+        )
 
 
 def _operators(node: Node) -> Iterator[Edit]:
@@ -302,9 +411,18 @@ def _without_part(node: Node) -> Iterator[Edit]:
     if node.name in PRODUCTS and node.args[1:]:
         for k, part in enumerate(node.args):
             rest = node.args[:k] + node.args[k + 1 :]
-            new = replace(node, args=rest, name=node.name.replace("chain", "*")) if rest[1:] else rest[0]
+            new = (
+                replace(node, args=rest, name=node.name.replace("chain", "*"))
+                if rest[1:]
+                else rest[0]
+            )
             low = node.args[k - 1].span.end if k else start
             high = part.span.end if k else node.args[1].span.start
             yield _edit("factor", node, new, text[: low - start] + text[high - start :])
     if node.name in ("^", "/"):
-        yield _edit("power" if node.name == "^" else "factor", node, op("(", node.args[0]), _bracketed(node.args[0]))
+        yield _edit(
+            "power" if node.name == "^" else "factor",
+            node,
+            op("(", node.args[0]),
+            _bracketed(node.args[0]),
+        )

@@ -68,7 +68,12 @@ class _Examination:
         first = bound_for(self.claim, obligation, obligation.habits, self.claim.node)
         symbols = first.symbols
         self.budget.steps -= BINDING * len(symbols.parts)
-        key = first.statements, *symbols.definitions.values(), *symbols.ranks.items(), len(symbols.facts)
+        key = (
+            first.statements,
+            *symbols.definitions.values(),
+            *symbols.ranks.items(),
+            len(symbols.facts),
+        )
         if (key := (*key, obligation.is_solved)) in self.seen:
             return
         self.seen.add(key)
@@ -90,14 +95,18 @@ class _Examination:
                     failed += [Failure(obligation, trial, outcome.failure)] * bool(outcome.failure)
                 except ShapeFault as fault:
                     failed.append(Failure(obligation, None, None))
-                    ambiguities |= {"entries", "layout"} if has_derivative(*bound.statements) else {"entries"}
+                    ambiguities |= (
+                        {"entries", "layout"} if has_derivative(*bound.statements) else {"entries"}
+                    )
                     self.stopped_by(fault, obligation)
                 except Unevaluable as fault:
                     self.stopped_by(fault, obligation)
         self.failures += failed
         trials = [each.trial for each in failed if each.trial]
         self.found.note(fails=self.found.evidence.fails or bool(trials))
-        return bool(obligation.blame) and any(map(self.is_rescued, trials[:1] + [t for t in trials[1:] if t.reading.is_stacked][:1]))
+        return bool(obligation.blame) and any(
+            map(self.is_rescued, trials[:1] + [t for t in trials[1:] if t.reading.is_stacked][:1])
+        )
 
     def stopped_by(self, fault: Unevaluable, obligation: Obligation) -> None:
         evidence = self.found.evidence
@@ -113,8 +122,14 @@ class _Examination:
         if outcome.domain and not trial.is_moved:
             needed.append(narrowed(trial, outcome.domain))
         is_random = has_op(trial.symbols.nodes, "E", "Var", "Cov", "joint")
-        if is_random and trial.reading.is_independent and "independent" not in self.claim.words.near:
-            needed.append(Rescue(message("checking.independent"), "independent" in self.claim.words.passage))
+        if (
+            is_random
+            and trial.reading.is_independent
+            and "independent" not in self.claim.words.near
+        ):
+            needed.append(
+                Rescue(message("checking.independent"), "independent" in self.claim.words.passage)
+            )
         if doubtful := [each for each in needed if not each.is_convention]:
             if not self.found.evidence.rescue and (not rescue or not needed[1:]):
                 self.found.note(rescue=doubtful[0].words)
@@ -135,13 +150,17 @@ class _Examination:
     def is_rescued(self, trial: Trial) -> bool:
         try:
             for rescue in rescues(trial):
-                if self.accepts(trial, trial.test(trial.goals, rescue.traits, Domain.WEIGHTS), rescue):
+                if self.accepts(
+                    trial, trial.test(trial.goals, rescue.traits, Domain.WEIGHTS), rescue
+                ):
                     return True
             is_random = has_op(trial.symbols.nodes, "E", "Var", "Cov", "joint")
             others = [replace(trial.reading, is_independent=True)] * is_random
             for reading in (each for each in others if each != trial.reading):
                 other = Trial(self.claim, trial.obligation, trial.bound, reading, self.budget)
-                if not self.claim.words.is_universal and self.accepts(other, other.test(other.goals), None):
+                if not self.claim.words.is_universal and self.accepts(
+                    other, other.test(other.goals), None
+                ):
                     return True
         except Unevaluable:
             pass
@@ -149,7 +168,9 @@ class _Examination:
 
     def blame(self) -> None:
         found, claim = self.found, self.claim
-        failures = [each for each in self.failures if each.obligation.blame and not each.is_degenerate]
+        failures = [
+            each for each in self.failures if each.obligation.blame and not each.is_degenerate
+        ]
         mended = None if self.is_excused else find_slip(claim, failures)
         certain = [f for f in failures if f.obligation.blame == Blame.FAILURE and f.trial]
         if not mended and not certain:

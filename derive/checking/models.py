@@ -25,7 +25,18 @@ from derive.semantics.notes.trees import (
     relation,
     symbol,
 )
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Op, Quantifier, Reduce, is_op, names_in, walk
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Node,
+    Op,
+    Quantifier,
+    Reduce,
+    is_op,
+    names_in,
+    walk,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +69,9 @@ class Constraint:
         letters = [each.name for each in self.multiplier.subscripts if isinstance(each, Name)]
         stated = {x: q for q in self.statement.over for x in q.letters}
         over = tuple(
-            Quantifier(self.link.span, (x,), *((stated[x].first, stated[x].last) if x in stated else ()))
+            Quantifier(
+                self.link.span, (x,), *((stated[x].first, stated[x].last) if x in stated else ())
+            )
             for x in letters
         )
         term = op("pairing", multiplier, self.slack)
@@ -68,7 +81,9 @@ class Constraint:
         return for_all(link, (*self.statement.over, *self.statement.conditions))
 
 
-Naming = dict[int, tuple[Name, float]]  # by constraint: the text's multiplier, as a multiple of ours
+Naming = dict[
+    int, tuple[Name, float]
+]  # by constraint: the text's multiplier, as a multiple of ours
 
 
 @dataclass(eq=False)
@@ -85,14 +100,20 @@ class Model:
         for each in self.problem.constraints:
             ends = {x for part in walk(each) if isinstance(part, Quantifier) for x in part.indices}
             letters = (x for x in each.body.indices if x in notation.indices and x not in ends)
-            own = symbol(f"multiplier {len(self.constraints)}", each.span, *(symbol(x, each.span) for x in letters))
+            own = symbol(
+                f"multiplier {len(self.constraints)}",
+                each.span,
+                *(symbol(x, each.span) for x in letters),
+            )
             if each.children[-1].ops[0] in ("<", ">", "prec", "succ"):  # type: ignore[attr-defined]
                 self.domain.append(each)
             else:
                 self.constraints.append(Constraint(each, own))
         self.variables = frozenset(each.name for each in self.problem.variables)
         self.nodes = [self.problem.objective, *(each.link for each in self.constraints)]
-        self.symbols = frozenset(n.name for n in occurrences(self.nodes, self.context, list(self.variables)))
+        self.symbols = frozenset(
+            n.name for n in occurrences(self.nodes, self.context, list(self.variables))
+        )
         self.frozen = self.definitions_now()
 
     def definitions_now(self) -> Definitions:
@@ -100,7 +121,9 @@ class Model:
         hidden = dict.fromkeys(self.variables, ())
         expander = Expander(self.context, {**self.context.definitions, **hidden}, {})
         self.expanded = [expander.expanded(each) for each in self.nodes]
-        self.parts = [p for e in (*self.expanded, *expander.bodies_behind(*self.expanded)) for p in walk(e)]
+        self.parts = [
+            p for e in (*self.expanded, *expander.bodies_behind(*self.expanded)) for p in walk(e)
+        ]
         used = {d.head.name: tuple(self.context.definitions[d.head.name]) for d in expander.used}
         return dict.fromkeys(self.symbols, ()) | used | hidden
 
@@ -119,7 +142,9 @@ class Model:
         pairs = zip(self.constraints, self.expanded[1:], strict=True)
         calls = (part for own, link in pairs if own.is_equation for part in walk(link))
         of_data = (e for e in self.parts if not self.variables & {n.name for n in names_in(e)})
-        return Habits(affine=frozenset(names_in(e)[0].name for e in (*calls, *of_data) if is_op(e, "call")))
+        return Habits(
+            affine=frozenset(names_in(e)[0].name for e in (*calls, *of_data) if is_op(e, "call"))
+        )
 
     @cached_property
     def traits(self) -> dict[str, Traits]:
@@ -129,8 +154,14 @@ class Model:
             assert isinstance(link, Chain)
             if link.ops[0][:4] in ("succ", "prec"):
                 kind = "symmetric" if link.ops[0].endswith("eq") else "definite"
-                found |= {n.name: of_kind(kind) for n in link.parts if isinstance(n, Name) and n.name in self.variables}
-        return found | {c.multiplier.name: of_kind("symmetric") for c in self.constraints if c.is_conic}
+                found |= {
+                    n.name: of_kind(kind)
+                    for n in link.parts
+                    if isinstance(n, Name) and n.name in self.variables
+                }
+        return found | {
+            c.multiplier.name: of_kind("symmetric") for c in self.constraints if c.is_conic
+        }
 
     def lagrangian(self, multiplier: Callable[[int], Node | None]) -> Node:
         """Of the problem as a minimum, with the terms of the constraints that have a multiplier."""
@@ -147,9 +178,13 @@ class Model:
         found = []
         for each in self.problem.variables:
             slope: Node = Derivative(whole.span, whole, (each,))
-            kinds = self.traits.get(each.name, Traits()).kinds.union(*(f.traits.kinds for f in self.context.facts.get(each.name, ())))
+            kinds = self.traits.get(each.name, Traits()).kinds.union(
+                *(f.traits.kinds for f in self.context.facts.get(each.name, ()))
+            )
             is_symmetric = kinds & {"symmetric", "semidefinite", "definite"} and not each.subscripts
-            found.append(for_all(relation(op("symmetric", slope) if is_symmetric else slope, "=", 0)))
+            found.append(
+                for_all(relation(op("symmetric", slope) if is_symmetric else slope, "=", 0))
+            )
         return tuple(found)
 
     @cached_property
@@ -170,7 +205,9 @@ class Model:
     def with_a_gap(self) -> tuple[Reduce, ...]:
         """Both the point and the multipliers are feasible."""
         signed = (c for c in self.constraints if not c.is_equation)
-        signs = (c.with_body(relation(c.multiplier, "succeq" if c.is_conic else ">=", 0)) for c in signed)
+        signs = (
+            c.with_body(relation(c.multiplier, "succeq" if c.is_conic else ">=", 0)) for c in signed
+        )
         return (*self.feasibility, *signs)
 
     def definitions(self, naming: Naming) -> Definitions:
@@ -191,7 +228,11 @@ class Model:
         open_places = [k for k in range(len(self.constraints)) if k not in self.naming]
 
         def fits(name: Name, k: int) -> bool:
-            return len(name.indices) <= len(self.constraints[k].multiplier.subscripts) or not name.indices or not self.constraints[k].multiplier.subscripts
+            return (
+                len(name.indices) <= len(self.constraints[k].multiplier.subscripts)
+                or not name.indices
+                or not self.constraints[k].multiplier.subscripts
+            )
 
         def extended(rest: Sequence[Name], places: Sequence[int]) -> Iterator[Naming]:
             if not rest:
@@ -199,18 +240,44 @@ class Model:
             for k in (k for k in places if rest and fits(rest[0], k)):
                 for others in extended(rest[1:], [n for n in places if n != k]):
                     for sign in (-1, 1) if self.constraints[k].is_equation else (1,):
-                        yield {k: (rest[0] if rest[0].subscripts and not rest[0].indices else bare(rest[0]), sign)} | others
+                        yield {
+                            k: (
+                                rest[0]
+                                if rest[0].subscripts and not rest[0].indices
+                                else bare(rest[0]),
+                                sign,
+                            )
+                        } | others
 
         return extended(names, open_places)
 
     def name_as_usual(self, given: Sequence[Name]) -> None:
         """As a derivation would: L = f + Σ α g + Σ ν h for a minimum, with the usual letters."""
         taken = self.symbols | {name.name for name in given}
-        usual = (symbol(letter, self.problem.objective.span) for letter in MULTIPLIERS if letter not in taken)
-        signed = [f.name for own in self.context.facts.values() for f in own if f.traits.low == 0 and f.name.name not in taken and not f.traits.is_strict]
+        usual = (
+            symbol(letter, self.problem.objective.span)
+            for letter in MULTIPLIERS
+            if letter not in taken
+        )
+        signed = [
+            f.name
+            for own in self.context.facts.values()
+            for f in own
+            if f.traits.low == 0 and f.name.name not in taken and not f.traits.is_strict
+        ]
         names = [*(given or signed), *usual]
-        self.naming = {k: (bare(name), 1) for k, name in zip(range(len(self.constraints)), names, strict=False)}
+        self.naming = {
+            k: (bare(name), 1) for k, name in zip(range(len(self.constraints)), names, strict=False)
+        }
         head = symbol(conventions.LAGRANGIAN, self.problem.objective.span)
         if head.name not in self.symbols and not self.context.definitions.get(head.name):
-            whole = self.lagrangian(lambda k: replace(self.naming[k][0], subscripts=self.constraints[k].multiplier.subscripts))
-            self.context.define(Defined(head, whole if self.problem.sense > 0 else op("neg", whole), self.problem.block))
+            whole = self.lagrangian(
+                lambda k: replace(
+                    self.naming[k][0], subscripts=self.constraints[k].multiplier.subscripts
+                )
+            )
+            self.context.define(
+                Defined(
+                    head, whole if self.problem.sense > 0 else op("neg", whole), self.problem.block
+                )
+            )

@@ -38,7 +38,11 @@ def check_notes(
     multipliers: str | None = None,
     macros: Source | None = None,
 ) -> Checked:
-    found = list(findings_in(source, assume=assume, variables=variables, multipliers=multipliers, macros=macros))
+    found = list(
+        findings_in(
+            source, assume=assume, variables=variables, multipliers=multipliers, macros=macros
+        )
+    )
     return Checked(
         tuple(each for each in found if isinstance(each, Finding)),
         tuple(dict.fromkeys(each for each in found if isinstance(each, Notice))),
@@ -79,7 +83,9 @@ def findings_in(
         yield from _walked(list(own), directions, document)
 
 
-def _walked(blocks: list[Block], directions: Directions, document: Document) -> Iterator[Finding | Notice]:
+def _walked(
+    blocks: list[Block], directions: Directions, document: Document
+) -> Iterator[Finding | Notice]:
     read = [replace(b, parsed=replace(b.parsed, clauses=())) if b.is_ignored else b for b in blocks]
     walker = Walker(read, directions)
     for k, block in enumerate(blocks):
@@ -120,8 +126,12 @@ def check_formula(
     later = (b.parsed.formula.span.start for b in blocks[last + 1 :] if b.display and line)
     own = Source("formula", formula.strip().strip("$"))
     text = Origin(Span(problem, 0, next(later, len(problem.text))))
-    whole = joined(problem.name, [text, "\n\nThen\n\n\\[", Origin(Span(own, 0, len(own.text))), "\\]\n"])
-    checked = check_notes(whole, assume=assume, variables=variables, multipliers=multipliers or "", macros=macros)
+    whole = joined(
+        problem.name, [text, "\n\nThen\n\n\\[", Origin(Span(own, 0, len(own.text))), "\\]\n"]
+    )
+    checked = check_notes(
+        whole, assume=assume, variables=variables, multipliers=multipliers or "", macros=macros
+    )
     return Checked(
         tuple(each for each in checked.findings if each.file == own.name),
         tuple(each for each in checked.warnings if each.span and each.span.file == own.name),

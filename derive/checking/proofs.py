@@ -37,7 +37,12 @@ def is_proved(trial: Trial) -> bool:
     (goal, *others), reading = trial.statements, trial.reading
     if others or trial.solve or not isinstance(goal, Reduce) or trial.goals[0].sign != "=":
         return False
-    if reading.is_stacked or reading.columns or reading.whole_sets or trial.symbols.habits.by_entries:
+    if (
+        reading.is_stacked
+        or reading.columns
+        or reading.whole_sets
+        or trial.symbols.habits.by_entries
+    ):
         return False
     if not trial.hypotheses:
         return _is_identity(trial, goal)
@@ -58,16 +63,24 @@ def _is_identity(trial: Trial, goal: Reduce) -> bool:
         left -= 1
         if is_op(node, "fixed", "pairing"):
             is_number = not any(symbols.key(n)[1] > len(n.subscripts) for n in symbols_in(node)[:1])
-            node = replace(node, name="(" if is_op(node, "fixed") else "*" if is_number else "inner")  # type: ignore[call-arg]
+            node = replace(
+                node, name="(" if is_op(node, "fixed") else "*" if is_number else "inner"
+            )  # type: ignore[call-arg]
         if left < 0 or (isinstance(node, Op) and node.name not in PROVABLE):
             raise InputError("this is not for the algebra")
-        if isinstance(node, Derivative) and any(symbols.key(n) in symbols.definitions for n in symbols_in(*node.by)):
+        if isinstance(node, Derivative) and any(
+            symbols.key(n) in symbols.definitions for n in symbols_in(*node.by)
+        ):
             raise InputError("a derivative by a defined symbol is not proved")
         if not isinstance(node, Name):
             return rebuild(node, plain)
         key, subscripts = symbols.key(node), symbols.form(node)[1]
         if defined := symbols.definitions.get(key):
-            own = replace(defined, head=replace(defined.head, subscripts=symbols.form(defined.head)[1]), parameters=())
+            own = replace(
+                defined,
+                head=replace(defined.head, subscripts=symbols.form(defined.head)[1]),
+                parameters=(),
+            )
             return plain(own.applied(replace(node, subscripts=subscripts), ()))
         if not key[1] and key[0] == node.name:
             ranks[node.name] = 0

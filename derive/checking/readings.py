@@ -13,7 +13,9 @@ from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Chain, Derivative, Optimum, is_op
 
 
-def other_habits(bound: Bound, obligation: Obligation, ambiguities: Collection[str]) -> Iterator[Habits]:
+def other_habits(
+    bound: Bound, obligation: Obligation, ambiguities: Collection[str]
+) -> Iterator[Habits]:
     """Those that would give other ranks or products than the first did."""
     symbols, first = bound.symbols, obligation.habits
     if obligation.hypotheses or obligation.optimum:
@@ -24,12 +26,21 @@ def other_habits(bound: Bound, obligation: Obligation, ambiguities: Collection[s
         yield replace(first, as_labels=True)
 
 
-def readings_of(claim: Claim, obligation: Obligation, symbols: Symbols, ambiguities: Collection[str] = ()) -> Iterator[Reading]:
+def readings_of(
+    claim: Claim, obligation: Obligation, symbols: Symbols, ambiguities: Collection[str] = ()
+) -> Iterator[Reading]:
     """`ambiguities` are those that the compiler has met in the readings so far."""
     words, parts = claim.words, symbols.parts
-    is_convex = bool(obligation.variables or obligation.is_solved or {"convex", "smooth"} & words.passage)
+    is_convex = bool(
+        obligation.variables or obligation.is_solved or {"convex", "smooth"} & words.passage
+    )
     first = Reading(
-        is_convex=is_convex and (claim.sign != "=" or any(isinstance(e, Optimum) for e in parts) or bool(obligation.variables)),
+        is_convex=is_convex
+        and (
+            claim.sign != "="
+            or any(isinstance(e, Optimum) for e in parts)
+            or bool(obligation.variables)
+        ),
         is_independent="independent" in words.near,
         is_solved=obligation.is_solved,
         is_stacked=bool(obligation.hypotheses and symbols.stacks),
@@ -48,7 +59,9 @@ def readings_of(claim: Claim, obligation: Obligation, symbols: Symbols, ambiguit
         yield replace(stacked, whole_sets=True)
     if has_op(symbols.nodes, "log") and not symbols.free:
         yield from (replace(first, log_base=base) for base in (2.0, 10.0))
-    has_optimum = any(isinstance(e, Optimum) or (is_op(e, "integral") and not e.children[2:]) for e in parts)
+    has_optimum = any(
+        isinstance(e, Optimum) or (is_op(e, "integral") and not e.children[2:]) for e in parts
+    )
     if has_optimum and not first.is_solved:
         yield replace(stacked, is_solved=True, is_convex=True)
 

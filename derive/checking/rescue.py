@@ -33,16 +33,27 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
     is_inequality, is_open = claim.sign in SIGNS, not claim.words.is_universal
     if domain == Domain.WEIGHTS:
         numbers = [key for key in symbols.free if not key[1] and not symbols.traits(key).is_bounded]
-        needed = next(([k] for k in numbers if trial.test(trial.goals, {k: POSITIVE}, Domain.REAL).domain == Domain.REAL), numbers)
+        needed = next(
+            (
+                [k]
+                for k in numbers
+                if trial.test(trial.goals, {k: POSITIVE}, Domain.REAL).domain == Domain.REAL
+            ),
+            numbers,
+        )
         latex = ", ".join(f"{symbols.free[key].spelling.latex} > 0" for key in needed)
-        is_about_signs = bool(_under_kinks(trial) & set(needed)) and not set(needed) <= symbols.weights
+        is_about_signs = (
+            bool(_under_kinks(trial) & set(needed)) and not set(needed) <= symbols.weights
+        )
         is_weight = set(needed) <= symbols.weights or not is_inequality or len(symbols.free) > 2
         return Rescue(latex, is_open and is_weight and not is_about_signs, latex, is_likely=is_open)
     is_smooth = not is_inequality and not _under_kinks(trial)
     has_domain = has_op(symbols.nodes, "log", "ln", "sqrt", "^")
     key = "positive" if domain == Domain.POSITIVE else "unit"
     is_likely = is_open and not any(symbols.traits(k).is_real for k in symbols.free)
-    return Rescue(message(f"checking.all_{key}"), is_open and is_smooth and has_domain, is_likely=is_likely)
+    return Rescue(
+        message(f"checking.all_{key}"), is_open and is_smooth and has_domain, is_likely=is_likely
+    )
 
 
 def _under_kinks(trial: Trial) -> set[Key]:
@@ -64,7 +75,14 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
     labels = _labels(trial)
     has_logarithm = has_op(symbols.nodes, "log", "ln")  # as a cross-entropy has
     if trial.is_moved:
-        for key in [k for k in free if k in labels and k[1] == 1 and trial.obligation.variables and free[k].name not in trial.obligation.variables][:1]:
+        for key in [
+            k
+            for k in free
+            if k in labels
+            and k[1] == 1
+            and trial.obligation.variables
+            and free[k].name not in trial.obligation.variables
+        ][:1]:
             yield replace(next(_of_one_symbol(key, free[key], False, False)), is_convention=True)
         return
     whole = {symbols.key(use) for use in symbols.uses if not use.subscripts}
@@ -73,7 +91,11 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
         for kind, fact in ("symmetric", "{0} = {0}^T"), ("definite", r"{0} \succ 0"):
             latex = ", ".join(fact.format(free[key].spelling.latex) for key in own if key in free)
             traits: dict[Hashable, Traits] = dict.fromkeys(own, of_kind(kind))
-            is_likely = not set(own) & symbols.transposed or "symmetric" in trial.claim.words.passage or has_op(symbols.nodes, "|", "det")
+            is_likely = (
+                not set(own) & symbols.transposed
+                or "symmetric" in trial.claim.words.passage
+                or has_op(symbols.nodes, "|", "det")
+            )
             yield Rescue(latex, list(own) == trial.forms, latex, traits, is_likely)
     for key in list(free)[:SYMBOLS]:
         yield from _of_one_symbol(key, free[key], key in labels and has_logarithm, key in squares)
@@ -82,8 +104,18 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
 def _labels(trial: Trial) -> set[Key]:
     """The numbers of each sample that are only factors, exponents, or compared with numbers."""
     symbols = trial.symbols
-    places = [f for e in symbols.parts for f in args_of(e, "*", "cdot", "odot") or args_of(e, "^")[1:]]
-    places += [p for e in symbols.parts if isinstance(e, Piecewise | Reduce) for t in e.conditions for c in walk(t) if isinstance(c, Chain) for p in c.parts]
+    places = [
+        f for e in symbols.parts for f in args_of(e, "*", "cdot", "odot") or args_of(e, "^")[1:]
+    ]
+    places += [
+        p
+        for e in symbols.parts
+        if isinstance(e, Piecewise | Reduce)
+        for t in e.conditions
+        for c in walk(t)
+        if isinstance(c, Chain)
+        for p in c.parts
+    ]
     names = [each for each in places if isinstance(each, Name)]
     return {symbols.key(n) for n in names if symbols.key(n)[1] == len(symbols.form(n)[1])}
 
@@ -93,7 +125,9 @@ def _of_one_symbol(key: Key, use: Name, is_label: bool, is_square: bool) -> Iter
     has_entries = bool(use.subscripts) and key[1] == len(use.subscripts)
 
     def rescue(latex: str, traits: Traits, is_convention: bool = False) -> Rescue:
-        return Rescue(latex, is_convention, latex, {key: traits}, is_likely="centred" not in traits.kinds)
+        return Rescue(
+            latex, is_convention, latex, {key: traits}, is_likely="centred" not in traits.kinds
+        )
 
     if has_entries or not key[1]:
         entry = typed + "_i" * bool(key[1] == 1)
@@ -101,9 +135,13 @@ def _of_one_symbol(key: Key, use: Name, is_label: bool, is_square: bool) -> Iter
         yield rescue(rf"{entry} \in \{{0, 1\}}", Traits(members=(0, 1)), False)
     if key[1]:
         yield rescue(rf"\mathbf{{1}}^T {typed} = 1", of_kind("simplex"), is_label)
-        yield Rescue(message("checking.one_hot", name=typed), is_label, None, {key: of_kind("one-hot")})
+        yield Rescue(
+            message("checking.one_hot", name=typed), is_label, None, {key: of_kind("one-hot")}
+        )
         yield rescue(rf"\mathbf{{1}}^T {typed} = 0", of_kind("centred"))
         yield rescue(f"{typed}^T {typed} = {'I' if key[1] > 1 else 1}", of_kind("orthonormal"))
     if is_square:
         yield rescue(f"{typed} = -{typed}^T", of_kind("skew"))
-        yield Rescue(message("checking.diagonal", name=typed), False, None, {key: of_kind("diagonal")})
+        yield Rescue(
+            message("checking.diagonal", name=typed), False, None, {key: of_kind("diagonal")}
+        )

@@ -42,9 +42,15 @@ class Failure:
             return False
         goal, typed = self.trial.goals[0], self.trial.statements[0].children[-1].children
         inner = goal.enter(self.frame)[0]
-        sides = (side for side, node in zip((goal.left, goal.right), typed, strict=True) if node.symbols)
+        sides = (
+            side for side, node in zip((goal.left, goal.right), typed, strict=True) if node.symbols
+        )
         is_explicit = self.obligation.blame == Blame.FAILURE
-        return not is_explicit and any(not (np.abs(side(inner)) > 1e-7).any() for side in sides) and not any(map(is_zero, typed))
+        return (
+            not is_explicit
+            and any(not (np.abs(side(inner)) > 1e-7).any() for side in sides)
+            and not any(map(is_zero, typed))
+        )
 
 
 def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
@@ -77,13 +83,21 @@ def _likeliest(failures: Sequence[Failure]) -> list[Failure]:
     found: list[Failure] = []
     for own in grouped.values():
         valued = [each for each in own if each.trial]
-        found += [*valued[:1], *(f for f in valued[1:] if f.trial and f.trial.reading.is_stacked)][:2]
-        found += [f for f in valued[1:] if f.trial and (f.trial.reading.is_solved or f.trial.reading.columns)][:1]
+        found += [*valued[:1], *(f for f in valued[1:] if f.trial and f.trial.reading.is_stacked)][
+            :2
+        ]
+        found += [
+            f
+            for f in valued[1:]
+            if f.trial and (f.trial.reading.is_solved or f.trial.reading.columns)
+        ][:1]
         found += own[:1] * (not own[0].trial)
     return found[:FAILURES]
 
 
-def _mending(claim: Claim, failure: Failure, level: Blame, budget: Budget) -> Iterator[tuple[Edit, Trial]]:
+def _mending(
+    claim: Claim, failure: Failure, level: Blame, budget: Budget
+) -> Iterator[tuple[Edit, Trial]]:
     trial = failure.trial
     if not trial or not failure.frame:
         edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
@@ -95,7 +109,9 @@ def _mending(claim: Claim, failure: Failure, level: Blame, budget: Budget) -> It
     if level == Blame.OMISSION:
         edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
     try:
-        for edit in islice(edits, EDITS // (24 if trial.is_searched and _has_optimum(claim) else 1)):
+        for edit in islice(
+            edits, EDITS // (24 if trial.is_searched and _has_optimum(claim) else 1)
+        ):
             if _mends(edit, trial, failure.frame):
                 yield edit, trial
     finally:
@@ -114,7 +130,9 @@ def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
         trial.budget.steps -= EDIT
         goals = trial.edited(node)
         first = trial.on(frame, goals)
-        if (first.fails & (frame.instance.domains >= Domain.WEIGHTS)).any() or not first.passes.any():
+        if (
+            first.fails & (frame.instance.domains >= Domain.WEIGHTS)
+        ).any() or not first.passes.any():
             return False
         outcome = trial.test(goals, widest=Domain.WEIGHTS)
     except OverBudget:
@@ -161,4 +179,6 @@ def _is_vacuous(node: Node) -> bool:
 
 
 def _plain(node: Node) -> Node:
-    return replaced(node, lambda each: _plain(unbracketed(each)) if len(args_of(each, "(")) == 1 else None)
+    return replaced(
+        node, lambda each: _plain(unbracketed(each)) if len(args_of(each, "(")) == 1 else None
+    )

@@ -17,13 +17,18 @@ OPENING_RELATION = re.compile(r"[=<>]|\\(?:[lg]eq?(?:slant)?|approx)\b")
 
 
 def typed_statements(block: Block) -> list[Statement]:
-    clauses = [own for clause in _with_maps(block.parsed.clauses) for own in _split_at_arrows(clause)]
+    clauses = [
+        own for clause in _with_maps(block.parsed.clauses) for own in _split_at_arrows(clause)
+    ]
     clauses = [replace(each, node=_readable_part(each.node)) for each in clauses]
     return list(statements_in([(block, Standing.WHERE, clauses)], set()))
 
 
 def with_meaning(statement: Statement, notation: Notation) -> Statement:
-    ranges = (each if isinstance(each, Quantifier) else desugared(each, notation) for each in statement.ranges)
+    ranges = (
+        each if isinstance(each, Quantifier) else desugared(each, notation)
+        for each in statement.ranges
+    )
     return replace(statement, node=desugared(statement.node, notation), ranges=tuple(ranges))
 
 
@@ -39,7 +44,9 @@ def _with_maps(clauses: tuple[Clause, ...]) -> Iterator[Clause]:
         is_map = isinstance(node, Chain) and node.ops[0] == "->" and "mapsto" in node.span.text
         if is_map and isinstance(node, Chain) and before and isinstance(before.node, Name):
             call = op("*", before.node, op("(", node.parts[0]))
-            clause = replace(clause, node=replace(node, parts=(call, *node.parts[1:]), ops=("=", *node.ops[1:])))
+            clause = replace(
+                clause, node=replace(node, parts=(call, *node.parts[1:]), ops=("=", *node.ops[1:]))
+            )
         yield clause
 
 

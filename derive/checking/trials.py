@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 
 from derive import limits
-from derive.checking.comparison import ROUNDED, SEARCHED, Compared, Tolerance, compared, tolerance_for
+from derive.checking.comparison import (
+    ROUNDED,
+    SEARCHED,
+    Compared,
+    Tolerance,
+    compared,
+    tolerance_for,
+)
 from derive.checking.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
 from derive.evaluation.conditions import SIGNS, STRICT
@@ -85,7 +92,9 @@ class Trial:
     @cached_property
     def is_searched(self) -> bool:
         parts = self.symbols.parts
-        return bool(self.solve) or (self.reading.is_solved and any(isinstance(e, Optimum) for e in parts))
+        return bool(self.solve) or (
+            self.reading.is_solved and any(isinstance(e, Optimum) for e in parts)
+        )
 
     @cached_property
     def has_multipliers(self) -> bool:
@@ -103,21 +112,37 @@ class Trial:
     @cached_property
     def tolerance(self) -> Tolerance:
         sign, parts = self.goals[0].sign, self.symbols.parts
-        return tolerance_for(sign, self.statements[0], parts, self.is_moved, self.is_searched and (ROUNDED if self.has_kink else SEARCHED))
+        return tolerance_for(
+            sign,
+            self.statements[0],
+            parts,
+            self.is_moved,
+            self.is_searched and (ROUNDED if self.has_kink else SEARCHED),
+        )
 
     @cached_property
     def usual(self) -> dict[Hashable, Traits]:
         """What moved instances meet from the start: weights are positive, and forms definite."""
         symbols, obligation = self.symbols, self.obligation
         found: dict[Hashable, Traits] = {
-            key: obligation.traits[key[0]] for key in self.compiler.table if key[0] in obligation.traits
+            key: obligation.traits[key[0]]
+            for key in self.compiler.table
+            if key[0] in obligation.traits
         }
         if not self.is_moved and not self.reading.is_solved:
             return found
         found = dict.fromkeys(self.forms, of_kind("definite")) | found
         if obligation.variables or self.goals[0].sign in SIGNS:
-            numbers = (k for k, n in symbols.free.items() if not k[1] and n.name not in obligation.variables)
-            found |= {k: POSITIVE for k in numbers if k in symbols.weights and not symbols.traits(k).is_real}
+            numbers = (
+                k
+                for k, n in symbols.free.items()
+                if not k[1] and n.name not in obligation.variables
+            )
+            found |= {
+                k: POSITIVE
+                for k in numbers
+                if k in symbols.weights and not symbols.traits(k).is_real
+            }
         return found
 
     @cached_property
@@ -183,7 +208,9 @@ class Trial:
 
     @staticmethod
     def some(instance: Instance) -> Any:
-        return np.argsort(~instance.is_valid, kind="stable")[: min(5, max(1, instance.is_valid.sum()))]
+        return np.argsort(~instance.is_valid, kind="stable")[
+            : min(5, max(1, instance.is_valid.sum()))
+        ]
 
     def without_degenerate(self, instance: Instance) -> Instance:
         """A solution on which a whole symbol is 0 is mostly not the one that is meant."""
@@ -200,8 +227,12 @@ class Trial:
         is_of_logarithms = has_op(self.symbols.nodes, "log", "ln", "sqrt")
         plan = ON_DOMAIN if is_of_logarithms else OPTIMAL if self.has_multipliers else MOVED
         plan = plan if self.hypotheses else SOLVED if self.is_searched else PLAIN
-        is_written_out = self.compiler.sizes.least and not (self.symbols.running or self.symbols.bound)
-        patterns = ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
+        is_written_out = self.compiler.sizes.least and not (
+            self.symbols.running or self.symbols.bound
+        )
+        patterns = (
+            ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
+        )
         return ((pattern, plan) for pattern in patterns[: 2 if self.is_moved else 4])
 
     def searches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
@@ -209,7 +240,9 @@ class Trial:
         if self.is_moved or self.is_searched or not (self.has_kink or goals[0].sign in SIGNS):
             return
         parts = self.symbols.parts
-        is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(self.symbols.nodes, "integral")
+        is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(
+            self.symbols.nodes, "integral"
+        )
         plan = replace(WIDE, spread=0.8) if is_rough else WIDE
         yield next(self.batches(goals))[0], plan
         if self.compiler.sizes.free and not is_rough and len(self.symbols.bound) < 3:
@@ -223,7 +256,9 @@ class Trial:
             found &= compared(each, frame, self.tolerance)
         return found
 
-    def test(self, goals: Sequence[Relation], extra: Extra = {}, widest: Domain = Domain.UNIT) -> Outcome:
+    def test(
+        self, goals: Sequence[Relation], extra: Extra = {}, widest: Domain = Domain.UNIT
+    ) -> Outcome:
         """It gives up once the goals fail on `widest`, and so on all wider domains."""
         results: list[tuple[Frame, Compared]] = []
         failed = -1  # the narrowest domain with a failure
@@ -235,7 +270,9 @@ class Trial:
             if frame and found and (found.passes.any() or found.fails.any()):
                 results.append((frame, found))
                 own = frame.instance.domains[found.fails]
-                failed = max(failed, Domain.UNIT if self.is_moved and own.size else own.max(initial=-1))
+                failed = max(
+                    failed, Domain.UNIT if self.is_moved and own.size else own.max(initial=-1)
+                )
 
         for k, batch in enumerate(self.batches(goals)):
             if len(results) > 1 or failed >= widest or (k > 1 and results):
@@ -259,14 +296,20 @@ class Trial:
     def on_singular(self, goal: Relation) -> Iterator[tuple[Frame, Compared]]:
         """A strict inequality must hold where a semidefinite matrix is 0."""
         kinds = {key: self.symbols.traits(key).kinds for key in self.symbols.free}
-        zeros: Extra = {k: Traits(members=(0,)) for k, own in kinds.items() if "semidefinite" in own and "definite" not in own}
+        zeros: Extra = {
+            k: Traits(members=(0,))
+            for k, own in kinds.items()
+            if "semidefinite" in own and "definite" not in own
+        }
         if zeros and (frame := self.frame(PATTERNS[0], PLAIN, zeros)):
             found = self.on(frame, [goal])
             yield frame, replace(found, fails=found.passes & ~found.is_slack)
 
     def restated(self) -> Iterator[tuple[Node, int]]:
         """The hypotheses that differ from the goal by a sign at most, each with that sign."""
-        frame = Frame(Instance(Lengths(self.compiler.sizes, PATTERNS[0]), PLAIN, 0, {}), self.budget)
+        frame = Frame(
+            Instance(Lengths(self.compiler.sizes, PATTERNS[0]), PLAIN, 0, {}), self.budget
+        )
         own = self.goals[0].gaps(frame)
         for node, each in zip(self.bound.statements, self.hypotheses, strict=False):
             other = each.gaps(frame) if each.sign == "=" else own[..., :0]
@@ -282,7 +325,10 @@ class Trial:
             short = np.maximum(0.05 - goals[0].gaps(at).max(axis=-1, keepdims=True), 0)
             return side_by_side([self.residuals(at), short])
 
-        other = Frame(move_onto(frame.instance.with_raw({}), residuals, self.budget, self.mobility), self.budget)
+        other = Frame(
+            move_onto(frame.instance.with_raw({}), residuals, self.budget, self.mobility),
+            self.budget,
+        )
         return [(other, self.on(other, goals))] if other.instance.is_valid.any() else []
 
 
@@ -291,7 +337,10 @@ def _outcome(results: Sequence[tuple[Frame, Compared]], failed: int) -> Outcome:
     passes, unclear, size, is_slack = 0, 0, 0.0, False
     for frame, found in results:
         own = frame.instance.domains > failed
-        passes, unclear = passes + (found.passes & own).sum(), unclear + (found.is_unclear & own).sum()
+        passes, unclear = (
+            passes + (found.passes & own).sum(),
+            unclear + (found.is_unclear & own).sum(),
+        )
         size = max(size, found.size[own].max(initial=0))
         is_slack |= bool((found.is_slack & own).any())
     if passes < max(2, 3 * unclear):

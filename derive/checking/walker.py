@@ -36,7 +36,17 @@ from derive.semantics.notes.trees import (
 )
 from derive.semantics.prose import Block
 from derive.semantics.statements import Statement, constraint_blocks
-from derive.syntax.nodes import Chain, Name, Node, Optimum, Quantifier, Reduce, is_op, names_in, walk
+from derive.syntax.nodes import (
+    Chain,
+    Name,
+    Node,
+    Optimum,
+    Quantifier,
+    Reduce,
+    is_op,
+    names_in,
+    walk,
+)
 
 ARROWS = ("implies", "iff")
 CLAIMING = ("=", ":=", "=:", "<-", "approx", "propto", *SIGNS)
@@ -89,13 +99,23 @@ class Walker:
         found: dict[str, list[Defined]] = {}
         for chain, block in self.chains():
             left, right = chain.parts[:2]
-            if chain.ops[0] in DEFINING and is_op(left, "call") and is_head(left) and not unreadable_in(right):
+            if (
+                chain.ops[0] in DEFINING
+                and is_op(left, "call")
+                and is_head(left)
+                and not unreadable_in(right)
+            ):
                 found.setdefault(names_in(left)[0].name, []).append(Defined(left, right, block))
         return found
 
     def signs(self) -> dict[str, int]:
         """The first that an inline formula gives each symbol."""
-        facts = [f for chain, block in self.chains() if not block.display for f in stated_facts(chain, block)]
+        facts = [
+            f
+            for chain, block in self.chains()
+            if not block.display
+            for f in stated_facts(chain, block)
+        ]
         signed = (f for f in facts[::-1] if 0 in (f.traits.low, f.traits.high))
         return {fact.name.name: 1 if fact.traits.low == 0 else -1 for fact in signed}
 
@@ -109,7 +129,11 @@ class Walker:
         def explains(n: int) -> bool:
             other = self.blocks[n]
             is_near = not other.display and other.sentence <= block.sentence + 1
-            return is_near and bool({"where", "forall"} & other.cues) and "conclusion" not in other.cues
+            return (
+                is_near
+                and bool({"where", "forall"} & other.cues)
+                and "conclusion" not in other.cues
+            )
 
         for n in takewhile(explains, range(k + 1, len(self.blocks))):
             self.absorb(n)
@@ -141,7 +165,11 @@ class Walker:
             self.context.note_ranges(node)
             if "aside" in block.cues and isinstance(node, Chain) and "in" not in node.ops:
                 continue
-            if learner.declaration(node, block) or not isinstance(node, Chain) or statement.link == "forall":
+            if (
+                learner.declaration(node, block)
+                or not isinstance(node, Chain)
+                or statement.link == "forall"
+            ):
                 continue
             learner.derivatives(node, block)
             is_defined = self.introduce(node, block, [], statement.ranges)
@@ -154,15 +182,26 @@ class Walker:
         block, found = self.blocks[k], []
         for n in range(max(0, k - 5), min(len(self.blocks), k + 4)):
             other = self.blocks[n]
-            is_before = n < k and other.sentence == block.sentence - 1 and not any(b.display for b in self.blocks[n:k])
+            is_before = (
+                n < k
+                and other.sentence == block.sentence - 1
+                and not any(b.display for b in self.blocks[n:k])
+            )
             if other.display or not (other.sentence == block.sentence or is_before):
                 continue
             for each in (s for s in self.statements[n] if isinstance(s.node, Chain)):
                 node = each.node
                 assert isinstance(node, Chain)
                 is_on_indices = {name.name for name in names_in(node)} <= self.notation.indices
-                is_condition = "aside" in other.cues or (set(node.ops) <= set(SIGNS) and node.indices and not stated_facts(node, other)[1:2] or False)
-                if set(node.ops) <= {"=", "!=", *SIGNS} and (is_on_indices or (is_condition and not is_before)):
+                is_condition = "aside" in other.cues or (
+                    set(node.ops) <= set(SIGNS)
+                    and node.indices
+                    and not stated_facts(node, other)[1:2]
+                    or False
+                )
+                if set(node.ops) <= {"=", "!=", *SIGNS} and (
+                    is_on_indices or (is_condition and not is_before)
+                ):
                     found += map(for_all, links_of(node))
         return found
 
@@ -174,9 +213,18 @@ class Walker:
                 self.context.note_ranges(node)
         statements = [each for each in self.statements[k] if each.link not in ("forall", "label")]
         if k in self.constraints:
-            yield from (Judged(each.node, block, ((each.node, _given("constraint")),)) for each in statements[:1])
+            yield from (
+                Judged(each.node, block, ((each.node, _given("constraint")),))
+                for each in statements[:1]
+            )
             return
-        template = Claim(block.parsed.clauses[0].node if block.parsed.clauses else None, block, words, self.record, cases=tuple(self.cases(k)))  # type: ignore[arg-type]
+        template = Claim(
+            block.parsed.clauses[0].node if block.parsed.clauses else None,
+            block,
+            words,
+            self.record,
+            cases=tuple(self.cases(k)),
+        )  # type: ignore[arg-type]
         n = 0
         while n < len(statements):
             statement = statements[n]
@@ -184,7 +232,12 @@ class Walker:
             self.last = node.parts[-1] if isinstance(node, Chain) else node
             rest = statements[n + 1 :]
             if self.optimum_in(node):
-                own = list(takewhile(lambda s: not self.optimum_in(s.node) and s.link not in (*ARROWS, "where"), rest))
+                own = list(
+                    takewhile(
+                        lambda s: not self.optimum_in(s.node) and s.link not in (*ARROWS, "where"),
+                        rest,
+                    )
+                )
                 if own or not isinstance(node, Chain) or not self.is_rewrite(node):
                     yield self.problem(k, node, own, template)
                     n += 1 + len(own)
@@ -208,10 +261,14 @@ class Walker:
             return True
         if not is_head(first.body) or isinstance(second, Optimum) or unreadable_in(second):
             return True
-        listed = {name.name for name in symbols_in(first.under[0])} or {n.name for n in symbols_in(second)}
+        listed = {name.name for name in symbols_in(first.under[0])} or {
+            n.name for n in symbols_in(second)
+        }
         has_variables = bool(listed & {name.name for name in symbols_in(second)})
         known = self.learner.known(first.body)
-        return not has_variables or bool(known and self.record.models and self.record.models[-1].naming)
+        return not has_variables or bool(
+            known and self.record.models and self.record.models[-1].naming
+        )
 
     def problem(self, k: int, node: Node, own: Sequence[Statement], template: Claim) -> Judged:
         block, optimum = self.blocks[k], self.optimum_in(node)
@@ -220,9 +277,23 @@ class Walker:
         following = list(takewhile(self.may_constrain, range(k + 1, k + 1 + count)))
         self.absorbed |= set(following)
         self.constraints |= set(following)
-        own = [*own, *(s for n in following for s in self.statements[n] if s.link not in ("forall", "label"))]
+        own = [
+            *own,
+            *(
+                s
+                for n in following
+                for s in self.statements[n]
+                if s.link not in ("forall", "label")
+            ),
+        ]
         for each in own:
-            self.context.declare([f for f in stated_facts(each.node, block) if f.sizes is not None and not f.traits.is_bounded])
+            self.context.declare(
+                [
+                    f
+                    for f in stated_facts(each.node, block)
+                    if f.sizes is not None and not f.traits.is_bounded
+                ]
+            )
             for part in (each.node, *each.ranges):
                 self.context.note_ranges(part)
         judged: list[tuple[Claim | Node, Gathered]] = []
@@ -232,9 +303,16 @@ class Walker:
             for place, link in list(enumerate(links_of(node)))[1:]:
                 claim = replace(template, node=link, place=place)
                 judged.append((claim, self.judge(claim)))
-        constraints = [for_all(s.node, s.ranges) for s in own if isinstance(s.node, Chain) or unreadable_in(s.node)]
+        constraints = [
+            for_all(s.node, s.ranges)
+            for s in own
+            if isinstance(s.node, Chain) or unreadable_in(s.node)
+        ]
         model = self.model(optimum, constraints, block)
-        whole = replace(model.problem.optimum, span=node.span.to(own[-1].node.span) if own and not following else node.span)
+        whole = replace(
+            model.problem.optimum,
+            span=node.span.to(own[-1].node.span) if own and not following else node.span,
+        )
         claim = replace(template, node=whole, is_introduction=True)
         found = self.judge(claim) if model.problem.is_whole else _given()
         if not found.evidence.holds and not found.edit and decide(found.evidence)[0] != "wrong":
@@ -250,18 +328,36 @@ class Walker:
         first, block = self.statements[k][:1], self.blocks[k]
         is_marked = "subject" in block.cues or any(each.link == "subject to" for each in first)
         chains = (each.node for each in first if isinstance(each.node, Chain))
-        return is_marked or not any(c.ops[0] in DEFINING and (is_head(c.parts[0]) or has_derivative(c)) for c in chains)
+        return is_marked or not any(
+            c.ops[0] in DEFINING and (is_head(c.parts[0]) or has_derivative(c)) for c in chains
+        )
 
     def model(self, optimum: Optimum, constraints: Sequence[Reduce], block: Block) -> Model:
         start = block.parsed.formula.span.start
-        earlier = max((m.problem.block.parsed.formula.span.start for m in self.record.models[-1:]), default=-1)
-        lists = [nodes for place, nodes in self.directions.variables if earlier < place <= start or place < 0]
-        chosen = [n for nodes in lists[-1:] for n in symbols_in(*(desugared(e, self.notation) for e in nodes))]
+        earlier = max(
+            (m.problem.block.parsed.formula.span.start for m in self.record.models[-1:]), default=-1
+        )
+        lists = [
+            nodes
+            for place, nodes in self.directions.variables
+            if earlier < place <= start or place < 0
+        ]
+        chosen = [
+            n
+            for nodes in lists[-1:]
+            for n in symbols_in(*(desugared(e, self.notation) for e in nodes))
+        ]
         inside = {name.name for name in symbols_in(optimum, *constraints)}
         chosen = chosen if any(name.name in inside for name in chosen) else []
         for call in (each for each in walk(optimum.body) if is_op(each, "call")):
             known = self.learner.known(call)
-            if known and known.block.section != block.section and unbracketed(optimum.body) is call and constraints and any(is_op(e, "call") for c in constraints for e in walk(c)):
+            if (
+                known
+                and known.block.section != block.section
+                and unbracketed(optimum.body) is call
+                and constraints
+                and any(is_op(e, "call") for c in constraints for e in walk(c))
+            ):
                 self.context.forget(known.head.name)  # it is a general problem
         stated, warnings = stated_problem(optimum, constraints, block, self.context, chosen)
         self.warnings += warnings
@@ -277,29 +373,71 @@ class Walker:
         self.record.signed.clear()
         self.context.differentiated += model.problem.variables
         if self.directions.multipliers is not None:
-            given = symbols_in(*(desugared(each, self.notation) for each in self.directions.multipliers))
+            given = symbols_in(
+                *(desugared(each, self.notation) for each in self.directions.multipliers)
+            )
             model.name_as_usual(given)
 
     def statement(
-        self, node: Node, statement: Statement, before: Sequence[Statement], after: Sequence[Statement], template: Claim
+        self,
+        node: Node,
+        statement: Statement,
+        before: Sequence[Statement],
+        after: Sequence[Statement],
+        template: Claim,
     ) -> Judged:
         block = template.block
         if not isinstance(node, Chain):
             return Judged(node, block, ((node, self.expression(node, template)),))
-        conditions = list(takewhile(lambda s: s.link == "if" or (s.link == "and" and after[0].link == "if"), after))
-        conditions += [s for s in after[:1] if not s.link and self.is_condition_on_indices(s.node, node)]
+        conditions = list(
+            takewhile(
+                lambda s: s.link == "if" or (s.link == "and" and after[0].link == "if"), after
+            )
+        )
+        conditions += [
+            s for s in after[:1] if not s.link and self.is_condition_on_indices(s.node, node)
+        ]
         grounds = [*conditions, *before[-1:] * (statement.link in ARROWS)]
-        premises = [for_all(link, s.ranges) for s in grounds if isinstance(s.node, Chain) for link in links_of(s.node)[-1 if has_derivative(s.node) else 0 :] if not unreadable_in(link) and link.ops[0] in ("=", "!=", *SIGNS)]
+        premises = [
+            for_all(link, s.ranges)
+            for s in grounds
+            if isinstance(s.node, Chain)
+            for link in links_of(s.node)[-1 if has_derivative(s.node) else 0 :]
+            if not unreadable_in(link) and link.ops[0] in ("=", "!=", *SIGNS)
+        ]
         premises = [each for each in premises if not self.was_defined(each.body)]
-        on_indices = [each for each in (*premises, *template.cases) if self.is_condition_on_indices(each.body, node)]
-        ranges = [each for each in statement.ranges if not isinstance(each, Quantifier) or each.last or set(each.letters) & set(node.indices)]
-        is_premise = statement.link in ("if", "where", "subject to", "and" if before and before[-1].link == "if" else "if") or any(s.link in ARROWS for s in after[:1])
-        is_premise |= bool(before) and not statement.link and self.is_condition_on_indices(node, before[-1].node)
+        on_indices = [
+            each
+            for each in (*premises, *template.cases)
+            if self.is_condition_on_indices(each.body, node)
+        ]
+        ranges = [
+            each
+            for each in statement.ranges
+            if not isinstance(each, Quantifier)
+            or each.last
+            or set(each.letters) & set(node.indices)
+        ]
+        is_premise = statement.link in (
+            "if",
+            "where",
+            "subject to",
+            "and" if before and before[-1].link == "if" else "if",
+        ) or any(s.link in ARROWS for s in after[:1])
+        is_premise |= (
+            bool(before)
+            and not statement.link
+            and self.is_condition_on_indices(node, before[-1].node)
+        )
         claim = replace(
             template,
             ranges=(*ranges, *(each.body for each in on_indices)),
             premises=tuple(each for each in premises if each not in on_indices),
-            cases=tuple(each for each in template.cases if not {n.name for n in names_in(each)} <= self.notation.indices),
+            cases=tuple(
+                each
+                for each in template.cases
+                if not {n.name for n in names_in(each)} <= self.notation.indices
+            ),
             converse=premises[-1] if statement.link == "iff" and len(premises) == 1 else None,
             is_premise=is_premise,
         )
@@ -310,22 +448,37 @@ class Walker:
             own = replace(own, is_introduction=self.may_introduce(own, node))
             judged.append((own, self.link(own, node)))
             self.learn(own, judged[-1][1])
-        if statement.link != "if" and not (is_premise and statement.link != "where" and set(node.ops) != {"="}):
+        if statement.link != "if" and not (
+            is_premise and statement.link != "where" and set(node.ops) != {"="}
+        ):
             if not self.learner.declaration(node, block):
-                self.introduce(node, block, [found for _, found in judged], claim.ranges, claim.premises)
+                self.introduce(
+                    node, block, [found for _, found in judged], claim.ranges, claim.premises
+                )
         for part in node.parts[1:2]:
-            if isinstance(optimum := unbracketed(part), Optimum) and self.optimum_in(node) is optimum:
+            if (
+                isinstance(optimum := unbracketed(part), Optimum)
+                and self.optimum_in(node) is optimum
+            ):
                 self.adopt(self.model(optimum, [], block))
         return Judged(node, block, tuple(judged))
 
     def was_defined(self, link: Node) -> bool:
         """In `z = xy => dz/dx = y`, the premise has just become a definition."""
         head = names_in(link)[:1]
-        return any(d.body is link.children[1] for n in head for d in self.context.definitions.get(n.name, ())[-1:])
+        return any(
+            d.body is link.children[1]
+            for n in head
+            for d in self.context.definitions.get(n.name, ())[-1:]
+        )
 
     def is_condition_on_indices(self, condition: Node, of: Node) -> bool:
         names = {name.name for name in names_in(condition)}
-        return isinstance(condition, Chain) and bool(names) and names <= set(of.indices) & self.notation.indices
+        return (
+            isinstance(condition, Chain)
+            and bool(names)
+            and names <= set(of.indices) & self.notation.indices
+        )
 
     def expression(self, node: Node, template: Claim) -> Gathered:
         """One that stands alone claims nothing, unless it is called a Lagrangian."""
@@ -343,7 +496,12 @@ class Walker:
             return not claim.place or any(map(is_zero, claim.sides))
         if claim.is_differentiation and not is_head(unbracketed(right)):
             return False
-        if isinstance(left, Optimum) and is_op(left.body, "call") and not self.learner.known(left.body) and self.is_fresh(left.body, whole):
+        if (
+            isinstance(left, Optimum)
+            and is_op(left.body, "call")
+            and not self.learner.known(left.body)
+            and self.is_fresh(left.body, whole)
+        ):
             return True
         if any(map(is_zero, claim.sides)) and has_derivative(whole):
             return True
@@ -351,29 +509,58 @@ class Walker:
             return True
         if claim.sign != "=":
             is_bound = len(symbols_in(claim.node)) == 1 and any(map(is_value, claim.sides))
-            return is_bound or bool(words.lead & {"constraint", "subject", "definition"} and len(whole.ops) < 3)
-        if is_head(unbracketed(right)) and not self.learner.known(unbracketed(right)) and self.is_fresh(right, whole):
+            return is_bound or bool(
+                words.lead & {"constraint", "subject", "definition"} and len(whole.ops) < 3
+            )
+        if (
+            is_head(unbracketed(right))
+            and not self.learner.known(unbracketed(right))
+            and self.is_fresh(right, whole)
+        ):
             return True
         found = self.learner.head_of(left, right) if not claim.place else None
         if not found:
             return bool(words.lead & {"constraint", "subject"}) and len(whole.ops) == 1
         known = self.learner.known(found[0])
-        if not known and isinstance(found[0], Name) and not is_value(right) and self.is_solved_for(found[0], claim):
+        if (
+            not known
+            and isinstance(found[0], Name)
+            and not is_value(right)
+            and self.is_solved_for(found[0], claim)
+        ):
             return False
         if not known:
-            return not (is_op(found[0], "P") and any(is_op(each, "P") for each in right.descendants) and words.is_universal)
+            return not (
+                is_op(found[0], "P")
+                and any(is_op(each, "P") for each in right.descendants)
+                and words.is_universal
+            )
         if is_value(right):
             return True
-        is_near = known.block.section == claim.block.section and known.block.paragraph >= claim.block.paragraph - NEAR
+        is_near = (
+            known.block.section == claim.block.section
+            and known.block.paragraph >= claim.block.paragraph - NEAR
+        )
         has_same_symbols = self.learner.symbols(found[0]) == self.learner.symbols(right)
         return "definition" in words.lead or not (is_near and has_same_symbols)
 
     def is_solved_for(self, name: Name, claim: Claim) -> bool:
         """Whether an equation in the same display, or a problem near it, has this unknown."""
         record, block = self.record, claim.block
-        near = [m for m in record.models[-1:] if m.problem.block.section == block.section and claim.symbols <= m.symbols | m.unknowns | self.notation.sizes]
-        before = [each for each in record.relations[-3:] if each.block is block and claim.symbols <= each.symbols | self.notation.sizes]
-        return any(name.name in each.unknowns for each in near) or any(name.name in each.symbols for each in before)
+        near = [
+            m
+            for m in record.models[-1:]
+            if m.problem.block.section == block.section
+            and claim.symbols <= m.symbols | m.unknowns | self.notation.sizes
+        ]
+        before = [
+            each
+            for each in record.relations[-3:]
+            if each.block is block and claim.symbols <= each.symbols | self.notation.sizes
+        ]
+        return any(name.name in each.unknowns for each in near) or any(
+            name.name in each.symbols for each in before
+        )
 
     def is_fresh(self, node: Node, whole: Chain) -> bool:
         """Whether its symbol stands nowhere else in the chain, nor behind it."""
@@ -381,13 +568,28 @@ class Walker:
         others = [part for part in whole.parts if part is not node and not unreadable_in(part)]
         behind = frozenset().union(*map(self.learner.symbols, others))
         behind = behind.union(*(each.symbols | each.unknowns for each in self.record.models[-2:]))
-        return not is_op(node, "P") and name not in behind and name not in {n.name for n in names_in(*others)}
+        return (
+            not is_op(node, "P")
+            and name not in behind
+            and name not in {n.name for n in names_in(*others)}
+        )
 
     def link(self, claim: Claim, whole: Chain) -> Gathered:
         if claim.sign not in CLAIMING:
             is_arrow = claim.sign == "->" and has_derivative(claim.node)
-            is_set = claim.sign in ("in", "subset") and not stated_facts(claim.node, claim.block) and any(is_op(e, "partial") for e in claim.node.descendants)
-            return Gathered(Evidence(introduces=not (is_arrow or is_set), obstacle=message("checking.not_understood", text=" ".join(claim.node.span.text.split())[:40])))
+            is_set = (
+                claim.sign in ("in", "subset")
+                and not stated_facts(claim.node, claim.block)
+                and any(is_op(e, "partial") for e in claim.node.descendants)
+            )
+            return Gathered(
+                Evidence(
+                    introduces=not (is_arrow or is_set),
+                    obstacle=message(
+                        "checking.not_understood", text=" ".join(claim.node.span.text.split())[:40]
+                    ),
+                )
+            )
         if claim.is_premise and claim.sign != "=":
             return _given()
         if broken := unreadable_in(claim.node):
@@ -399,15 +601,21 @@ class Walker:
         if claim.is_introduction and self.can_only_define(claim):
             return _given()
         sides = [unbracketed(side) for side in claim.sides]
-        if any(isinstance(s, Optimum) and "arg" in s.name and s.under[0].children[1:] for s in sides) and any(map(is_head, sides)):
+        if any(
+            isinstance(s, Optimum) and "arg" in s.name and s.under[0].children[1:] for s in sides
+        ) and any(map(is_head, sides)):
             return _given("problem")
         repeated = [s for s in self.record.relations[-40:] if s.statement.body == claim.node]
         found = self.judge(claim)
         if claim.node in self.record.identities and not found.evidence.holds:
-            return Gathered(Evidence(holds=True))  # it repeats a formula from before a letter changed
+            return Gathered(
+                Evidence(holds=True)
+            )  # it repeats a formula from before a letter changed
         if repeated and decide(found.evidence)[0] == "unchecked":
             standing = repeated[-1].standing
-            found.note(holds=standing == "held", introduces=standing == "assumed", role="consequence")
+            found.note(
+                holds=standing == "held", introduces=standing == "assumed", role="consequence"
+            )
         return found
 
     def can_only_define(self, claim: Claim) -> bool:
@@ -422,11 +630,31 @@ class Walker:
             name = names_in(head)[0]
             if self.context.values.get(name.name) and not is_value(body):
                 continue
-            spoken = frozenset().union(*(each.symbols for each in (*record.relations[-12:], *record.objectives[-4:], *record.models[-3:])))
-            spoken |= self.learner.symbols(body).union(*(m.unknowns for m in record.models[-3:]), (n.name for n in record.signed))
+            spoken = frozenset().union(
+                *(
+                    each.symbols
+                    for each in (
+                        *record.relations[-12:],
+                        *record.objectives[-4:],
+                        *record.models[-3:],
+                    )
+                )
+            )
+            spoken |= self.learner.symbols(body).union(
+                *(m.unknowns for m in record.models[-3:]), (n.name for n in record.signed)
+            )
             letters = {each.partition("_")[0] for each in spoken}
-            is_lagrangian = record.models and record.models[-1].constraints and is_op(unbracketed(body), "+", "neg") or isinstance(body, Optimum)
-            if name.name.partition("_")[0] not in letters and not is_lagrangian and not (is_op(head, "call") and self.is_usual(head)):
+            is_lagrangian = (
+                record.models
+                and record.models[-1].constraints
+                and is_op(unbracketed(body), "+", "neg")
+                or isinstance(body, Optimum)
+            )
+            if (
+                name.name.partition("_")[0] not in letters
+                and not is_lagrangian
+                and not (is_op(head, "call") and self.is_usual(head))
+            ):
                 return True
         return False
 
@@ -444,29 +672,57 @@ class Walker:
         assert isinstance(link, Chain)
         verdict = decide(found.evidence)[0]
         if trial and found.evidence.holds:
-            self.record.identities |= set() if claim.premises or claim.cases or trial.is_moved else {link}
+            self.record.identities |= (
+                set() if claim.premises or claim.cases or trial.is_moved else {link}
+            )
             ranks = trial.symbols.ranks.items()
-            self.context.ranks |= {form: rank for form, rank in ranks if rank and isinstance(form[0], str)}  # type: ignore[index]
-        if (trial and not trial.is_moved and not found.assuming and not found.edit) or claim.premises or claim.cases:
+            self.context.ranks |= {
+                form: rank for form, rank in ranks if rank and isinstance(form[0], str)
+            }  # type: ignore[index]
+        if (
+            (trial and not trial.is_moved and not found.assuming and not found.edit)
+            or claim.premises
+            or claim.cases
+        ):
             if not (claim.premises and all(map(has_derivative, claim.premises))):
                 return
         if claim.is_premise and link.ops[0] != "=":
             return
-        heads = [side for side in link.parts if is_head(side) and not self.record.is_variable(names_in(side)[0].name)]
-        if verdict == "given" and link.ops == ("=",) and heads and self.learner.head_of(*link.parts[:: 1 if heads[0] is link.parts[0] else -1]):
+        heads = [
+            side
+            for side in link.parts
+            if is_head(side) and not self.record.is_variable(names_in(side)[0].name)
+        ]
+        if (
+            verdict == "given"
+            and link.ops == ("=",)
+            and heads
+            and self.learner.head_of(*link.parts[:: 1 if heads[0] is link.parts[0] else -1])
+        ):
             if not claim.place or (heads[-1] is link.parts[1]):
                 return
-        standings: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "wrong": "wrong"}
+        standings: dict[str, Standing] = {
+            "given": "assumed",
+            "unchecked": "doubted",
+            "wrong": "wrong",
+        }
         self.learner.relation(link, claim.ranges, claim.block, standings.get(verdict, "held"))
         if found.edit and trial and trial.is_moved:
             self.learner.relation(found.edit.applied(link), claim.ranges, claim.block, "held")  # type: ignore[arg-type]
 
     def introduce(
-        self, chain: Chain, block: Block, links: Sequence[Gathered], ranges: Sequence[Node], premises: Sequence[Node] = ()
+        self,
+        chain: Chain,
+        block: Block,
+        links: Sequence[Gathered],
+        ranges: Sequence[Node],
+        premises: Sequence[Node] = (),
     ) -> bool:
         """Take `head = body = ...`, or else `... = body = head`, as a definition."""
         learner, first = self.learner, links[0] if links else _given()
-        if any(isinstance(each, Chain) and "in" not in each.ops for each in ranges) or (premises and not all(map(has_derivative, premises))):
+        if any(isinstance(each, Chain) and "in" not in each.ops for each in ranges) or (
+            premises and not all(map(has_derivative, premises))
+        ):
             return False
         for parts, sign in (chain.parts, chain.ops[0]), (chain.parts[::-1], chain.ops[-1]):
             is_last = parts is not chain.parts
@@ -477,20 +733,54 @@ class Walker:
             name, known = names_in(left)[0], learner.known(left)
             if is_last and (known or not self.is_fresh(parts[0], chain)):
                 continue
-            if is_value(bodies[-1][1]) and isinstance(left, Name) and (known or bodies[1:]) and not has_derivative(chain):
+            if (
+                is_value(bodies[-1][1])
+                and isinstance(left, Name)
+                and (known or bodies[1:])
+                and not has_derivative(chain)
+            ):
                 learner.define(left, bodies[-1][1], block)
             if is_value(body) and known:
                 return True
-            is_solution = self.record.is_variable(name.name) and not is_value(body) and sign == "=" and not updated(chain)
+            is_solution = (
+                self.record.is_variable(name.name)
+                and not is_value(body)
+                and sign == "="
+                and not updated(chain)
+            )
             is_lagrangian = first.evidence.role == "lagrangian"
-            is_finer = known and first.trial and not first.trial.is_moved and learner.goes_through_more(body, known)
-            if is_solution or (first.evidence.holds and not is_last and not is_lagrangian and not is_finer and (known or name.name in learner.symbols(body))):
+            is_finer = (
+                known
+                and first.trial
+                and not first.trial.is_moved
+                and learner.goes_through_more(body, known)
+            )
+            if is_solution or (
+                first.evidence.holds
+                and not is_last
+                and not is_lagrangian
+                and not is_finer
+                and (known or name.name in learner.symbols(body))
+            ):
                 return False
             learner.define(left, body, block)
-            doubted = [n for n, each in enumerate(links) if n and decide(each.evidence)[0] == "unchecked"]
-            if not is_last and doubted and (later := learner.head_of(parts[0], parts[doubted[-1] + 1])):
+            doubted = [
+                n for n, each in enumerate(links) if n and decide(each.evidence)[0] == "unchecked"
+            ]
+            if (
+                not is_last
+                and doubted
+                and (later := learner.head_of(parts[0], parts[doubted[-1] + 1]))
+            ):
                 learner.define(*later, block)  # the text goes on with the form that it has reached
-            if first.edit and first.trial and not is_last and (mended := learner.head_of(*first.edit.applied(first.trial.claim.node).children)):
+            if (
+                first.edit
+                and first.trial
+                and not is_last
+                and (
+                    mended := learner.head_of(*first.edit.applied(first.trial.claim.node).children)
+                )
+            ):
                 learner.define(*mended, block)
             return not is_last
         return False

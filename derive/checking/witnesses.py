@@ -30,23 +30,40 @@ def counterexample(trial: Trial, failure: Frame) -> dict[str, Any]:
 
 
 def _described(trial: Trial, frame: Frame) -> dict[str, Any]:
-    goal = next((each for each in trial.goals if trial.on(frame, [each]).fails.any()), trial.goals[0])
+    goal = next(
+        (each for each in trial.goals if trial.on(frame, [each]).fails.any()), trial.goals[0]
+    )
     fails, instance = trial.on(frame, [goal]).fails, frame.instance
-    sizes = sum((np.abs(raw) + (raw < 0)).reshape(instance.count, -1).sum(axis=1) for key, raw in instance.raw.items() if key in trial.symbols.free)
+    sizes = sum(
+        (np.abs(raw) + (raw < 0)).reshape(instance.count, -1).sum(axis=1)
+        for key, raw in instance.raw.items()
+        if key in trial.symbols.free
+    )
     chosen = int(np.where(fails, sizes, np.inf).argmin())
     inner, errors, _, _ = errors_of(goal, frame, trial.tolerance)
     errors = np.nan_to_num(errors if goal.sign in SIGNS else np.abs(errors)).max(axis=(-2, -1))
-    errors = np.broadcast_to(errors, np.broadcast_shapes(errors.shape, (*[1] * (inner.depth - 1), instance.count)))
+    errors = np.broadcast_to(
+        errors, np.broadcast_shapes(errors.shape, (*[1] * (inner.depth - 1), instance.count))
+    )
     place = (*np.unravel_index(errors[..., chosen].argmax(), errors.shape[:-1]), chosen)
 
     def at(value: Any, rank: int) -> Any:
         lead = value.shape[: value.ndim - rank]
-        return value[tuple(k if n > 1 else 0 for k, n in zip(place[len(place) - len(lead) :], lead, strict=True))]
+        return value[
+            tuple(
+                k if n > 1 else 0
+                for k, n in zip(place[len(place) - len(lead) :], lead, strict=True)
+            )
+        ]
 
     values = _sizes(trial, instance.lengths)
     values |= {letter: int(at(index, 0)) for letter, index in inner.indices.items()}
     for key, symbol in trial.compiler.table.items():
-        if key in trial.symbols.free or key[0] in trial.obligation.definitions and " " not in key[0]:
+        if (
+            key in trial.symbols.free
+            or key[0] in trial.obligation.definitions
+            and " " not in key[0]
+        ):
             with suppress(Unevaluable):
                 name = key[0] if key[0] not in values else f"{key[0]} ({key[1]})"
                 values[name] = _shown(at(frame.entries(symbol), key[1]))
@@ -61,7 +78,11 @@ def misfit(mended: Trial) -> dict[str, Any]:
     for key, symbol in mended.compiler.table.items():
         if symbol.axes and " " not in key[0]:
             values[key[0]] = " x ".join(str(lengths[size]) for size in symbol.axes)
-    return {"values": values, "claimed": message("checking.fitting"), "actual": message("checking.misfit")}
+    return {
+        "values": values,
+        "claimed": message("checking.fitting"),
+        "actual": message("checking.misfit"),
+    }
 
 
 def _sizes(trial: Trial, lengths: Lengths) -> dict[str, Any]:

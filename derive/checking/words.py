@@ -30,8 +30,17 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
     block = blocks[k]
     opening = blocks[k - 1] if k and block.is_joined and blocks[k - 1].display else block
     lead = stances_in(opening.lead) | opening.cues
-    lead |= {"universal"} if FOR_ANY.match(re.sub(r"^.*?\bfor\b", "for", opening.lead)) and opening.lead.lstrip("$ ").startswith("for") else set()
-    near = lead | block.stances | stances_in(" ".join(b.skipped[-150:] for b in blocks[k + 1 : k + 2])[:150])
+    lead |= (
+        {"universal"}
+        if FOR_ANY.match(re.sub(r"^.*?\bfor\b", "for", opening.lead))
+        and opening.lead.lstrip("$ ").startswith("for")
+        else set()
+    )
+    near = (
+        lead
+        | block.stances
+        | stances_in(" ".join(b.skipped[-150:] for b in blocks[k + 1 : k + 2])[:150])
+    )
     for other in blocks[max(0, k - 4) : k][::-1]:
         if other.display or other.paragraph < block.paragraph - 1:
             break

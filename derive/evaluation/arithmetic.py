@@ -40,7 +40,9 @@ def aligned(compiler: Compiler, left: Term, right: Term) -> tuple[Term, Term]:
     return left, right
 
 
-def entrywise(compiler: Compiler, combine: Callable[[Any, Any], Any], one: Term, other: Term) -> Term:
+def entrywise(
+    compiler: Compiler, combine: Callable[[Any, Any], Any], one: Term, other: Term
+) -> Term:
     left, right = aligned(compiler, one, other)
     shape = max(left, right, key=lambda term: len(term.axes)).shape
     return Term(shape, lambda frame: combine(left(frame), right(frame)))
@@ -188,7 +190,9 @@ def _pick(compiler: Compiler, node: Op, scope: Scope) -> Term:
     left = [a for k, a in enumerate(base.axes) if k >= len(indices) or not indices[k]]
 
     def rule(frame: Frame) -> Any:
-        return as_matrix(picked(frame, base.entries(frame), base.axes, indices, id(node)), len(left))
+        return as_matrix(
+            picked(frame, base.entries(frame), base.axes, indices, id(node)), len(left)
+        )
 
     return Term(shape_of(left), rule)
 

@@ -65,7 +65,9 @@ class Entry:
 
     def entries(self, frame: Frame) -> Any:
         found, symbol = frame.entries(self.symbol), self.symbol
-        return picked(frame, found, symbol.axes, self.indices, symbol.key) if self.indices else found
+        return (
+            picked(frame, found, symbol.axes, self.indices, symbol.key) if self.indices else found
+        )
 
 
 def shape_of(axes: Sequence[Size]) -> Shape:
@@ -86,7 +88,9 @@ class Compiler:
         self.symbols, self.reading, self.rules = symbols, reading, rules
         self.sizes, self.root = Sizes(), Scope()
         self.table: dict[Key, Symbol] = {}
-        self.ambiguities: set[str] = set()  # "layout" and "entries", where another reading would differ
+        self.ambiguities: set[str] = (
+            set()
+        )  # "layout" and "entries", where another reading would differ
         self.forms: set[Hashable] = set()  # matrices that stand where symmetric ones usually do
         self.nudged: dict[Node, Hashable] = {}  # expressions that are differentiated by
         self.positions: dict[Hashable, Size] = {}  # symbols whose values are indices
@@ -120,7 +124,9 @@ class Compiler:
                 return Term(NUMBER, lambda frame: 1.0 * frame.indices[letter][..., None, None])
             if name.name in self.symbols.sizes and name.name not in self.symbols.varied:
                 size = self.size(name)
-                return Term(NUMBER, lambda frame: np.full((1, 1), 1.0 * frame.instance.lengths[size]))
+                return Term(
+                    NUMBER, lambda frame: np.full((1, 1), 1.0 * frame.instance.lengths[size])
+                )
         entry = self.entry(name, scope)
         rank = len(entry.axes)
         if rank > 2:
@@ -148,7 +154,9 @@ class Compiler:
     def indices(
         self, subscripts: Sequence[Node], axes: Sequence[Size], scope: Scope
     ) -> tuple[Index | None, ...]:
-        return tuple(self.index(part, size, scope) for part, size in zip(subscripts, axes, strict=False))
+        return tuple(
+            self.index(part, size, scope) for part, size in zip(subscripts, axes, strict=False)
+        )
 
     def index(self, part: Node, axis: Size, scope: Scope) -> Index | None:
         if is_op(part, ":"):
@@ -175,7 +183,9 @@ class Compiler:
         if isinstance(node, Name):
             defined = self.symbols.definitions.get((node.name, 0))
             is_written = defined and literal(defined.body) is not None
-            return self.size(defined.body) if defined and is_written else self.sizes.unknown(node.name)
+            return (
+                self.size(defined.body) if defined and is_written else self.sizes.unknown(node.name)
+            )
         if value is not None and value.is_integer():
             return constant(int(value)) if abs(value) <= WRITTEN else self.sizes.unknown(value)
         if is_op(node, "+"):
@@ -201,7 +211,9 @@ class Compiler:
         if key[1] > 1 and traits.kinds & SQUARE:
             self.sizes.suggest(axes[-2], axes[-1], 3)
         upstream = {self.stacked.get(k, k) for k in self.symbols.upstream.get(key, ())}
-        symbol = self.table[key] = Symbol(key, tuple(axes), traits, upstream=upstream | set(self.nudged.values()))
+        symbol = self.table[key] = Symbol(
+            key, tuple(axes), traits, upstream=upstream | set(self.nudged.values())
+        )
         if key in self.symbols.definitions:
             self.define(symbol, self.symbols.definitions[key])
         return symbol
@@ -227,7 +239,9 @@ class Compiler:
             found = _tabulated(frame, binders, body)
             found = found[(..., *[None] * (len(rest) - len(body.axes)))]
             found = np.swapaxes(found, -1, -2) if skipped else found
-            return np.broadcast_to(found, (*found.shape[: found.ndim - len(symbol.axes)], *symbol.shape(frame)))
+            return np.broadcast_to(
+                found, (*found.shape[: found.ndim - len(symbol.axes)], *symbol.shape(frame))
+            )
 
         def recurrence(frame: Frame) -> Any:
             """Each pass gets one more index right."""
@@ -301,7 +315,9 @@ class Compiler:
     def traits(self, frame_lengths: Any) -> dict[Hashable, Traits]:
         """Of the symbols whose values are indices."""
         whole = Traits(1, kinds=frozenset(["integer"]))
-        return {key: replace(whole, high=frame_lengths[size]) for key, size in self.positions.items()}
+        return {
+            key: replace(whole, high=frame_lengths[size]) for key, size in self.positions.items()
+        }
 
 
 def _tabulated(frame: Frame, binders: Sequence[Binder], body: Term) -> Any:

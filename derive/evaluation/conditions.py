@@ -54,7 +54,9 @@ def _link(compiler: Compiler, left: Node, sign: str, right: Node, scope: Scope) 
 def _member(compiler: Compiler, element: Node, of: Node, scope: Scope) -> Term:
     """A named set of indices is a random one, which is neither empty nor everything."""
     head = (args_of(of, "*", "call") or (of,))[0]
-    letters = [n for n in names_in(*of.children, element) if n.name in scope.indices and not n.subscripts]
+    letters = [
+        n for n in names_in(*of.children, element) if n.name in scope.indices and not n.subscripts
+    ]
     if not isinstance(head, Name) or not letters or head.spelling.font == "mathbb":
         raise NotUnderstood(of)
     name = head.name, *(part for part in head.subscripts if not symbols_in(part))

@@ -100,7 +100,11 @@ def _first(compiler: Compiler, body: Term, by: Node, scope: Scope, node: Node) -
     if not isinstance(by, Name) and _is_simple(by):
         found = _first(compiler, body, by.children[0], scope, node)
         if args_of(by, "T"):
-            return transposed(found) if len(found.axes) != 2 or not body.axes else _layout(found, compiler)
+            return (
+                transposed(found)
+                if len(found.axes) != 2 or not body.axes
+                else _layout(found, compiler)
+            )
         rate = _first(compiler, compiler.term(by, scope), by.children[0], scope, node)
         if rate.axes:
             raise NotUnderstood(by)
@@ -112,7 +116,9 @@ def _first(compiler: Compiler, body: Term, by: Node, scope: Scope, node: Node) -
 
         def gradient(frame: Frame) -> Any:
             found = np.moveaxis(slopes(frame, body, target)[..., 0, 0], 0, -1)
-            return as_matrix(found.reshape(*found.shape[:-1], *target.shape(frame)), len(target.axes))
+            return as_matrix(
+                found.reshape(*found.shape[:-1], *target.shape(frame)), len(target.axes)
+            )
 
         return Term(shape_of(target.axes), gradient)
     compiler.ambiguities |= {"layout", "entries"}
@@ -163,8 +169,14 @@ def _chain_rule(compiler: Compiler, node: Op, scope: Scope) -> Term:
     own = [each for arg in node.args if isinstance(each := unbracketed(arg), Derivative)]
     if own[1:] and own[0].by != (own[1].body,):
         own = own[::-1]
-    is_plain = all(len(d.by) == 1 == d.order and isinstance(unbracketed(d.by[0]), Name) for d in own)
-    pairs = [(compiler.term(d.body, scope), _target(compiler, unbracketed(d.by[0]), scope)) for d in own if is_plain]
+    is_plain = all(
+        len(d.by) == 1 == d.order and isinstance(unbracketed(d.by[0]), Name) for d in own
+    )
+    pairs = [
+        (compiler.term(d.body, scope), _target(compiler, unbracketed(d.by[0]), scope))
+        for d in own
+        if is_plain
+    ]
     if len(pairs) < len(node.args) or not any(target.axes for _, target in pairs[:-1]):
         return compiler.term(replace(node, name="*"), scope)
     for (_, target), (body, _) in zip(pairs, pairs[1:], strict=False):

@@ -52,21 +52,29 @@ def move_onto(
     def linearised(at: Any) -> tuple[Any, Any]:
         raw = raw_at(at + stencil)
         frame = Frame(instance.with_raw(raw, 2), budget, instance.count * (count + 1))
-        found = side_by_side([np.zeros((count + 1, instance.count, 0)), residuals(frame), *_bounds(instance, raw)])
-        return found[0], np.nan_to_num((found[1:] - found[0]).transpose(1, 2, 0) / STEP, posinf=0, neginf=0)
+        found = side_by_side(
+            [np.zeros((count + 1, instance.count, 0)), residuals(frame), *_bounds(instance, raw)]
+        )
+        return found[0], np.nan_to_num(
+            (found[1:] - found[0]).transpose(1, 2, 0) / STEP, posinf=0, neginf=0
+        )
 
     errors, jacobian = linearised(point)
     sizes, damping = _size(errors), np.full(instance.count, 0.05)
     history = [sizes]
     for _ in range(ITERATIONS * bool(count)):
         is_open = (sizes > SOLVED) & np.isfinite(sizes)
-        is_stuck = len(history) > PATIENCE and not (is_open & (sizes < history[-1 - PATIENCE] / 2)).any()
+        is_stuck = (
+            len(history) > PATIENCE and not (is_open & (sizes < history[-1 - PATIENCE] / 2)).any()
+        )
         if is_stuck or is_open.sum() <= (sizes <= SOLVED).sum() // 3:
             break
         trial = point + units * _step(np.where(is_open[:, None], errors, 0), jacobian, damping)
         new_errors, new_jacobian = linearised(trial)
         is_better = _size(new_errors) < sizes
-        point, errors = (np.where(is_better[:, None], a, b) for a, b in ((trial, point), (new_errors, errors)))
+        point, errors = (
+            np.where(is_better[:, None], a, b) for a, b in ((trial, point), (new_errors, errors))
+        )
         jacobian = np.where(is_better[:, None, None], new_jacobian, jacobian)
         budget.steps -= ITERATION
         damping, sizes = damping * np.where(is_better, 0.3, 12), _size(errors)

@@ -51,7 +51,9 @@ def _optimum(compiler: Compiler, node: Optimum, scope: Scope) -> Term:
         body = compiler.term(node.body, scope)
         if not body.axes or is_argument:
             raise NotUnderstood(node)
-        return Term(NUMBER, lambda frame: -sign * largest(-sign * body(frame), ALL, frame.smoothing))
+        return Term(
+            NUMBER, lambda frame: -sign * largest(-sign * body(frame), ALL, frame.smoothing)
+        )
     if not compiler.reading.is_solved:
         return _sampled(compiler, node, scope, sign)
     inner = _inner_optimum(compiler, node.body)
@@ -86,7 +88,9 @@ def solver_for(compiler: Compiler, problem: Node) -> Callable[[Frame], Instance]
             each.entry.entries(frame)
         values, flat = _solved(search, frame)
         inner = shifted(frame, 0, search.variables, _steps(search, frame, np.nan_to_num(flat)))
-        found = frame.instance.with_raw({key: frame.instance.raw[key] + step for key, step in inner.nudges.items()})
+        found = frame.instance.with_raw(
+            {key: frame.instance.raw[key] + step for key, step in inner.nudges.items()}
+        )
         found.is_valid = np.isfinite(values) & frame.instance.is_valid
         return found
 
@@ -95,7 +99,9 @@ def solver_for(compiler: Compiler, problem: Node) -> Callable[[Frame], Instance]
 
 def _inner_optimum(compiler: Compiler, body: Node) -> Optimum | None:
     body = unbracketed(body)
-    if isinstance(body, Name) and (known := compiler.symbols.definitions.get(compiler.symbols.key(body))):
+    if isinstance(body, Name) and (
+        known := compiler.symbols.definitions.get(compiler.symbols.key(body))
+    ):
         return _inner_optimum(compiler, known.body)
     is_optimum = isinstance(body, Optimum) and body.under[0].children and "arg" not in body.name
     return body if isinstance(body, Optimum) and is_optimum else None
@@ -112,7 +118,9 @@ def _search(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Searc
         isinstance(e, Reduce) and e.name in ("max", "min") for e in compiler.symbols.parts
     )
     variables = tuple(variable(compiler, each, scope) for each in node.under[0].children)
-    return Search(sign, variables, body, tuple(relation(compiler, e, scope) for e in links), is_kinked)
+    return Search(
+        sign, variables, body, tuple(relation(compiler, e, scope) for e in links), is_kinked
+    )
 
 
 def _links(constraint: Node) -> list[Reduce]:
@@ -125,7 +133,9 @@ def _links(constraint: Node) -> list[Reduce]:
 def _sampled(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Term:
     """The first point is the variable's own value, and a named set holds some of the others."""
     tests = [each for each in node.under[1:] if isinstance(each, Chain)]
-    sets = {t.parts[0]: t.parts[1] for t in tests if t.ops == ("in",) and isinstance(t.parts[1], Name)}
+    sets = {
+        t.parts[0]: t.parts[1] for t in tests if t.ops == ("in",) and isinstance(t.parts[1], Name)
+    }
     signed = {t.parts[0] for t in tests if SIGNS.get(t.ops[0]) == -1 and is_zero(t.parts[-1])}
     signed = {each.name for each in signed if isinstance(each, Name)}  # type: ignore[misc]
     others = tuple(each for each in node.under[1:] if each.children[0] not in sets)
@@ -139,19 +149,29 @@ def _sampled(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Term
         if k == len(names):
             value = sign * search.body(frame)
             for each in search.constraints:
-                value = np.where(each.gaps(frame).max(axis=-1)[..., None, None] > CLOSE, np.inf, value)
+                value = np.where(
+                    each.gaps(frame).max(axis=-1)[..., None, None] > CLOSE, np.inf, value
+                )
             return np.where(np.isnan(value), np.inf, value), None
         own = search.variables[k]
         points = own.samples(frame, count)
         is_first = frame.on_new_axis(np.arange(count) == 0)[(..., *[None] * len(own.axes))]
         if not own.entry.symbol.definition and not own.entry.indices:
             symbol = own.entry.symbol
-            points = np.where(is_first, frame.instance.entries(symbol.key, symbol.shape(frame), symbol.traits), points)
+            points = np.where(
+                is_first,
+                frame.instance.entries(symbol.key, symbol.shape(frame), symbol.traits),
+                points,
+            )
         points = np.abs(points) if symbols_in(names[k])[0].name in signed else points
         values = frame.spread(least(moved(frame, count, [own], [points]), k + 1)[0], count)
         if names[k] in sets:
-            is_in = np.moveaxis(frame.instance.fixed(("set", sets[names[k]]), (count,)), -1, 0) > -0.4
-            values = np.where(is_in.reshape(count, *[1] * (frame.depth - 1), -1, 1, 1), values, np.inf)
+            is_in = (
+                np.moveaxis(frame.instance.fixed(("set", sets[names[k]]), (count,)), -1, 0) > -0.4
+            )
+            values = np.where(
+                is_in.reshape(count, *[1] * (frame.depth - 1), -1, 1, 1), values, np.inf
+            )
         return values.min(axis=0), (values, points)
 
     def rule(frame: Frame) -> Any:
@@ -180,8 +200,14 @@ def _steps(search: Search, frame: Frame, flat: Any) -> list[Any]:
     found, start = [], 0
     for each in search.variables:
         shape = each.shape(frame)
-        step = flat[..., start : (start := start + math.prod(shape))].reshape(*flat.shape[:-1], *shape)
-        is_symmetric = shape[1:] and "symmetric" in frame.instance.traits.get(each.entry.symbol.key, each.entry.symbol.traits).kinds
+        step = flat[..., start : (start := start + math.prod(shape))].reshape(
+            *flat.shape[:-1], *shape
+        )
+        is_symmetric = (
+            shape[1:]
+            and "symmetric"
+            in frame.instance.traits.get(each.entry.symbol.key, each.entry.symbol.traits).kinds
+        )
         found.append(matrices.symmetric(step) if is_symmetric else step)
     return found
 
@@ -202,14 +228,23 @@ def _solved(search: Search, frame: Frame) -> tuple[Any, Any]:
 
 def _values(search: Search, frame: Frame, points: Any, smoothing: float) -> tuple[Any, Any]:
     """The objective and then the constraints' gaps, and which of those are equations."""
-    inner = shifted(frame, len(points), search.variables, _steps(search, frame, frame.on_new_axis(points)))
+    inner = shifted(
+        frame, len(points), search.variables, _steps(search, frame, frame.on_new_axis(points))
+    )
     inner.smoothing, inner.is_solving = smoothing, True
-    parts = [search.sign * search.body(inner)[..., 0], *(each.gaps(inner) for each in search.constraints)]
-    signs = np.repeat(["", *(each.sign for each in search.constraints)], [p.shape[-1] for p in parts])
+    parts = [
+        search.sign * search.body(inner)[..., 0],
+        *(each.gaps(inner) for each in search.constraints),
+    ]
+    signs = np.repeat(
+        ["", *(each.sign for each in search.constraints)], [p.shape[-1] for p in parts]
+    )
     return frame.spread(side_by_side(parts), len(points), 1), signs
 
 
-def _minimised(search: Search, frame: Frame, stencil: Any, place: Sequence[int]) -> tuple[float, Any]:
+def _minimised(
+    search: Search, frame: Frame, stencil: Any, place: Sequence[int]
+) -> tuple[float, Any]:
     """By SciPy's sequential quadratic programming, with the kinks rounded less and less."""
     from scipy.optimize import minimize
 
@@ -220,14 +255,29 @@ def _minimised(search: Search, frame: Frame, stencil: Any, place: Sequence[int])
         if x.tobytes() not in known:
             rows = _values(search, frame, x + stencil, smoothing)[0][(slice(None), *place)]
             frame.budget.steps -= ITERATION
-            slopes = np.nan_to_num((rows[1 : count + 1] - rows[count + 1 :]).T / (2 * STEP), posinf=0, neginf=0)
-            if np.abs(x).max() > FAR and np.abs(np.where(signs == "=", rows[0], np.maximum(rows[0], 0))[1:]).max(initial=0) < 1e-3:
+            slopes = np.nan_to_num(
+                (rows[1 : count + 1] - rows[count + 1 :]).T / (2 * STEP), posinf=0, neginf=0
+            )
+            if (
+                np.abs(x).max() > FAR
+                and np.abs(np.where(signs == "=", rows[0], np.maximum(rows[0], 0))[1:]).max(
+                    initial=0
+                )
+                < 1e-3
+            ):
                 raise _Unbounded
-            known[x.tobytes()] = np.where(np.isfinite(rows[0]), rows[0], 1e9), np.ascontiguousarray(slopes)
+            known[x.tobytes()] = (
+                np.where(np.isfinite(rows[0]), rows[0], 1e9),
+                np.ascontiguousarray(slopes),
+            )
         return known[x.tobytes()]
 
     constraints = [
-        {"type": kind, "fun": lambda x, own=own: -at(x)[0][own], "jac": lambda x, own=own: -at(x)[1][own]}
+        {
+            "type": kind,
+            "fun": lambda x, own=own: -at(x)[0][own],
+            "jac": lambda x, own=own: -at(x)[1][own],
+        }
         for kind, own in (("eq", signs == "="), ("ineq", np.isin(signs, list(SIGNS))))
         if own.any()
     ]
@@ -235,7 +285,14 @@ def _minimised(search: Search, frame: Frame, stencil: Any, place: Sequence[int])
         for smoothing in (3e-2, 3e-4) if search.is_kinked else (0.0,):  # noqa: B007
             known.clear()
             options = {"maxiter": 60, "ftol": 1e-10}
-            found = minimize(lambda x: (at(x)[0][0], at(x)[1][0]), point, jac=True, method="SLSQP", constraints=constraints, options=options)
+            found = minimize(
+                lambda x: (at(x)[0][0], at(x)[1][0]),
+                point,
+                jac=True,
+                method="SLSQP",
+                constraints=constraints,
+                options=options,
+            )
             point = found.x
     except _Unbounded:
         return -np.inf, point * np.nan

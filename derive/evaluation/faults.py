@@ -15,7 +15,9 @@ class Unevaluable(Exception):
 class NotUnderstood(Unevaluable):
     def __init__(self, node: Node) -> None:
         text = " ".join(node.span.text.split())
-        super().__init__(message("checking.not_understood", text=text[:40] + "..." * bool(text[40:])))
+        super().__init__(
+            message("checking.not_understood", text=text[:40] + "..." * bool(text[40:]))
+        )
 
 
 class OverBudget(Unevaluable):

@@ -119,7 +119,10 @@ class Frame:
         return entries.reshape(len(entries), *[1] * self.depth, *entries.shape[1:])
 
     def changing(
-        self, length: int = 0, bound: Mapping[Hashable, Any] = {}, nudges: Mapping[Hashable, Any] = {}
+        self,
+        length: int = 0,
+        bound: Mapping[Hashable, Any] = {},
+        nudges: Mapping[Hashable, Any] = {},
     ) -> Frame:
         other = self._child(length)
         other.parent, other.changed = self.owner or self, {*bound, *nudges}

@@ -156,7 +156,9 @@ def _norm(term: Term, order: Term) -> Term:
 def has_kink(node: Op) -> bool:
     """A Euclidean norm has none that a random point would meet."""
     order = node.args[1:] if is_op(node, "||") else ()
-    return node.name in KINKS or any(literal(o) != 2 and getattr(o, "name", "") != "F" for o in order)
+    return node.name in KINKS or any(
+        literal(o) != 2 and getattr(o, "name", "") != "F" for o in order
+    )
 
 
 RULES: dict[str | type, Rule] = {

@@ -119,7 +119,9 @@ class Instance:
     def scales(self, shape: tuple[int, ...]) -> Any:
         if not self.plan.spread:
             return 1.0
-        powers = self.random.uniform(-1, 1, self.count) * self.random.choice([0.2, 0.6, 1], self.count)
+        powers = self.random.uniform(-1, 1, self.count) * self.random.choice(
+            [0.2, 0.6, 1], self.count
+        )
         scales = 10 ** (self.plan.spread * powers)
         self.scale = np.maximum(self.scale, scales)
         return scales.reshape(-1, *[1] * len(shape))

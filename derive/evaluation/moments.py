@@ -70,7 +70,9 @@ def _moment(compiler: Compiler, node: Op, scope: Scope) -> Term:
         raise NotUnderstood(node)
 
     def covariance(frame: Frame) -> Any:
-        left, right = (each - each.mean(axis=0) for each in (values(frame, t) for t in (one, other)))
+        left, right = (
+            each - each.mean(axis=0) for each in (values(frame, t) for t in (one, other))
+        )
         return (left * np.swapaxes(right, -1, -2)).mean(axis=0)
 
     return Term((one.shape[0], other.shape[0]), covariance)

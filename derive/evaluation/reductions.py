@@ -59,7 +59,9 @@ def _reduced(name: str, binder: Binder, body: Term, is_series: bool) -> Term:
             found = value.sum(axis=0)
             return np.where(np.abs(value[-1]) < 1e-9, found, np.nan) if is_series else found
         sign = 1 if name == "max" else -1
-        return value.prod(0) if name == "prod" else sign * largest(sign * value, 0, frame.smoothing)[0]
+        return (
+            value.prod(0) if name == "prod" else sign * largest(sign * value, 0, frame.smoothing)[0]
+        )
 
     return Term(body.shape, rule)
 
@@ -90,7 +92,9 @@ def _total(compiler: Compiler, node: Op, scope: Scope) -> Term:
     for k, item in enumerate(node.args[1:]):
         subject, *within = item.children if isinstance(item, Chain) else (item,)
         names = args_of(subject, "(") or (subject,)
-        groups.setdefault(within[0] if within else k, []).extend(variable(compiler, n, scope) for n in names)
+        groups.setdefault(within[0] if within else k, []).extend(
+            variable(compiler, n, scope) for n in names
+        )
     body = compiler.term(node.args[0], scope)
     for within, variables in groups.items():
         body = _summed_over(variables, within if isinstance(within, Node) else None, body)

@@ -78,9 +78,13 @@ def relation(compiler: Compiler, statement: Node, scope: Scope) -> Relation:
     letters += [n.name for n in symbols_in(link) if n.name in stated and stated[n.name].last]
     binders = []
     for letter in dict.fromkeys(letters):
-        is_running = letter in compiler.symbols.running or (letter in stated and stated[letter].last)
+        is_running = letter in compiler.symbols.running or (
+            letter in stated and stated[letter].last
+        )
         if is_running and letter not in scope.indices:
-            binders.append(_inside(compiler, compiler.binder(letter, stated.get(letter), scope), link))
+            binders.append(
+                _inside(compiler, compiler.binder(letter, stated.get(letter), scope), link)
+            )
             scope = binders[-1].scope
     left, right = compiler.terms(link.parts, scope)
     is_spread = link.ops[0] in SIGNS or not symbols_in(link.parts[bool(left.axes)])

@@ -78,7 +78,9 @@ class Sizes:
     def free(self) -> list[int]:
         """Those that some index runs over come first."""
         first = (unknown for size in self.summed for unknown, _ in self.resolved(size)[1])
-        return [u for u in dict.fromkeys((*first, *range(len(self.unknowns)))) if u not in self.solved]
+        return [
+            u for u in dict.fromkeys((*first, *range(len(self.unknowns)))) if u not in self.solved
+        ]
 
 
 class Lengths:

@@ -42,7 +42,9 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
         point = arguments[0](frame)[..., None] if is_entrywise else _joined(frame, arguments)
         count, shape = point.shape[-1], tuple(frame.instance.lengths[size] for size in axes)
         weights = frame.instance.entries((name, shape, count), (*shape, 2 * count + 1), WEIGHTS)
-        weights = picked(frame, weights, [*axes, ONE], indices, (name, count)) if indices else weights
+        weights = (
+            picked(frame, weights, [*axes, ONE], indices, (name, count)) if indices else weights
+        )
         weights = weights[(..., *[None] * (2 - rank + len(indices)), slice(None))]
         tilt, direction = weights[..., :count] / 3, weights[..., count:-1]
         found = (tilt * point).sum(axis=-1) + weights[..., -1] / 3
@@ -81,7 +83,10 @@ def _joint(compiler: Compiler, node: Op, scope: Scope) -> Term:
         if compiler.reading.is_independent:
             return np.exp(sum(np.sin(weights[:, 0, k] * s + offset) for k, s in enumerate(sums)))
         one, other = (
-            sum((-n) ** k * weights[:, n, k] * s if n else weights[:, n, k] * s for k, s in enumerate(sums))
+            sum(
+                (-n) ** k * weights[:, n, k] * s if n else weights[:, n, k] * s
+                for k, s in enumerate(sums)
+            )
             for n in (0, 1)
         )
         return np.exp(np.sin(2 * one + offset) + np.cos(other))

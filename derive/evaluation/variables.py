@@ -50,7 +50,9 @@ def variable(compiler: Compiler, node: Node, scope: Scope) -> Variable:
     return Variable(entry, replace(name.spelling, mark="").name, name)
 
 
-def shifted(frame: Frame, length: int, variables: Sequence[Variable], steps: Sequence[Any]) -> Frame:
+def shifted(
+    frame: Frame, length: int, variables: Sequence[Variable], steps: Sequence[Any]
+) -> Frame:
     """A frame with a new batch axis of this length, in which the steps are added."""
     nudges: dict[Hashable, Any] = {}
     for each, step in zip(variables, steps, strict=True):

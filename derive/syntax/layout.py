@@ -37,7 +37,9 @@ def _braced_lists(tokens: list[Token]) -> list[Token]:
             if tokens[start].kind == "\\{" and token.kind == "no bracket":
                 tokens[start] = replace(tokens[start], kind="begin", text="cases")
                 tokens[position] = replace(token, kind="end", text="cases")
-            elif tokens[start].kind == "no bracket" and token.kind == "|" and tokens[position + 1 :]:
+            elif (
+                tokens[start].kind == "no bracket" and token.kind == "|" and tokens[position + 1 :]
+            ):
                 tokens[start] = replace(tokens[start], kind="(")
                 bars.append(position)
     for position in reversed(bars):

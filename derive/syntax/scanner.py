@@ -203,7 +203,9 @@ def _expanded(tokens: list[Token], macros: Mapping[str, Macro], body: Span) -> l
         if not pending or len(result) + len(pending) > limits.FORMULA_TOKENS:
             break
         token, depth = pending.pop()
-        is_space = token.text == r"\;"  # which also stands for a line break, whatever a text makes it
+        is_space = (
+            token.text == r"\;"
+        )  # which also stands for a line break, whatever a text makes it
         macro = macros.get(token.text) if token.kind == "command" and not is_space else None
         if macro is None:
             result.append(token)
@@ -319,5 +321,13 @@ def _with_double_bars(tokens: list[Token]) -> list[Token]:
         else:
             merged.append(token)
     between_symbols = (k for k, t in enumerate(merged[1:-1], 1) if t.kind == "||")
-    is_divergence = any(merged[k - 2].kind in ("(", "[") and merged[k - 1].kind == "letter" == merged[k + 1].kind and merged[k + 2 : k + 3] and merged[k + 2].kind in (")", "]") for k in between_symbols)
-    return tokens if sum(token.kind == "||" for token in merged) % 2 and not is_divergence else merged
+    is_divergence = any(
+        merged[k - 2].kind in ("(", "[")
+        and merged[k - 1].kind == "letter" == merged[k + 1].kind
+        and merged[k + 2 : k + 3]
+        and merged[k + 2].kind in (")", "]")
+        for k in between_symbols
+    )
+    return (
+        tokens if sum(token.kind == "||" for token in merged) % 2 and not is_divergence else merged
+    )

@@ -149,7 +149,9 @@ IGNORED = _words(
     r"\Large \normalsize \footnotesize \boxed \ensuremath \smash \mathclap \allowbreak \protect "
     r"\xspace \qedhere \numberthis \substack \strut \relax"
 )
-IGNORED_WITH_ARGUMENT = _words(r"\label \textcircled \color \textcolor \phantom \hphantom \vphantom \vspace")
+IGNORED_WITH_ARGUMENT = _words(
+    r"\label \textcircled \color \textcolor \phantom \hphantom \vphantom \vspace"
+)
 OPENING = _words(r"\left \bigl \Bigl \biggl \Biggl \mleft")
 CLOSING = _words(r"\right \bigr \Bigr \biggr \Biggr \mright")
 STRUCTURAL = _words(r"\underset \overset \stackrel \underbrace \overbrace")

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from derive.checking.claims import consequences, identities, lagrangians, optimality, problems, updates
+from derive.checking.claims import (
+    consequences,
+    identities,
+    lagrangians,
+    optimality,
+    problems,
+    updates,
+)
 from derive.checking.obligations import Claim, Obligation
 
 KINDS = (lagrangians, identities, problems, updates, optimality, consequences)

@@ -18,7 +18,11 @@ TOGETHER = 5
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    if claim.sign not in RELATIONS or claim.sign == "approx" or (claim.words.is_universal and not claim.premises):
+    if (
+        claim.sign not in RELATIONS
+        or claim.sign == "approx"
+        or (claim.words.is_universal and not claim.premises)
+    ):
         return
     facts = facts_for(claim)
     premises = (*claim.premises, *claim.cases)
@@ -54,14 +58,20 @@ def _likeness(claim: Claim, said: Said) -> float:
 
 def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     """The relation before, those most like it, and then several together. A slip comes last."""
-    recent = [each for each in claim.record.relations[-RECENT:][::-1] if each.symbols & claim.symbols]
-    recent = [each for each in recent if not any(isinstance(e, Optimum) for e in walk(each.statement))]
+    recent = [
+        each for each in claim.record.relations[-RECENT:][::-1] if each.symbols & claim.symbols
+    ]
+    recent = [
+        each for each in recent if not any(isinstance(e, Optimum) for e in walk(each.statement))
+    ]
     if claim.sign not in SIGNS:
         recent = [each for each in recent if each.sign == "="]
     if claim.is_differentiation:  # at a stationary point, any slope is as good as another
         recent = [each for each in recent if not each.is_stationarity]
     recent = list({each.statement.body: each for each in recent[::-1]}.values())[::-1]
-    sound = [each for each in recent if each.standing != "wrong" and each.statement.body != claim.node]
+    sound = [
+        each for each in recent if each.standing != "wrong" and each.statement.body != claim.node
+    ]
     covered = [each for each in sound if each.symbols <= claim.symbols]
     near = [each for each in sound if each.block.paragraph >= claim.block.paragraph - 4]
     alike = sorted(sound, key=lambda each: -_likeness(claim, each))
@@ -81,4 +91,8 @@ def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
     is_near = first.block.paragraph >= claim.block.paragraph - 3 and first.standing != "wrong"
     is_step = claim.place > 0 or "conclusion" in words.lead or first.block is claim.block
     is_long = len(claim.node.descendants) > 8
-    return Blame.SLIP if is_near and is_long and (claim.place or (is_step and claim.symbols <= known)) else Blame.NEVER
+    return (
+        Blame.SLIP
+        if is_near and is_long and (claim.place or (is_step and claim.symbols <= known))
+        else Blame.NEVER
+    )

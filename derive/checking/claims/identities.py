@@ -50,16 +50,33 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         far = (d for d in used if d.parameters and d.block.section != claim.block.section)
         first = replace(first, definitions={each.head.name: () for each in far})
     if claim.premises:
-        first = replace(first, blame=min(first.blame, Blame.SLIP) if all(t.ops[0] != "=" for t in tests) else Blame.NEVER)
+        first = replace(
+            first,
+            blame=min(first.blame, Blame.SLIP)
+            if all(t.ops[0] != "=" for t in tests)
+            else Blame.NEVER,
+        )
         yield replace(first, goals=lambda node: [for_all(node, (*claim.ranges, *tests))])
         first = replace(first, blame=Blame.NEVER)
     if means := first_definitions(claim):
         yield replace(first, blame=Blame.NEVER)
-        first = replace(first, definitions={**first.definitions, **means}, assuming=(*first.assuming, message("checking.mean")))
+        first = replace(
+            first,
+            definitions={**first.definitions, **means},
+            assuming=(*first.assuming, message("checking.mean")),
+        )
     yield first
     if values := _values(claim, used):
-        blame = Blame.SLIP if any(map(is_value, claim.sides)) and not claim.is_introduction else Blame.NEVER
-        yield replace(first, definitions={n: v for n, v in values.items() if not context.definitions.get(n)}, blame=blame)
+        blame = (
+            Blame.SLIP
+            if any(map(is_value, claim.sides)) and not claim.is_introduction
+            else Blame.NEVER
+        )
+        yield replace(
+            first,
+            definitions={n: v for n, v in values.items() if not context.definitions.get(n)},
+            blame=blame,
+        )
         yield replace(first, definitions=values, blame=Blame.NEVER)
     yield from _with_constants(claim, first)
     for definitions in _fewer(claim, used):
@@ -67,8 +84,15 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         blame = min(first.blame, Blame.SLIP) if is_opaque and claim.place else Blame.NEVER
         yield replace(first, definitions={**first.definitions, **definitions}, blame=blame)
     known = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
-    if any(each.block.section != claim.block.section for each in (*used, *known)) or any(form[0] in claim.symbols for form in context.ranks):
-        yield replace(first, definitions={d.head.name: () for d in used if d.block.section != claim.block.section}, habits=Habits(is_local=True), blame=Blame.NEVER)
+    if any(each.block.section != claim.block.section for each in (*used, *known)) or any(
+        form[0] in claim.symbols for form in context.ranks
+    ):
+        yield replace(
+            first,
+            definitions={d.head.name: () for d in used if d.block.section != claim.block.section},
+            habits=Habits(is_local=True),
+            blame=Blame.NEVER,
+        )
 
 
 def first_definitions(claim: Claim) -> Definitions:
@@ -98,13 +122,27 @@ def _blame(claim: Claim, used: Sequence[Defined]) -> Blame:
         return Blame.FAILURE
     if claim.is_introduction or "loose" in words.near:
         return Blame.NEVER
-    if words.is_universal and not has_op(sides, "gradient") and not (claim.sign in SIGNS and has_op(sides, "call") and not used):
+    if (
+        words.is_universal
+        and not has_op(sides, "gradient")
+        and not (claim.sign in SIGNS and has_op(sides, "call") and not used)
+    ):
         return Blame.FAILURE
-    own, other = ({n.name for n in occurrences([side], context)} - context.notation.sizes for side in sides)
+    own, other = (
+        {n.name for n in occurrences([side], context)} - context.notation.sizes for side in sides
+    )
     is_near = all(each.block.paragraph >= claim.block.paragraph - NEAR for each in used)
     if claim.is_differentiation and other <= own:
-        is_explicit = isinstance(sides[0], Derivative) and not has_derivative(sides[1]) and _is_explicit(sides[0], context)
-        return Blame.FAILURE if is_explicit and is_near and len(used) < 2 and len(own) < 3 else Blame.OMISSION
+        is_explicit = (
+            isinstance(sides[0], Derivative)
+            and not has_derivative(sides[1])
+            and _is_explicit(sides[0], context)
+        )
+        return (
+            Blame.FAILURE
+            if is_explicit and is_near and len(used) < 2 and len(own) < 3
+            else Blame.OMISSION
+        )
     size = sum(not is_op(each, "(") for each in walk(claim.node))
     if size < 7 and not claim.is_differentiation:
         return Blame.NEVER
@@ -118,7 +156,11 @@ def _is_explicit(derivative: Derivative, context: Context) -> bool:
     nodes = [body, *expander.bodies_behind(body)]
     inside = {name.name for name in symbols_in(*nodes)}
     is_reached = all(name.name in inside for name in symbols_in(*derivative.by))
-    return is_reached and not has_op(nodes, "call", "P") and (not isinstance(body, Name) or bool(nodes[1:]))
+    return (
+        is_reached
+        and not has_op(nodes, "call", "P")
+        and (not isinstance(body, Name) or bool(nodes[1:]))
+    )
 
 
 def _values(claim: Claim, used: Sequence[Defined]) -> Definitions:
@@ -141,7 +183,9 @@ def _fewer(claim: Claim, used: Sequence[Defined]) -> Iterator[Definitions]:
         name = each.head.name
         yield {name: ()}
         earlier = [d for d in known.get(name, ()) if d is not each]
-        is_fresh = each.block.paragraph >= claim.block.paragraph - 2 and "definition" in each.block.stances
+        is_fresh = (
+            each.block.paragraph >= claim.block.paragraph - 2 and "definition" in each.block.stances
+        )
         for count in range(len(earlier), max(0, len(earlier) - 2), -1) if not is_fresh else ():
             yield {name: earlier[:count]}
 
@@ -151,10 +195,34 @@ def _means(claim: Claim) -> Iterator[tuple[str, Sequence[Defined]]]:
     context = claim.record.context
     for name in occurrences([claim.node], context):
         plain = respelled(bare(name), accent="")
-        if name.spelling.accent == "bar" and not name.subscripts and plain.name in context.notation.families:
+        if (
+            name.spelling.accent == "bar"
+            and not name.subscripts
+            and plain.name in context.notation.families
+        ):
             index = symbol("sample", name.span)
-            entry = replace(plain, subscripts=(index,), raised=plain.name in context.notation.samples)
-            yield name.name, [Defined(bare(name), op("mean", Reduce(name.span, "array", summed(entry, ["sample"]).children[:1], (), entry)), claim.block)]
+            entry = replace(
+                plain, subscripts=(index,), raised=plain.name in context.notation.samples
+            )
+            yield (
+                name.name,
+                [
+                    Defined(
+                        bare(name),
+                        op(
+                            "mean",
+                            Reduce(
+                                name.span,
+                                "array",
+                                summed(entry, ["sample"]).children[:1],
+                                (),
+                                entry,
+                            ),
+                        ),
+                        claim.block,
+                    )
+                ],
+            )
 
 
 def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:
@@ -169,5 +237,16 @@ def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:
         value = kinds[claim.record.context.notation.constants[name]]
         found[name.name] = [Defined(name, number(value, name.span), claim.block)]
     if found:
-        blame = Blame.NEVER if claim.is_introduction else Blame.FAILURE if "conclusion" in claim.words.lead else Blame.SLIP
-        yield replace(first, definitions={**first.definitions, **found}, blame=min(blame, Blame.SLIP), role="bound")
+        blame = (
+            Blame.NEVER
+            if claim.is_introduction
+            else Blame.FAILURE
+            if "conclusion" in claim.words.lead
+            else Blame.SLIP
+        )
+        yield replace(
+            first,
+            definitions={**first.definitions, **found},
+            blame=min(blame, Blame.SLIP),
+            role="bound",
+        )

@@ -21,7 +21,16 @@ from derive.evaluation.frames import Budget
 from derive.messages import message
 from derive.semantics.notes.context import is_head
 from derive.semantics.notes.problems import occurrences
-from derive.semantics.notes.trees import bare, for_all, literal, number, op, relation, symbols_in, unbracketed
+from derive.semantics.notes.trees import (
+    bare,
+    for_all,
+    literal,
+    number,
+    op,
+    relation,
+    symbols_in,
+    unbracketed,
+)
 from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, Reduce, args_of, walk
 
 
@@ -41,9 +50,17 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     for model in claim.record.models[:-5:-1]:
         used = occurrences([expression_of(claim.node)], context, list(model.unknowns))
         names = {each.name for each in used}
-        new = [n for n in used if n.name not in model.symbols | context.notation.sizes | context.notation.indices]
+        new = [
+            n
+            for n in used
+            if n.name not in model.symbols | context.notation.sizes | context.notation.indices
+        ]
         new = list({_identity(name): name for name in new[::-1]}.values())[::-1]
-        if model.constraints and 0 < len(new) <= len(model.constraints) + 1 and model.variables <= names:
+        if (
+            model.constraints
+            and 0 < len(new) <= len(model.constraints) + 1
+            and model.variables <= names
+        ):
             yield from _against(claim, model, new)
             return
 
@@ -64,20 +81,47 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
     is_meant = is_announced or (model.variables | {new[0].name}) <= arguments
     is_exact = all(exact for _, _, exact in paired.values())
     for sign in model.problem.sense, -model.problem.sense:
-        naming = {k: (use, _factor(claim, model, k, use, -sign / slope)) for k, (use, slope, _) in paired.items()}
-        stated = [_stated_sign(claim, use) for k, (use, _) in naming.items() if not model.constraints[k].is_equation]
+        naming = {
+            k: (use, _factor(claim, model, k, use, -sign / slope))
+            for k, (use, slope, _) in paired.items()
+        }
+        stated = [
+            _stated_sign(claim, use)
+            for k, (use, _) in naming.items()
+            if not model.constraints[k].is_equation
+        ]
         is_sure = is_meant and model.problem.is_whole and len(paired) + len(penalties) == len(new)
-        blame = Blame.FAILURE if is_announced and is_sure and not is_exact and any(e for *_, e in paired.values()) | (len(paired) == 1) else Blame.OMISSION
+        blame = (
+            Blame.FAILURE
+            if is_announced
+            and is_sure
+            and not is_exact
+            and any(e for *_, e in paired.values()) | (len(paired) == 1)
+            else Blame.OMISSION
+        )
         yield replace(
             base,
             goals=partial(_goals, model, naming, penalties, sign),
-            blame=Blame.NEVER if not is_sure or sign != model.problem.sense else blame if all(stated) or not is_exact else Blame.SLIP,
+            blame=Blame.NEVER
+            if not is_sure or sign != model.problem.sense
+            else blame
+            if all(stated) or not is_exact
+            else Blame.SLIP,
             adopt=partial(_adopt, model, naming, sign),
         )
         if not all(stated) and is_exact:
             free = {k: (use, -sign / slope) for k, (use, slope, _) in paired.items()}
-            signs = (f"{use.spelling.latex} \\le 0" for k, (use, factor) in free.items() if factor < 0 and not model.constraints[k].is_equation)
-            yield replace(base, goals=partial(_goals, model, free, penalties, sign), adopt=partial(_adopt, model, free, sign), assuming=tuple(signs))
+            signs = (
+                f"{use.spelling.latex} \\le 0"
+                for k, (use, factor) in free.items()
+                if factor < 0 and not model.constraints[k].is_equation
+            )
+            yield replace(
+                base,
+                goals=partial(_goals, model, free, penalties, sign),
+                adopt=partial(_adopt, model, free, sign),
+                assuming=tuple(signs),
+            )
 
 
 def _adopt(model: Model, naming: Naming, sign: int) -> None:
@@ -93,10 +137,14 @@ def _stated_sign(claim: Claim, use: Name) -> int:
 
 def _factor(claim: Claim, model: Model, k: int, use: Name, found: float) -> float:
     """The multiplier of an inequality has the sign that the text states, and else is positive."""
-    return found if model.constraints[k].is_equation else abs(found) * (_stated_sign(claim, use) or 1)
+    return (
+        found if model.constraints[k].is_equation else abs(found) * (_stated_sign(claim, use) or 1)
+    )
 
 
-def _goals(model: Model, naming: Naming, penalties: Sequence[Node], sign: int, node: Node) -> list[Reduce]:
+def _goals(
+    model: Model, naming: Naming, penalties: Sequence[Node], sign: int, node: Node
+) -> list[Reduce]:
     def multiplier(k: int) -> Node | None:
         if k not in naming:
             return None
@@ -127,7 +175,10 @@ def _pairing(
     trial = Trial(claim, obligation, bound, Reading(), Budget(limits.CHECKING_STEPS))
     frame = trial.frame(PATTERNS[0], PLAIN, {})
     assert frame
-    values = [np.broadcast_to(g := each.gaps(frame), (frame.instance.count, g.shape[-1])) for each in trial.goals[1:]]
+    values = [
+        np.broadcast_to(g := each.gaps(frame), (frame.instance.count, g.shape[-1]))
+        for each in trial.goals[1:]
+    ]
     fits = sorted(
         (*_fit(slope, slack), n, k)
         for n, slope in enumerate(values[: len(new)])
@@ -136,9 +187,18 @@ def _pairing(
     paired: dict[int, tuple[Name, float, bool]] = {}
     penalties: dict[int, Node] = {}
     for error, ratio, n, k in fits:
-        is_free = k not in paired and n not in penalties and all(new[n] is not u for u, _, _ in paired.values())
+        is_free = (
+            k not in paired
+            and n not in penalties
+            and all(new[n] is not u for u, _, _ in paired.values())
+        )
         if is_free and k == len(slacks) and error < 1e-6:
-            penalties[n] = op("*", op("(", number(Fraction(ratio), whole.span)), new[n], op("(", op("+", *squares)))
+            penalties[n] = op(
+                "*",
+                op("(", number(Fraction(ratio), whole.span)),
+                new[n],
+                op("(", op("+", *squares)),
+            )
         elif is_free and k < len(slacks) and error < 2:
             paired[k] = new[n], ratio if error < 1e-6 else float(np.sign(ratio) or 1), error < 1e-6
     return paired, list(penalties.values())
@@ -153,4 +213,6 @@ def _fit(slope: Any, slack: Any) -> tuple[float, float]:
     if not slope.any() or not slack.any():
         return np.inf, 0.0
     ratio = slope @ slack / (slack @ slack)
-    return float(np.linalg.norm(slope - ratio * slack) / np.linalg.norm(slope)), float(Fraction(ratio).limit_denominator(8))
+    return float(np.linalg.norm(slope - ratio * slack) / np.linalg.norm(slope)), float(
+        Fraction(ratio).limit_denominator(8)
+    )

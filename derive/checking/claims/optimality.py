@@ -34,7 +34,11 @@ MODELS, NAMINGS = 2, 4  # that are tried
 def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign not in RELATIONS or claim.sign == "approx" or updated(claim.node):
         return
-    if claim.is_differentiation and not _has_decorated(claim) and not any(isinstance(e, Optimum) for e in walk(claim.node)):
+    if (
+        claim.is_differentiation
+        and not _has_decorated(claim)
+        and not any(isinstance(e, Optimum) for e in walk(claim.node))
+    ):
         return  # at an optimum, any slope is as good as another
     yield from _dual_function(claim)
     stated = [each for each in claim.record.models[::-1] if _speaks_of(claim, each)][:MODELS]
@@ -52,14 +56,22 @@ def _dual_function(claim: Claim) -> Iterator[Obligation]:
         return
     for model in claim.record.models[-1:]:
         multipliers = model.unknowns - model.variables
-        if {name.name for name in symbols_in(*arguments)} <= multipliers and claim.symbols <= model.symbols | multipliers | context.notation.sizes:
-            blame = Blame.OMISSION if "dual" in claim.words.lead and not claim.symbols & model.variables else Blame.NEVER
+        if {
+            name.name for name in symbols_in(*arguments)
+        } <= multipliers and claim.symbols <= model.symbols | multipliers | context.notation.sizes:
+            blame = (
+                Blame.OMISSION
+                if "dual" in claim.words.lead and not claim.symbols & model.variables
+                else Blame.NEVER
+            )
 
             def goals(node: Node, value: Node = model.problem.objective) -> list[Reduce]:
                 return [for_all(relation(op("fixed", value), "=", node.children[1]))]
 
             for each in _with_naming(claim, model, model.naming, {}, [], blame):
-                yield replace(each, goals=goals, role="dual", optimum=None, hypotheses=model.optimality)
+                yield replace(
+                    each, goals=goals, role="dual", optimum=None, hypotheses=model.optimality
+                )
                 return
 
 
@@ -67,14 +79,24 @@ def _has_decorated(claim: Claim) -> bool:
     return any(name.spelling.mark == "*" for name in symbols_in(claim.node))
 
 
-def optimal_names(used: Sequence[Name], unknowns: Collection[Name], data: Collection[str]) -> dict[str, Spelling]:
+def optimal_names(
+    used: Sequence[Name], unknowns: Collection[Name], data: Collection[str]
+) -> dict[str, Spelling]:
     """w^*, ŵ and w_{ML} are the variable w, at the optimum."""
     found = {}
     for use in (each for each in used if each.name not in data):
-        own = [n.spelling for n in unknowns if n.spelling.letter.removeprefix("var") == use.spelling.letter.removeprefix("var")]
+        own = [
+            n.spelling
+            for n in unknowns
+            if n.spelling.letter.removeprefix("var") == use.spelling.letter.removeprefix("var")
+        ]
         if any(each.name == use.name for each in own):
             continue
-        same = [s for s in own if s.accent in ("", use.spelling.accent) and use.spelling.label.startswith(s.label)]
+        same = [
+            s
+            for s in own
+            if s.accent in ("", use.spelling.accent) and use.spelling.label.startswith(s.label)
+        ]
         if same:
             found[use.name] = max(same, key=lambda spelling: len(spelling.name))
     return found
@@ -83,7 +105,11 @@ def optimal_names(used: Sequence[Name], unknowns: Collection[Name], data: Collec
 def _names(claim: Claim, model: Model) -> tuple[list[Name], dict[str, Spelling]]:
     """The claim's symbols, and the unknowns of the model that decorated ones stand for."""
     nodes = [claim.node, *claim.premises]
-    unknowns = [*model.problem.variables, *(name for name, _ in model.naming.values()), *model.dual_variables]
+    unknowns = [
+        *model.problem.variables,
+        *(name for name, _ in model.naming.values()),
+        *model.dual_variables,
+    ]
     heads = [each for each in symbols_in(*nodes) if claim.record.context.definitions.get(each.name)]
     decorated = optimal_names(heads, unknowns, model.symbols) if not claim.place else {}
     used = occurrences(nodes, claim.record.context, [*model.unknowns, *decorated])
@@ -98,7 +124,9 @@ def _speaks_of(claim: Claim, model: Model) -> bool:
     shared = len(names) - len(new)
     if len({each.name for each in renames.values()}) < len(renames):
         return False  # it speaks of two points
-    is_about = names & model.unknowns or (new and unpaired and (shared or names <= {n.name for n in claim.record.signed}))
+    is_about = names & model.unknowns or (
+        new and unpaired and (shared or names <= {n.name for n in claim.record.signed})
+    )
     return bool(is_about) and len(new) <= unpaired + 1
 
 
@@ -107,18 +135,33 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     notation, record = claim.record.context.notation, claim.record
     known = model.symbols | model.unknowns | notation.sizes | notation.indices
     new = [n for n in used if n.name not in known and n.name not in renames]
-    new += [replace(n, spelling=renames[n.name]) for n in used if n.name in renames and renames[n.name].name not in known]
+    new += [
+        replace(n, spelling=renames[n.name])
+        for n in used
+        if n.name in renames and renames[n.name].name not in known
+    ]
     renames |= {n.name: respelled(n, mark="").spelling for n in new if n.spelling.mark == "*"}
     new = [replace(n, spelling=renames.get(n.name, n.spelling)) for n in new]
     listed = [n for n in (*model.dual_variables, *record.signed) if n.name not in known]
     if {n.name for n in new} <= {n.name for n in listed} and new:
         new = listed[: len(model.constraints) - len(model.naming)]
-    is_new_point = all(sum(n.name in {s.name for s in symbols_in(side)} for side in claim.sides) == 2 for n in new)
+    is_new_point = all(
+        sum(n.name in {s.name for s in symbols_in(side)} for side in claim.sides) == 2 for n in new
+    )
     namings = list(islice(model.namings(new), NAMINGS)) if new else []
     namings += [dict(model.naming)] * (not new or is_new_point)
     is_certain = not claim.words.lead & {"definition", "loose"} and model.problem.is_whole
-    multipliers = {renames[n.name].name if n.name in renames else n.name for n in used} & (model.unknowns - model.variables)
-    if claim.is_introduction and not multipliers and (not isinstance(claim.sides[0], Name) or claim.sides[0].name not in model.unknowns | renames.keys()):
+    multipliers = {renames[n.name].name if n.name in renames else n.name for n in used} & (
+        model.unknowns - model.variables
+    )
+    if (
+        claim.is_introduction
+        and not multipliers
+        and (
+            not isinstance(claim.sides[0], Name)
+            or claim.sides[0].name not in model.unknowns | renames.keys()
+        )
+    ):
         is_certain = is_certain and has_derivative(claim.node)
     is_certain = is_certain and not claim.is_premise
     if claim.sign in SIGNS and not (claim.premises or multipliers or new):
@@ -130,19 +173,36 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
 
 
 def _with_naming(
-    claim: Claim, model: Model, naming: Naming, renames: dict[str, Spelling], used: Sequence[Name], blame: Blame
+    claim: Claim,
+    model: Model,
+    naming: Naming,
+    renames: dict[str, Spelling],
+    used: Sequence[Name],
+    blame: Blame,
 ) -> Iterator[Obligation]:
     multipliers = {name.name for name, _ in naming.values()}
     names = {renames[n.name].name if n.name in renames else n.name for n in used}
-    later = {n: d[:1] for n, d in claim.record.later.items() if not claim.record.context.definitions.get(n) and d[0].block is not claim.block}
-    called = {each.children[0].name for node in model.nodes for each in walk(node) if is_op(each, "call")}  # type: ignore[attr-defined]
-    definitions = {n: d for n, d in later.items() if n not in called} | dict(model.definitions(naming))
+    later = {
+        n: d[:1]
+        for n, d in claim.record.later.items()
+        if not claim.record.context.definitions.get(n) and d[0].block is not claim.block
+    }
+    called = {
+        each.children[0].name for node in model.nodes for each in walk(node) if is_op(each, "call")
+    }  # type: ignore[attr-defined]
+    definitions = {n: d for n, d in later.items() if n not in called} | dict(
+        model.definitions(naming)
+    )
     definitions = {**first_definitions(claim), **definitions, **dict.fromkeys(renames, ())}
     tests = tuple(each.body for each in (*claim.premises, *claim.cases) if not has_derivative(each))
 
     def goals(node: Node, conditions: Sequence[Node] = tests) -> list[Reduce]:
         found = [for_all(node, (*claim.ranges, *conditions))]
-        return found + ([for_all(claim.converse.body, (*claim.ranges, node))] if claim.converse and not has_derivative(claim.converse) else [])
+        return found + (
+            [for_all(claim.converse.body, (*claim.ranges, node))]
+            if claim.converse and not has_derivative(claim.converse)
+            else []
+        )
 
     is_solved = model.has_kink and not names & multipliers
     first = Obligation(
@@ -157,7 +217,9 @@ def _with_naming(
         model.variables,
         model.problem.optimum if is_solved else None,
         is_solved=True,
-        may_be_tight=bool(renames or tests) or not names & model.variables or not names & multipliers,
+        may_be_tight=bool(renames or tests)
+        or not names & model.variables
+        or not names & multipliers,
         adopt=partial(model.naming.update, naming),
     )
     plain = {n.name for n in used} & {s.name for s in renames.values()} & model.variables
@@ -169,17 +231,29 @@ def _with_naming(
         first = replace(first, blame=Blame.NEVER)
     yield first
     if not tests and (active := _active(claim, model)):
-        yield replace(first, goals=partial(goals, conditions=active), assuming=(message("checking.active"),))
+        yield replace(
+            first, goals=partial(goals, conditions=active), assuming=(message("checking.active"),)
+        )
         sums = partial(_over_active, model)
         if sums(claim.node) is not claim.node:
-            yield replace(first, goals=lambda node: goals(sums(node), ()), assuming=(message("checking.active"),))
+            yield replace(
+                first,
+                goals=lambda node: goals(sums(node), ()),
+                assuming=(message("checking.active"),),
+            )
 
 
-def _beside_a_feasible_point(claim: Claim, model: Model, first: Obligation, plain: set[str]) -> Obligation:
+def _beside_a_feasible_point(
+    claim: Claim, model: Model, first: Obligation, plain: set[str]
+) -> Obligation:
     """In f(x^*) <= f(x), the plain x is any feasible point."""
 
     def other(node: Node) -> Node | None:
-        return respelled(node, suffix="feasible") if isinstance(node, Name) and node.name in plain else None
+        return (
+            respelled(node, suffix="feasible")
+            if isinstance(node, Name) and node.name in plain
+            else None
+        )
 
     feasible = tuple(replaced(each, other) for each in model.feasibility)
     return replace(
@@ -191,7 +265,11 @@ def _beside_a_feasible_point(claim: Claim, model: Model, first: Obligation, plai
 
 
 def _positive_at(model: Model, letter: Node) -> list[Chain]:
-    own = (c.multiplier for c in model.constraints if not c.is_equation and len(c.multiplier.subscripts) == 1)
+    own = (
+        c.multiplier
+        for c in model.constraints
+        if not c.is_equation and len(c.multiplier.subscripts) == 1
+    )
     return [relation(replace(each, subscripts=(letter,)), ">", 0) for each in own]
 
 
@@ -199,12 +277,21 @@ def _active(claim: Claim, model: Model) -> list[Chain]:
     """A formula for b that picks a sample, or a named set of them, means the support vectors."""
     notation = claim.record.context.notation
     letters = [x for x in claim.node.indices if x in notation.indices - notation.sizes]
-    is_picked = any(not set(letters) & set(side.indices) and symbols_in(side) for side in claim.sides)
-    is_named = any(isinstance(each, Chain) and each.ops == ("in",) for each in (*claim.ranges, *walk(claim.node)))
+    is_picked = any(
+        not set(letters) & set(side.indices) and symbols_in(side) for side in claim.sides
+    )
+    is_named = any(
+        isinstance(each, Chain) and each.ops == ("in",)
+        for each in (*claim.ranges, *walk(claim.node))
+    )
     if claim.sign != "=" or not (is_named or (letters and is_picked)):
         return []
     uses = (n for n in names_in(claim.node) if n.name in letters[:1])
-    return _positive_at(model, next(uses)) if letters else [relation(claim.sides[0], "=", claim.sides[0])]
+    return (
+        _positive_at(model, next(uses))
+        if letters
+        else [relation(claim.sides[0], "=", claim.sides[0])]
+    )
 
 
 def _over_active(model: Model, node: Node) -> Node:
@@ -222,14 +309,29 @@ def _unstated(claim: Claim) -> Iterator[Model]:
     context = claim.record.context
     for each in claim.record.objectives[:-7:-1]:
         variables = [*each.differentiated, *each.parameters]
-        heads = symbols_in(claim.sides[0])[:1] if isinstance(claim.sides[0], Name) and not claim.place else []
-        decorated = optimal_names(heads, variables or occurrences([each.node], context), each.symbols)
+        heads = (
+            symbols_in(claim.sides[0])[:1]
+            if isinstance(claim.sides[0], Name) and not claim.place
+            else []
+        )
+        decorated = optimal_names(
+            heads, variables or occurrences([each.node], context), each.symbols
+        )
         used = occurrences([claim.node], context, list(decorated))
-        variables = variables or [n for n in occurrences([each.node], context) if n.spelling in decorated.values()][:1]
+        variables = (
+            variables
+            or [n for n in occurrences([each.node], context) if n.spelling in decorated.values()][
+                :1
+            ]
+        )
         renames = optimal_names(used, variables, each.symbols)
         names = {renames[n.name].name if n.name in renames else n.name for n in used}
         new = names - each.symbols - context.notation.sizes - context.notation.indices
-        if [name for name in new if "_bar" not in name] or len(set(renames.values())) < len(renames) or not names & {n.name for n in variables}:
+        if (
+            [name for name in new if "_bar" not in name]
+            or len(set(renames.values())) < len(renames)
+            or not names & {n.name for n in variables}
+        ):
             continue
         subject = {renames[n.name].name if n.name in renames else n.name for n in heads}
         choices = [each.differentiated, [n for n in variables if n.name in subject], variables]

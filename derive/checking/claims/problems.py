@@ -24,7 +24,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     own, context = {each.name for each in variables}, claim.record.context
     sizes = context.notation.sizes | context.notation.indices
     data = {each.name for each in occurrences([node], context, list(own))} - own - sizes
-    models = (m for m in claim.record.models[::-1] if data and data <= m.symbols | m.unknowns and data & m.symbols)
+    models = (
+        m
+        for m in claim.record.models[::-1]
+        if data and data <= m.symbols | m.unknowns and data & m.symbols
+    )
     stated = list(islice(models, MODELS)) if own else []
     for k, model in enumerate(stated):
         if own & model.variables:
@@ -76,11 +80,17 @@ def _restated(claim: Claim, model: Model, is_first: bool) -> Iterator[Obligation
     yield replace(base, goals=partial(_has_the_value, model, sign))
 
 
-def _dual(claim: Claim, model: Model, variables: list[Name], is_first: bool) -> Iterator[Obligation]:
+def _dual(
+    claim: Claim, model: Model, variables: list[Name], is_first: bool
+) -> Iterator[Obligation]:
     assert isinstance(claim.node, Optimum)
     new = [each for each in variables if each.name not in model.unknowns]
     is_announced = "dual" in claim.words.near
-    blame = Blame.NEVER if not model.problem.is_whole or not (is_announced or not new) else Blame.OMISSION
+    blame = (
+        Blame.NEVER
+        if not model.problem.is_whole or not (is_announced or not new)
+        else Blame.OMISSION
+    )
     sign = -model.problem.sense * (1 if claim.node.name == "min" else -1)
     if not new:
         is_stated = is_announced and is_first and claim.node.under[1:] and blame
@@ -89,11 +99,18 @@ def _dual(claim: Claim, model: Model, variables: list[Name], is_first: bool) -> 
         return
     for naming in islice(model.namings(new), NAMINGS if not model.has_kink else 0):
         base = _base(model, naming, "dual", True)
-        yield replace(base, goals=_is_optimal_here, blame=blame, adopt=partial(model.naming.update, naming))
+        yield replace(
+            base, goals=_is_optimal_here, blame=blame, adopt=partial(model.naming.update, naming)
+        )
         blame = blame if any(model.constraints[k].is_equation for k in naming) else Blame.NEVER
     base = _base(model, model.naming, "dual", False)
     adopt = partial(model.dual_variables.extend, new)
-    yield replace(base, goals=partial(_has_the_value, model, sign), adopt=adopt, blame=blame if model.has_kink else Blame.NEVER)
+    yield replace(
+        base,
+        goals=partial(_has_the_value, model, sign),
+        adopt=adopt,
+        blame=blame if model.has_kink else Blame.NEVER,
+    )
 
 
 def _of_a_lagrangian(claim: Claim, own: set[str], data: set[str]) -> Iterator[Obligation]:
@@ -114,5 +131,7 @@ def _of_a_lagrangian(claim: Claim, own: set[str], data: set[str]) -> Iterator[Ob
 
         if gone:
             base = _base(model, {}, "dual", True)
-            yield replace(base, goals=goals, hypotheses=(*base.hypotheses, *feasible), blame=Blame.SLIP)
+            yield replace(
+                base, goals=goals, hypotheses=(*base.hypotheses, *feasible), blame=Blame.SLIP
+            )
         return

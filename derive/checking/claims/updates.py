@@ -61,24 +61,50 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     (variable, current), record = found, claim.record
     context, typed = record.context, current(claim.sides[1])
     used = occurrences([typed], context, [variable.name])
-    renames = {n.name: respelled(n, label=n.spelling.label.removesuffix(BEFORE), high=False).spelling for n in used if n.spelling.label.endswith(BEFORE)}
+    renames = {
+        n.name: respelled(n, label=n.spelling.label.removesuffix(BEFORE), high=False).spelling
+        for n in used
+        if n.spelling.label.endswith(BEFORE)
+    }
     names = {renames[n.name].name if n.name in renames else n.name for n in used}
     stated = [(m.problem.block, m.problem.objective, m.symbols, m) for m in record.models[-3:]]
     others = [(each.block, each.node, each.symbols, None) for each in record.objectives[-5:]]
     known = sorted(stated + others, key=lambda each: -each[0].parsed.formula.span.start)
-    fitting = [each for each in known if variable.name in each[2] and len(names - each[2] - context.notation.sizes) < 3]
+    fitting = [
+        each
+        for each in known
+        if variable.name in each[2] and len(names - each[2] - context.notation.sizes) < 3
+    ]
     base = Obligation(claim.goals, role="update", definitions={variable.name: ()}, renames=renames)
     for k, (_, objective, symbols, model) in enumerate(fitting[:OBJECTIVES]):
-        new = [n for n in used if n.name not in symbols | context.notation.sizes and n.name not in renames]
-        is_known = len({n.name for n in new}) < 2 and symbols - context.notation.sizes <= names | {n.name for n in new}
-        own = replace(base, blame=Blame.SLIP if is_known and not k and "loose" not in claim.words.near else Blame.NEVER)
+        new = [
+            n
+            for n in used
+            if n.name not in symbols | context.notation.sizes and n.name not in renames
+        ]
+        is_known = len({n.name for n in new}) < 2 and symbols - context.notation.sizes <= names | {
+            n.name for n in new
+        }
+        own = replace(
+            base,
+            blame=Blame.SLIP
+            if is_known and not k and "loose" not in claim.words.near
+            else Blame.NEVER,
+        )
         for step in _steps(variable, objective, new, model, typed):
             sign, expected = step
             goals = partial(_goals, claim, current, variable, sign, expected)
-            yield replace(own, goals=goals, is_solved=isinstance(expected, Optimum), variables=frozenset([variable.name]))
+            yield replace(
+                own,
+                goals=goals,
+                is_solved=isinstance(expected, Optimum),
+                variables=frozenset([variable.name]),
+            )
 
 
-def _steps(variable: Name, objective: Node, new: list[Name], model: object, typed: Node) -> Iterator[tuple[str, Node]]:
+def _steps(
+    variable: Name, objective: Node, new: list[Name], model: object, typed: Node
+) -> Iterator[tuple[str, Node]]:
     """Each with how it relates to the step: as its value, or as its direction."""
     span = variable.span
     slope = Derivative(span, objective, (variable,))
@@ -99,16 +125,26 @@ def _best(variable: Name, objective: Node, model: object, typed: Node) -> Optimu
     """Over one entry; or over those that the formula numbers, along the problem's equations."""
     sense = getattr(getattr(model, "problem", None), "sense", 1)
     equations = [c for c in getattr(model, "constraints", ()) if c.is_equation]
-    others = {p: None for n in symbols_in(typed) for p in n.subscripts if p not in variable.subscripts}
+    others = {
+        p: None for n in symbols_in(typed) for p in n.subscripts if p not in variable.subscripts
+    }
     partners = [replace(variable, subscripts=(part,)) for part in others][: bool(equations)]
-    held = [
-        c.with_body(relation(c.slack, "=", op("held", c.slack))) for c in equations if partners
-    ]
-    return Optimum(variable.span, "argmin" if sense > 0 else "argmax", (op("row", variable, *partners), *held), objective)
+    held = [c.with_body(relation(c.slack, "=", op("held", c.slack))) for c in equations if partners]
+    return Optimum(
+        variable.span,
+        "argmin" if sense > 0 else "argmax",
+        (op("row", variable, *partners), *held),
+        objective,
+    )
 
 
 def _goals(
-    claim: Claim, current: Callable[[Node], Node], variable: Name, sign: str, expected: Node, node: Node
+    claim: Claim,
+    current: Callable[[Node], Node],
+    variable: Name,
+    sign: str,
+    expected: Node,
+    node: Node,
 ) -> list[Reduce]:
     typed = current(node.children[1])
     if sign == "propto":

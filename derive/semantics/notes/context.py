@@ -43,8 +43,10 @@ Definitions = Mapping[str, Sequence[Defined]]  # by name, the latest last
 def is_head(node: Node) -> bool:
     """Whether it can be the left side of a definition."""
     arguments = args_of(node, "call")[1:]
-    return isinstance(node, Name) or is_op(node, "P") or (
-        bool(arguments) and all(isinstance(each, Name) for each in arguments)
+    return (
+        isinstance(node, Name)
+        or is_op(node, "P")
+        or (bool(arguments) and all(isinstance(each, Name) for each in arguments))
     )
 
 

@@ -60,7 +60,9 @@ def _stale(statements: Sequence[Node], parts: Sequence[Node], graph: Graph) -> s
         body = unbracketed(each.body)
         if isinstance(body, Name) and body.name in graph:
             above = _upstream({body.name}, graph)
-            reached[body.name] = reached.get(body.name) or any(n.name in above for n in symbols_in(*each.by))
+            reached[body.name] = reached.get(body.name) or any(
+                n.name in above for n in symbols_in(*each.by)
+            )
     return {name for name, is_reached in reached.items() if not is_reached}
 
 

@@ -109,7 +109,9 @@ class _Desugarer:
             return name
         parts = [self.subscript(part) for part in name.subscripts]
         labels = self.labels(parts[name.raised :], name, is_head)
-        label = "".join(str(each.value) if isinstance(each, Number) else each.name for each in labels)  # type: ignore[attr-defined]
+        label = "".join(
+            str(each.value) if isinstance(each, Number) else each.name for each in labels
+        )  # type: ignore[attr-defined]
         kept = tuple(part for part in parts if not any(part is each for each in labels))
         name = respelled(name, label=name.spelling.label + label) if label else name
         return replace(name, subscripts=kept)
@@ -169,7 +171,9 @@ class _Desugarer:
         if letters:  # (a_i)_{1 <= i <= n}
             over = Quantifier(node.span, tuple(letters - self.notation.sizes or letters))
             return Reduce(node.span, "array", (over,), (), self.meaning(base))
-        is_label = any(plain_letter(p) and plain_letter(p) not in self.notation.indices for p in parts)
+        is_label = any(
+            plain_letter(p) and plain_letter(p) not in self.notation.indices for p in parts
+        )
         if is_label or is_op(base, "inner") or any(is_op(part, "times") for part in parts):
             is_harmless = is_op(base, "inner", "matrix") or is_op(parts[0], "times")
             return self.meaning(base) if is_harmless else Op(node.span, "restriction", (base,))
@@ -320,7 +324,9 @@ class _Desugarer:
             inner = replace(body, args=factors[:cut]) if cut > 1 else first if cut else body  # type: ignore[call-arg]
             own = replace(node, body=inner, by=by)
             return Op(node.span, "*", (own, *factors[cut:])) if cut else own
-        span = replace(node.span, end=core.span.end) if core.span.end > node.span.start else node.span
+        span = (
+            replace(node.span, end=core.span.end) if core.span.end > node.span.start else node.span
+        )
         inner = replace(node, span=span, body=core, by=by)
         if not by and is_op(core, "call"):
             inner = Op(span, "gradient", (core, number(node.order, span)))
@@ -340,7 +346,11 @@ class _Desugarer:
         has_range = any(each.last for each in node.over)
         is_over_values = letters and set(letters) <= values - set(found.body.indices)
         is_over_values = is_over_values and not (has_range or set(letters) & conventions.INDICES)
-        if not is_over_values or node.name != "sum" or any(t.ops != ("in",) for t in node.conditions):
+        if (
+            not is_over_values
+            or node.name != "sum"
+            or any(t.ops != ("in",) for t in node.conditions)
+        ):
             return found
         variables: list[Node] = [symbol(letter, node.span) for letter in letters]
         for test in node.conditions[:1]:

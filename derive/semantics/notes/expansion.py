@@ -89,9 +89,17 @@ class Expander:
             point = self.point(node)
             body = self.expanded(replace(node, name="call", args=(node.args[0], point)))
             return replace(node, args=(body, point, self.expanded(node.args[1])))
-        kept = 1 if node.name in ("pick", "||") else len(node.args) * (node.name not in ("like", "restriction"))
+        kept = (
+            1
+            if node.name in ("pick", "||")
+            else len(node.args) * (node.name not in ("like", "restriction"))
+        )
         own = tuple(map(self.expanded, node.args[:kept]))
-        return node if all(a is b for a, b in zip(own, node.args, strict=False)) else Op(node.span, node.name, own + node.args[kept:])
+        return (
+            node
+            if all(a is b for a, b in zip(own, node.args, strict=False))
+            else Op(node.span, node.name, own + node.args[kept:])
+        )
 
     def renamed(self, node: Node) -> Node:
         if isinstance(node, Name) and node.name in self.renames:
@@ -114,7 +122,9 @@ class Expander:
             own = each.head.subscripts
             fixed = [k for k, part in enumerate(own) if self.is_fixed(part)]
             fixed = [k for k in fixed if not self.is_parameter(own[k], each)]
-            if is_op(each.left, "P") or any(use.subscripts[k : k + 1] != own[k : k + 1] for k in fixed):
+            if is_op(each.left, "P") or any(
+                use.subscripts[k : k + 1] != own[k : k + 1] for k in fixed
+            ):
                 return 9
             is_alike = (len(own), each.head.raised) == (len(use.subscripts), use.raised)
             if each.parameters and not is_call and not use.subscripts:
@@ -151,11 +161,16 @@ class Expander:
             is_lifted = use.raised and not head.subscripts and use.subscripts[1:] == ()
             if is_lifted and (lifted := conventional.for_sample(body, use, self.notation)):
                 return self.expanded(lifted)
-            if any(isinstance(e, Derivative) and e.by for e in walk(body)) and not _is_shifted(defined.head):
+            if any(isinstance(e, Derivative) and e.by for e in walk(body)) and not _is_shifted(
+                defined.head
+            ):
                 return self.expanded(Definition(head, (), body).applied(use, ()))
             if defined not in self.definitions:
                 body = self.expanded(body)
-                own = set(map(plain_letter, head.subscripts)) | self.notation.sizes - self.notation.bound
+                own = (
+                    set(map(plain_letter, head.subscripts))
+                    | self.notation.sizes - self.notation.bound
+                )
                 free = [x for x in body.indices if x in self.notation.indices and x not in own]
                 more = tuple(symbol(letter, head.span) for letter in free)
                 head = replace(head, subscripts=head.subscripts + more)
@@ -163,7 +178,9 @@ class Expander:
         finally:
             self.open.pop()
         ambient = self.definitions[defined].parameters
-        is_whole = len(use.subscripts) + len(ambient) == len(self.definitions[defined].head.subscripts)
+        is_whole = len(use.subscripts) + len(ambient) == len(
+            self.definitions[defined].head.subscripts
+        )
         return replace(use, subscripts=use.subscripts + ambient) if ambient and is_whole else use
 
     def without_fixed(self, name: Name, defined: Defined) -> Name:
@@ -172,7 +189,9 @@ class Expander:
         labels = [own[k] for k in fixed if not self.is_parameter(own[k], defined)]
         if not fixed:
             return name
-        label = "".join(str(getattr(part, "value", None) or getattr(part, "name", 0)) for part in labels)
+        label = "".join(
+            str(getattr(part, "value", None) or getattr(part, "name", 0)) for part in labels
+        )
         kept = tuple(part for k, part in enumerate(name.subscripts) if k not in fixed)
         name = respelled(name, label=name.spelling.label + label + "f" * (len(fixed) > len(labels)))
         return replace(name, subscripts=kept, raised=name.raised and 0 not in fixed)
@@ -181,7 +200,9 @@ class Expander:
         """The body of x_{t+1}, as that of x_t."""
         shifts = (each for each in map(shift_of, head.subscripts) if each and each[1])
         span = head.span
-        return with_letters(body, {x: op("+", symbol(x, span), number(-k, span)) for x, k in shifts})
+        return with_letters(
+            body, {x: op("+", symbol(x, span), number(-k, span)) for x, k in shifts}
+        )
 
     def call(self, node: Op) -> Node:
         head, *typed = node.args
@@ -210,7 +231,9 @@ class Expander:
     ) -> tuple[list[tuple[Name, Node]], bool]:
         """Each parameter with its argument, and whether the call can be meant for this definition."""
         beneath = zip(defined.head.subscripts, head.subscripts, strict=False)
-        found = [(p, a) for p, a in beneath if isinstance(p, Name) and self.is_parameter(p, defined)]
+        found = [
+            (p, a) for p, a in beneath if isinstance(p, Name) and self.is_parameter(p, defined)
+        ]
         if len(defined.parameters) == len(typed):
             return [*found, *zip(defined.parameters, typed, strict=True)], True
         inside = [*defined.parameters, *map(bare, symbols_in(defined.body))]
@@ -249,10 +272,18 @@ class Expander:
         usual = conventional.function(node, self.point)
         if usual:
             return self.expanded(usual)
-        indices = tuple(part for part in head.subscripts if not self.is_fixed(part) or isinstance(part, Number))
+        indices = tuple(
+            part for part in head.subscripts if not self.is_fixed(part) or isinstance(part, Number)
+        )
         arguments = (*typed, *(part for part in head.subscripts if part not in indices))
         head = replace(head, subscripts=indices, raised=head.raised and bool(indices))
-        return replace(node, args=(respelled(head, suffix=head.spelling.suffix + "call"), *map(self.expanded, arguments)))
+        return replace(
+            node,
+            args=(
+                respelled(head, suffix=head.spelling.suffix + "call"),
+                *map(self.expanded, arguments),
+            ),
+        )
 
     def probability(self, node: Op) -> Node:
         head = node.args[0]

@@ -115,7 +115,9 @@ def worded_facts(node: Node, block: Block) -> Iterator[Fact]:
     kinds = frozenset(KINDS[fact] for fact in block.facts if fact in KINDS)
     is_positive = bool({"positive", "nonnegative"} & block.facts) and "matrix" not in block.facts
     rank = max((RANKS[fact] for fact in block.facts if fact in RANKS), default=None)
-    traits = Traits(0 if is_positive else -math.inf, kinds=kinds, is_strict="positive" in block.facts)
+    traits = Traits(
+        0 if is_positive else -math.inf, kinds=kinds, is_strict="positive" in block.facts
+    )
     words = " and ".join(sorted([*kinds - {"random"}, *["positive"] * is_positive]))
     for name in subjects_of(node) if kinds or is_positive or rank is not None else ():
         is_entry = len([each for each in name.subscripts if plain_letter(each)]) > 1

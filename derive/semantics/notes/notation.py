@@ -142,7 +142,9 @@ def _numbered(parts: Iterable[Node]) -> Iterator[str]:
 
 
 def _has_small_t(node: Node) -> bool:
-    return any(plain_letter(args_of(f, "^")[-1]) == "t" for f in node.children[:-1] if is_op(f, "^"))
+    return any(
+        plain_letter(args_of(f, "^")[-1]) == "t" for f in node.children[:-1] if is_op(f, "^")
+    )
 
 
 def _in_two_fonts(formula: Node) -> set[str]:
@@ -158,7 +160,9 @@ def _constants(blocks: Sequence[Block]) -> Iterator[tuple[Name, str]]:
         nodes = [clause.node for clause in block.parsed.clauses]
         if len(nodes) == 1 and isinstance(nodes[0], Name) and block.after.startswith("-"):
             words = " ".join(block.after.lstrip("- ").split()[:2])
-            yield from ((nodes[0], each) for each in stances_in(words) & {"smooth", "strongly_convex"})
+            yield from (
+                (nodes[0], each) for each in stances_in(words) & {"smooth", "strongly_convex"}
+            )
 
 
 def _sets(parts: Iterable[Node]) -> Iterator[tuple[str, Reduce]]:

@@ -78,7 +78,9 @@ def expectation(body: Node, beneath: Sequence[Node], span: Span) -> Node:
     """Over an index it is a mean, and under a density that is named it is a weighted sum."""
     variables: list[Node] = []
     for part in beneath:
-        drawn, law = part.parts if isinstance(part, Chain) and part.ops == ("sim",) else (None, part)
+        drawn, law = (
+            part.parts if isinstance(part, Chain) and part.ops == ("sim",) else (None, part)
+        )
         if plain_letter(part) in body.indices:
             count = summed(op("^", body, number(0, span)), [plain_letter(part)])
             return Op(span, "/", (summed(body, [plain_letter(part)]), count))
@@ -249,10 +251,17 @@ def with_events(node: Node, known: Sequence[Defined]) -> tuple[Node, list[Define
         return None
     (value, first), *others = cases.items()
     chance = _substituted(node, first)
-    other = _substituted(node, others[0][1]) if others else op("+", number(1, node.span), op("neg", chance))
+    other = (
+        _substituted(node, others[0][1])
+        if others
+        else op("+", number(1, node.span), op("neg", chance))
+    )
     if literal(asked[0].value) is not None:
         return op("(", other), list(cases.values())
-    conditions = op("and", relation(asked[0].value, "=", number(value, node.span))), Op(node.span, "and")
+    conditions = (
+        op("and", relation(asked[0].value, "=", number(value, node.span))),
+        Op(node.span, "and"),
+    )
     return Piecewise(node.span, (chance, other), conditions), list(cases.values())
 
 
@@ -273,7 +282,9 @@ def _fits(node: Node, defined: Defined) -> bool:
 
 def _substituted(node: Node, defined: Defined) -> Node:
     values = {each.variable: each.value for row in events_of(node) for each in row}
-    pairs = [(each.value, values.get(each.variable)) for row in events_of(defined.left) for each in row]
+    pairs = [
+        (each.value, values.get(each.variable)) for row in events_of(defined.left) for each in row
+    ]
     own, theirs = (each.children[3].children for each in (defined.left, node))
     pairs += zip(own, theirs, strict=False)
     changed = {p: a for p, a in pairs if isinstance(p, Name) and a is not None and a != p}

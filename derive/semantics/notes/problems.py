@@ -81,7 +81,9 @@ def stated_problem(
     if not chosen:
         expander = Expander(context, {**context.definitions, **dict.fromkeys(names, ())}, {})
         objective, *tests = (expander.expanded(e) for e in (optimum.body, *(k.body for k in links)))
-        evidence = Evidence(listed or symbols_in(*_arguments(optimum.body)), are_under_min=bool(listed))
+        evidence = Evidence(
+            listed or symbols_in(*_arguments(optimum.body)), are_under_min=bool(listed)
+        )
         evidence.data = context.notation.indices | context.notation.sizes - {n.name for n in used}
         if not listed or any(not names & {n.name for n in symbols_in(t)} for t in tests):
             try:
@@ -91,7 +93,9 @@ def stated_problem(
                 names |= {name.name for name in evidence.listed}
     variables = op("row", optimum, *forms_of(names, used))
     under = (replace(variables, args=variables.args[1:]), *links)
-    return Stated(replace(optimum, name=optimum.name[-3:], under=under), block, is_whole), warnings * bool(listed)
+    return Stated(
+        replace(optimum, name=optimum.name[-3:], under=under), block, is_whole
+    ), warnings * bool(listed)
 
 
 def _arguments(objective: Node) -> Sequence[Node]:
@@ -116,8 +120,12 @@ def _links(constraint: Reduce) -> Iterator[Reduce]:
 def forms_of(names: Collection[str], used: Sequence[Name]) -> list[Name]:
     """For each name an occurrence that stands for all of it, and those such as x_1 and θ_0."""
     found: dict[object, Name] = {}
-    for use in sorted((each for each in used if each.name in names), key=lambda n: len(n.subscripts)):
+    for use in sorted(
+        (each for each in used if each.name in names), key=lambda n: len(n.subscripts)
+    ):
         numbers = tuple(literal(part) for part in use.subscripts if literal(part) is not None)
-        is_plain = all(isinstance(part, Name) or literal(part) is not None for part in use.subscripts)
+        is_plain = all(
+            isinstance(part, Name) or literal(part) is not None for part in use.subscripts
+        )
         found.setdefault((use.name, numbers), use if is_plain else bare(use))
     return list(found.values())

@@ -35,7 +35,20 @@ PRODUCTS = {
 }  # fmt: skip
 CONSTANTS = {"ones": "V", "identity": "M", "infty": "N", "...": "N"}
 NUMBERS = ("delta", "pi", "P", "like", "restriction", "partial")
-AS_FIRST = ("(", "[", "{", "fixed", "neg", "E", "total", "integral", "limit", "entrywise", "held", "symmetric")
+AS_FIRST = (
+    "(",
+    "[",
+    "{",
+    "fixed",
+    "neg",
+    "E",
+    "total",
+    "integral",
+    "limit",
+    "entrywise",
+    "held",
+    "symmetric",
+)
 
 
 class RankSearch:
@@ -132,7 +145,9 @@ class RankSearch:
             self.aside(args[1:], _as_argument)
             self.unknown(node)
         elif name in ("joint", "indicator", "all", "layer"):
-            self.aside([part for a in args[name == "joint" :] for part in args_of(a, "row") or (a,)])
+            self.aside(
+                [part for a in args[name == "joint" :] for part in args_of(a, "row") or (a,)]
+            )
             self.push("S")
         elif name == "matrix" or (name in ("(", "[") and args[1:]):
             self.matrix(node)
@@ -156,7 +171,19 @@ class RankSearch:
             inner = args_of(args[0], "|")
             self.visit((inner or args)[0])
             self.apply(1, _squared_bars if inner else _powered(self.by_entries))
-        elif name in ("inner", "pairing", "complementary", "conic", "Cov", "/", "+", "odot", "otimes", "max", "min"):
+        elif name in (
+            "inner",
+            "pairing",
+            "complementary",
+            "conic",
+            "Cov",
+            "/",
+            "+",
+            "odot",
+            "otimes",
+            "max",
+            "min",
+        ):
             self.fold(args, BINARY.get(name, _added))
         else:
             self.visit(args[0])

@@ -79,7 +79,9 @@ class Symbols:
             if test.ops[-1] not in ("in", "notin")
             for name in symbols_in(test)
         ]
-        known = (f for name in {u.name for u in self.uses} for f in context.facts.get(name, ())[-12:])
+        known = (
+            f for name in {u.name for u in self.uses} for f in context.facts.get(name, ())[-12:]
+        )
         self.facts = [f for f in known if not habits.is_local or is_near(f)]
         self.facts.sort(key=lambda fact: -fact.block.parsed.formula.span.start)
         self._find_indices()
@@ -95,14 +97,28 @@ class Symbols:
         stated = [each for each in self.parts if isinstance(each, Quantifier)]
         self.bound = {letter for each in stated for letter in each.letters}
         beneath = [part for use in self.uses for part in use.subscripts]
-        letters = {letter for use in self.parts for letter in (use.indices if isinstance(use, Name | Op) and not isinstance(use, Chain) and (isinstance(use, Name) or use.name in ("pick", "delta")) else ())}
+        letters = {
+            letter
+            for use in self.parts
+            for letter in (
+                use.indices
+                if isinstance(use, Name | Op)
+                and not isinstance(use, Chain)
+                and (isinstance(use, Name) or use.name in ("pick", "delta"))
+                else ()
+            )
+        }
         self.ranges = {x: q for x, q in self.context.ranges.items() if x in letters | self.bound}
         whole = [q for q in stated if q.last and (q.first is None or literal(q.first) in (0, 1))]
-        self.ranges |= {x: q for q in whole[::-1] if not self.bound & set(q.indices) for x in q.letters}
+        self.ranges |= {
+            x: q for q in whole[::-1] if not self.bound & set(q.indices) for x in q.letters
+        }
         self._count_means(stated)
         moving = {s[0] for s in map(shift_of, beneath) if s and s[1] > 0}
         moving |= {plain_letter(p) for d in self.all_definitions for p in d.head.subscripts}
-        ends = [q.last for q in (*stated, *self.ranges.values()) if q.last and not is_op(q.last, "like")]
+        ends = [
+            q.last for q in (*stated, *self.ranges.values()) if q.last and not is_op(q.last, "like")
+        ]
         ends += [size for fact in self.facts for size in fact.sizes or ()]
         notation = self.context.notation
         self.sizes = {n.name for n in symbols_in(*ends)} - (moving & notation.indices)
@@ -133,7 +149,9 @@ class Symbols:
         shifted = shift_of(subscript)
         if shifted and shifted[0] in self.labels:
             return True
-        is_size = plain_letter(subscript) in self.sizes and plain_letter(subscript) not in self.bound
+        is_size = (
+            plain_letter(subscript) in self.sizes and plain_letter(subscript) not in self.bound
+        )
         return isinstance(subscript, Number) or is_size
 
     def form(self, name: Name) -> tuple[Form, tuple[Node, ...]]:
@@ -170,7 +188,9 @@ class Symbols:
         if _position(name, k) in self.runs:
             return True
         is_array = (name.name, False) in arrays or any(
-            fact.sizes for fact in self.facts if fact.name.name == name.name and not fact.name.subscripts
+            fact.sizes
+            for fact in self.facts
+            if fact.name.name == name.name and not fact.name.subscripts
         )
         is_number = (name.name, True) not in arrays and name.spelling.font not in BOLD
         is_entry = len(name.subscripts) == 1 + name.name[0].isupper() and not name.raised
@@ -209,14 +229,24 @@ class Symbols:
         costs = [0, 1.5, 0.5] if is_capital and not count else [0, 0.5, 2 if is_capital else 4]
         if name.spelling.font in BOLD:
             costs = [1.0 if count else 4.0, *([1, 0] if is_capital and count < 2 else [0, 3])]
-        longer = [n - count for _, n, up in self.siblings.get(text, ()) if n > count and (up == raised or not count)]
+        longer = [
+            n - count
+            for _, n, up in self.siblings.get(text, ())
+            if n > count and (up == raised or not count)
+        ]
         if longer:
-            costs = [3.0 if count or not self._has_samples(text) else 1.0, 0.5, 0.5 + 2 * (not is_capital)]
+            costs = [
+                3.0 if count or not self._has_samples(text) else 1.0,
+                0.5,
+                0.5 + 2 * (not is_capital),
+            ]
             costs[min(2, max(longer))] = 0
         likely = [f.rank for f in facts if f.rank is not None and self.form(f.name)[0][1] == count]
         if not self.habits.is_local:
             likely += [self.context.ranks[form]] if form in self.context.ranks else []
-            costs[0] += 1.0 * ((name.name, bool(count)) in self.context.notation.arrays and count < 2)
+            costs[0] += 1.0 * (
+                (name.name, bool(count)) in self.context.notation.arrays and count < 2
+            )
         for rank in likely[:1]:
             costs = [cost + 3 if k != rank else 0 for k, cost in enumerate(costs)]
         return costs[0], costs[1], costs[2] + 9 * (count > 1)
@@ -252,7 +282,10 @@ class Symbols:
             direct = {self.key(name) for name in symbols_in(each.body, *_tests(each.body))}
             above = direct.union(*(self.upstream.get(other, ()) for other in direct))
             if key in above:
-                circle = [each, *(d for k, d in found.items() if k in above and key in self.upstream[k])]
+                circle = [
+                    each,
+                    *(d for k, d in found.items() if k in above and key in self.upstream[k]),
+                ]
                 if not any(n.name in self.shifted for d in circle for n in symbols_in(d.body)):
                     continue
                 self.recurrences.add(key)
@@ -274,12 +307,20 @@ class Symbols:
     @cached_property
     def free(self) -> dict[Key, Name]:
         """The symbols that have no definition, each with an occurrence."""
-        heads = {id(each.args[0]) for each in self.parts if isinstance(each, Op) and each.name in ("call", "joint")}
+        heads = {
+            id(each.args[0])
+            for each in self.parts
+            if isinstance(each, Op) and each.name in ("call", "joint")
+        }
         found: dict[Key, Name] = {}
         for use in (each for each in self.uses if id(each) not in heads):
             is_letter = not use.subscripts and use.name in self.sizes | self.running | self.bound
             key = self.key(use)
-            if key not in self.definitions and not (is_letter and not key[1]) and " " not in use.name:
+            if (
+                key not in self.definitions
+                and not (is_letter and not key[1])
+                and " " not in use.name
+            ):
                 found.setdefault(key, use)
         return found
 
@@ -354,7 +395,9 @@ class Symbols:
     @cached_property
     def primed(self) -> set[str]:
         """The functions whose derivative is written with a prime."""
-        slopes = (each.args[0] for each in self.parts if isinstance(each, Op) and each.name == "entrywise")
+        slopes = (
+            each.args[0] for each in self.parts if isinstance(each, Op) and each.name == "entrywise"
+        )
         bodies = (each.body for each in slopes if isinstance(each, Derivative))
         return {names_in(body)[0].name for body in bodies if is_op(body, "call")}
 
