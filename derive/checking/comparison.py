@@ -25,6 +25,7 @@ class Tolerance:
     clearly: float
 
 
+SHARP = 0.02  # a gap this small, beside the sides
 EXACT = Tolerance(1e-8, 1e-11, 1e3)
 DIFFERENCES = Tolerance(1e-6, 1e-6, 100)
 SEARCHED = Tolerance(1e-4, 2e-5, 10)
@@ -56,6 +57,7 @@ class Compared:
     is_unclear: Any
     is_slack: Any  # the sides differ
     size: Any
+    is_sharp: Any  # the sides are nearly equal
 
     def __and__(self, other: Compared) -> Compared:
         return Compared(
@@ -64,6 +66,7 @@ class Compared:
             self.is_unclear | other.is_unclear,
             self.is_slack | other.is_slack,
             np.maximum(self.size, other.size),
+            self.is_sharp & other.is_sharp,
         )
 
 
@@ -111,4 +114,5 @@ def compared(relation: Relation, frame: Frame, tolerance: Tolerance) -> Compared
     worst = by_instance(errors, frame) if relation.sign in SIGNS else apart
     passes, fails = worst <= 1, worst > tolerance.clearly
     size = np.nan_to_num(by_instance(np.where(np.isnan(errors[..., :1, :1]), np.nan, size), frame))
-    return Compared(passes, fails, (worst > 1) & ~fails, apart > tolerance.clearly, size)
+    is_sharp = apart * tolerance.relative < SHARP
+    return Compared(passes, fails, (worst > 1) & ~fails, apart > tolerance.clearly, size, is_sharp)

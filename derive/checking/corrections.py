@@ -2,22 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from derive.checking.claims import obligations_of
-from derive.checking.decision import decide
-from derive.checking.edits import Edit
-from derive.checking.evidence import Gathered
 from derive.checking.obligations import Claim
-from derive.checking.statements import typed_statements, with_meaning
-from derive.checking.trials import Trial, bound_for
 from derive.checking.walker import Judged, Walker
-from derive.documents import Document, Formula
-from derive.errors import InputError, Source, Span
-from derive.evaluation.faults import Unevaluable
-from derive.semantics.notes.trees import links_of
-from derive.syntax.clauses import parse_formula
-from derive.syntax.nodes import Chain, Node, Optimum, walk
+from derive.documents import Document
 
 
 def with_corrections(judged: Judged, walker: Walker, document: Document) -> Judged:

@@ -9,7 +9,15 @@ from itertools import combinations
 
 from derive.errors import Span
 from derive.semantics.notes.symbols import Symbols
-from derive.semantics.notes.trees import literal, number, op, symbol, symbols_in, unbracketed
+from derive.semantics.notes.trees import (
+    is_zero,
+    literal,
+    number,
+    op,
+    symbol,
+    symbols_in,
+    unbracketed,
+)
 from derive.semantics.usage import terms_of
 from derive.syntax.nodes import (
     Chain,
@@ -88,11 +96,12 @@ def _places(node: Node, is_term: bool = True) -> Iterator[_Place]:
     if not is_statement:
         yield _Place(node, is_term and not isinstance(node, Optimum))
     if isinstance(node, Optimum):
-        inner: Sequence[Node] = (node.body, *node.under[1:])
+        is_named = is_op(unbracketed(node.body), "call")
+        inner: Sequence[Node] = node.under[1:] if is_named else (node.body, *node.under[1:])
     elif isinstance(node, Reduce):
         inner = (node.body, *(each for each in node.conditions if "in" not in each.ops))
     elif isinstance(node, Derivative):
-        inner = (node.body,)
+        inner = () if is_op(unbracketed(node.body), "call") else (node.body,)
     elif isinstance(node, Piecewise):
         inner = (*node.values, *(test for each in node.conditions for test in each.args))
     elif isinstance(node, Name) or is_op(node, "P", "delta", "fixed"):
@@ -130,7 +139,7 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     yield from map(_sign, (term for term in terms if literal(term) != 0))
     yield from (edit for each in nodes for edit in _numbers(each))
     for term in terms:
-        yield from _factors(term, [(number(2, term.span), "2")], divides=True)
+        yield from _factors(term, [(number(2, term.span), "2")])
     yield from (edit for each in nodes for edit in _of_matrices(each, symbols))
     letters = [
         x
@@ -148,7 +157,7 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
         (symbol(x, node.span), x) for x in sorted(symbols.sizes if symbols else ()) if len(x) == 1
     ]
     for term in terms:
-        yield from _factors(term, sizes, divides=True)
+        yield from _factors(term, sizes)
     yield from (edit for each in nodes for edit in _brackets(each))
 
 
@@ -174,14 +183,28 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     ]
     numbers = [(n, text) for n, text in names if symbols.key(n)[1] == len(symbols.form(n)[1])][:8]
     yield from (edit for each in nodes if is_derived for edit in _without_part(each))
-    for term in (*terms, *(each.body for each in nodes if isinstance(each, Reduce))):
-        yield from _factors(term, numbers, divides=True)
+    for each in (each for each in nodes if is_op(each, "T") and _axes(each, symbols) == [2]):
+        matrix, text = each.children[0], each.span.text
+        yield _edit("matrix", each, op("(", op("*", matrix, each)), f"{matrix.span.text} {text}")
+        yield _edit("matrix", each, op("(", op("*", each, matrix)), f"{text} {matrix.span.text}")
+    for total in (each for each in nodes if isinstance(each, Reduce) and each.over):
+        index = symbol(total.over[0].letters[0], total.span)
+        weights = [replace(n, subscripts=(index,)) for n, _ in numbers if len(n.indices) == 1]
+        own = {n: f"{n.spelling.latex}_{{{index.spelling.latex}}}" for n in weights}
+        yield from _factors(total.body, [*(own | dict(numbers)).items()])
+    for term in terms:
+        yield from _factors(term, numbers)
     for each in (each for each in nodes if isinstance(each, Name)):
         others = (pair for pair in names[:12] if pair[0].spelling.letter != each.spelling.letter)
+        others = (pair for pair in others if _axes(pair[0], symbols) == _axes(each, symbols))
         yield from (_edit("symbol", each, n, text) for n, text in others)
         for name in "exp", "log":
             yield _edit("function", each, op(name, each), rf"\{name}({each.span.text})")
-    added = [(number(1, node.span), "1"), *names[:8], *_terms_in(nodes)]
+    # An intercept θ_0 is often left to a constant feature, so it is never missed.
+    terms_alone = [pair for pair in names[:8] if not any(map(is_zero, pair[0].subscripts))]
+    added = [(number(1, node.span), "1"), *terms_alone, *_terms_in(nodes), *_own_share(node)]
+    for term in terms:
+        yield from _factors(term, _marginals(node))
     for each in (
         each
         for each in nodes
@@ -197,6 +220,24 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     for each in (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call")):
         for power, text in [(number(0.5, each.span), "1/2"), *numbers[:3]]:
             yield _edit("power", each, op("^", each, power), f"{each.span.text}^{{{text}}}")
+
+
+def _own_share(node: Node) -> list[tuple[Node, str]]:
+    """In u = f(a) / c, the term c u, which is lost if u was to be taken out of a."""
+    left, right = node.parts if isinstance(node, Chain) else (node, node)
+    divisors = args_of(right, "/")[1:] if isinstance(left, Name) else ()
+    return [(op("*", each, left), f"{_bracketed(each)} {left.span.text}") for each in divisors]
+
+
+def _marginals(node: Node) -> list[tuple[Node, str]]:
+    """The probability of each event alone."""
+    found: dict[Node, str] = {}
+    for head, *rows in (args_of(each, "P") for each in walk(node) if is_op(each, "P")):
+        nothing = Op(head.span, "row")
+        for event in (*rows[0].children, *rows[1].children):
+            marginal = op("P", head, op("row", event), nothing, rows[2])
+            found[marginal] = f"{head.span.text}({event.span.text})"
+    return list(found.items())[:4]
 
 
 def _is_whole(term: Node, nodes: Sequence[Node]) -> bool:
@@ -275,7 +316,7 @@ def _numbers(node: Node) -> Iterator[Edit]:
                 yield _edit("number", node, number(value, node.span), str(value))
 
 
-def _factors(term: Node, factors: Sequence[tuple[Node, str]], divides: bool) -> Iterator[Edit]:
+def _factors(term: Node, factors: Sequence[tuple[Node, str]]) -> Iterator[Edit]:
     term = _unsigned(term)
     for factor, text in factors if literal(term) != 0 else ():
         if literal(term) is None or not isinstance(factor, Number):
@@ -385,6 +426,11 @@ def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Ed
 
 def _operators(node: Node) -> Iterator[Edit]:
     text = node.span.text
+    head, *rows = args_of(node, "P") or (node,)
+    if rows and len(rows[0].children) == len(rows[1].children) == 1:
+        asked, given = (row.children[0].span.text for row in rows[:2])
+        turned = op("P", head, rows[1], rows[0], rows[2])
+        yield _edit("condition", node, turned, rf"{head.span.text}({given} \mid {asked})")
     if parts := args_of(node, "/"):
         typed = rf"\frac{{{parts[1].span.text}}}{{{parts[0].span.text}}}"
         yield _edit("quotient", node, op("/", *parts[::-1]), typed)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from derive import limits
+from derive.checking.claims.identities import definitions_used
 from derive.checking.decision import Evidence
 from derive.checking.edits import Edit
 from derive.checking.obligations import Blame, Claim, Obligation
@@ -24,6 +25,7 @@ from derive.messages import message
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.trees import has_derivative, has_op
 
+SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
 BINDING = 4  # steps for each node that is bound
 
 
@@ -41,7 +43,7 @@ class Gathered:
         self.evidence = replace(self.evidence, **found)
 
 
-def examine(claim: Claim, obligations: Iterable[Obligation], may_blame: bool = True) -> Gathered:
+def examine(claim: Claim, obligations: Iterable[Obligation]) -> Gathered:
     examination = _Examination(claim)
     try:
         for obligation in obligations:
@@ -51,9 +53,16 @@ def examine(claim: Claim, obligations: Iterable[Obligation], may_blame: bool = T
                 break
     except InputError as error:
         examination.found.note(obstacle=error.message, is_incomplete=True)
-    if may_blame and not examination.found.evidence.is_incomplete:
+    if not examination.found.evidence.is_incomplete:
         examination.blame()
     return examination.found
+
+
+def has_value(claim: Claim) -> bool:
+    """Whether its sides can be evaluated in some reading."""
+    found = _Examination(claim)
+    is_held = found.discharges(Obligation(claim.goals))
+    return is_held or found.found.evidence.fails or not found.found.evidence.obstacle
 
 
 class _Examination:
@@ -62,6 +71,7 @@ class _Examination:
         self.found = Gathered(Evidence(introduces=claim.is_introduction))
         self.failures: list[Failure] = []
         self.is_excused = False  # a fact that the words may have stated would rescue it
+        self.has_searched = False
         self.seen: set[object] = set()
 
     def bounds(self, obligation: Obligation, ambiguities: set[str]) -> Iterator[Bound]:
@@ -84,6 +94,8 @@ class _Examination:
     def discharges(self, obligation: Obligation) -> bool:
         failed: list[Failure] = []
         ambiguities: set[str] = set()
+        if obligation.is_solved and obligation.role in SEARCHING and not self.has_searched:
+            self.budget.steps, self.has_searched = self.budget.steps + limits.SOLVING_STEPS, True
         for bound in self.bounds(obligation, ambiguities):
             for reading in readings_of(self.claim, obligation, bound.symbols, ambiguities):
                 try:
@@ -140,6 +152,10 @@ class _Examination:
         if slips:
             found.note(inherits=slips[0].statement.span.line)
             return True
+        is_doubted = any(each.standing == "doubted" for each in obligation.grounds)
+        was_lagrangian = any(each.obligation.role == "lagrangian" for each in self.blamed())
+        if (is_doubted or (was_lagrangian and trial.is_moved)) and self.slip():
+            return False  # a slip is likelier than that it rests on these
         found.note(holds=True, role=obligation.role, is_proved=not needed and is_proved(trial))
         found.trial = trial
         found.assuming = (*_worded(trial), *obligation.assuming, *(each.words for each in needed))
@@ -166,13 +182,19 @@ class _Examination:
             pass
         return False
 
+    def blamed(self) -> list[Failure]:
+        """If shapes fit in some reading, those that do not fit show only a misreading."""
+        own = [each for each in self.failures if each.obligation.blame and not each.is_degenerate]
+        is_misread = any(each.trial for each in self.failures) and definitions_used(self.claim)[2:]
+        return [each for each in own if each.trial or not is_misread]
+
+    def slip(self) -> tuple[Failure, Edit, Trial] | None:
+        return None if self.is_excused else find_slip(self.claim, self.blamed())
+
     def blame(self) -> None:
-        found, claim = self.found, self.claim
-        failures = [
-            each for each in self.failures if each.obligation.blame and not each.is_degenerate
-        ]
-        mended = None if self.is_excused else find_slip(claim, failures)
+        found, failures, mended = self.found, self.blamed(), self.slip()
         certain = [f for f in failures if f.obligation.blame == Blame.FAILURE and f.trial]
+        certain = [] if self.claim.words.is_loose else certain
         if not mended and not certain:
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)
@@ -192,7 +214,7 @@ def _worded(trial: Trial) -> Iterator[str]:
     """The facts of the trial that no formula states."""
     symbols = trial.symbols
     for key, use in symbols.free.items():
-        for fact in [each for each in symbols.facts_of(key) if each.words][:1]:
+        for fact in [f for f in symbols.facts_of(key) if f.words and (f.rank or 0) <= key[1]][:1]:
             yield message("checking.worded", name=use.spelling.latex, words=fact.words)
         if key in trial.usual and "definite" in trial.usual[key].kinds:
             yield rf"{use.spelling.latex} \succ 0"

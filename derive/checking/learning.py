@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.checking.claims.distributions import normal_law
+from derive.checking.claims.identities import definitions_used
+from derive.checking.decision import decide
+from derive.checking.evidence import Gathered, has_value
+from derive.checking.obligations import Claim
 from derive.checking.record import Objective, Record, Said, Standing
 from derive.checking.statements import unreadable_in
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
-from derive.semantics import conventions
 from derive.semantics.declarations import subjects_of
-from derive.semantics.notes.context import Defined, solved_for_head
+from derive.semantics.notes.context import Defined, is_head, solved_for_head
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Fact, of_kind, stated_facts, worded_facts
 from derive.semantics.notes.problems import occurrences
@@ -20,32 +24,40 @@ from derive.semantics.notes.trees import (
     for_all,
     has_derivative,
     is_value,
-    links_of,
-    number,
     op,
     relation,
-    shift_of,
     symbol,
     symbols_in,
     unbracketed,
 )
-from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Op, args_of, is_op, names_in, walk
+from derive.semantics.prose import Block, stances_in
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Node,
+    Op,
+    args_of,
+    is_op,
+    names_in,
+    plain_letter,
+    walk,
+)
 
 DEFINING = ("=", ":=", "=:")
+STANDINGS: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "wrong": "wrong"}
 
 
 class Learner:
     def __init__(self, record: Record) -> None:
         self.record, self.context = record, record.context
+        self.read: set[Defined] = set()  # that have been tried
 
     def symbols(self, node: Node) -> frozenset[str]:
+        notation = self.context.notation
+        letters = notation.sizes | notation.indices
         found = occurrences([node], self.context)
-        return frozenset(
-            each.name for each in found
-        ) - self.context.notation.sizes - self.context.notation.indices | frozenset(
-            n.name for n in found if n.subscripts
-        )
+        return frozenset(each.name for each in found if each.subscripts or each.name not in letters)
 
     def relation(
         self, link: Chain, ranges: Sequence[Node], block: Block, standing: Standing, words: str = ""
@@ -66,58 +78,97 @@ class Learner:
         if isinstance(node, Chain) and node.ops[-1] == "sim":
             self.distribution(node.parts[0], node.parts[-1], block)
             return True
+        law = args_of(node.parts[1], "normal") if isinstance(node, Chain) else ()
+        if law and is_op(node.children[0], "P") and not node.children[0].children[2].children:
+            self.moments(*law, block)
         is_whole = isinstance(node, Chain) and not (node.ops[1:] and node.ops[0] == "=")
         return bool(stated) and is_whole
 
     def distribution(self, drawn: Node, law: Node, block: Block) -> None:
         """Of a normal variable, the density and two moments."""
-        head, *parameters = args_of(law, "call") or (law,)
-        if not isinstance(drawn, Name) or not isinstance(head, Name):
+        if not isinstance(drawn, Name):
             return
         self.context.declare([Fact(drawn, of_kind("random"), block)])
-        if head.spelling.letter == conventions.NORMAL and len(parameters) == 2:
-            if isinstance(parameters[1], Name):
-                self.context.declare([Fact(parameters[1], of_kind("definite"), block)])
-            rows = (op("row", drawn), Op(law.span, "row"), Op(law.span, "row"))
-            for given in (
-                Op(law.span, "row"),
-                Op(law.span, "row", tuple(map(bare, symbols_in(*parameters)))),
-            ):
-                left = op("P", symbol("P", law.span), rows[0], given, rows[2])
-                self.context.define(Defined(left, op("normal", drawn, *parameters), block))
-            for name, value in zip(("E", "Var"), parameters, strict=True):
-                self.relation(relation(op(name, drawn), "=", value), (), block, "fact")
+        if normal := normal_law(relation(drawn, "sim", law)):
+            self.moments(*normal, block)
+            nothing, head = Op(law.span, "row"), symbol("P", law.span)
+            for given in nothing, replace(nothing, args=tuple(map(bare, symbols_in(*normal[1:])))):
+                left = op("P", head, op("row", drawn), given, nothing)
+                self.context.define(Defined(left, op("normal", *normal), block))
 
-    def worded_relations(self, blocks: Sequence[Block], nodes: Sequence[Node], k: int) -> None:
+    def moments(self, drawn: Node, mean: Node, variance: Node, block: Block) -> None:
+        kinds = (drawn, "random"), (variance, "definite")
+        self.context.declare([Fact(n, of_kind(k), block) for n, k in kinds if isinstance(n, Name)])
+        for name, value in ("E", mean), ("Var", variance):
+            self.relation(relation(op(name, drawn), "=", value), (), block, "fact")
+
+    def worded_facts(self, nodes: Sequence[Node], block: Block) -> None:
         """Those that words put between symbols: orthogonal vectors, and an eigenvector."""
-        block, names = blocks[k], [name for node in nodes for name in subjects_of(node)]
+        names, mentioned = [n for node in nodes for n in subjects_of(node)], self.record.mentioned
+        if not names:
+            return
+        typed = [name.spelling.latex for name in names]
+        is_map = any(isinstance(each, Chain) and each.ops == ("->",) for each in nodes[1:2])
+        if is_map or ("function" in block.facts and "definition" in stances_in(block.lead)):
+            earlier = self.context.definitions.get(names[0].name, ())[-1:]
+            if any(each.block.section != block.section for each in earlier):
+                self.context.forget(names[0].name)  # "let f be a function" starts afresh
         if "orthogonal" in block.facts and len(names) == 2:
-            words = message(
-                "checking.orthogonal", one=names[0].spelling.latex, other=names[1].spelling.latex
-            )
+            words = message("checking.orthogonal", one=typed[0], other=typed[1])
             self.relation(relation(op("inner", *names), "=", 0), (), block, "fact", words)
-        if "matrix" in block.facts or (
-            names and names[0].name[0].isupper() and not names[0].subscripts
-        ):
-            self.record.mentioned["matrix"] = names[0] if names else None
-        for role in {"eigenvector", "eigenvalue"} & block.facts if names else ():
-            self.record.mentioned[role] = names[0]
-            matrix, vector, value = map(
-                self.record.mentioned.get, ("matrix", "eigenvector", "eigenvalue")
+        if "matrix" in block.facts or (names[0].name[0].isupper() and not names[0].subscripts):
+            mentioned["matrix"] = names[0]
+        roles = {"eigenvector", "eigenvalue"} & block.facts
+        mentioned |= dict.fromkeys(roles, names[0])
+        matrix, vector, value = map(mentioned.get, ("matrix", "eigenvector", "eigenvalue"))
+        if roles and matrix and vector and value:
+            words = message(
+                "checking.eigenvector", vector=vector.spelling.latex, matrix=matrix.spelling.latex
             )
-            if matrix and vector and value:
-                words = message(
-                    "checking.eigenvector",
-                    vector=vector.spelling.latex,
-                    matrix=matrix.spelling.latex,
-                )
-                self.relation(
-                    relation(op("*", matrix, vector), "=", op("*", value, vector)),
-                    (),
-                    block,
-                    "fact",
-                    words,
-                )
+            equation = relation(op("*", matrix, vector), "=", op("*", value, vector))
+            self.relation(equation, (), block, "fact", words)
+
+    def conclusion(self, claim: Claim, found: Gathered) -> None:
+        """A link that is no identity is something on which later ones may rest."""
+        link, trial, verdict = claim.node, found.trial, decide(found.evidence)[0]
+        assert isinstance(link, Chain)
+        is_conditional, is_identity = claim.premises or claim.cases, trial and not trial.is_moved
+        if trial and found.evidence.holds:
+            ranks = trial.symbols.telling_ranks.items()
+            self.context.ranks |= {form: (rank, claim.block.section) for form, rank in ranks}
+            if is_identity and not is_conditional:
+                self.record.identities.add(link)
+        is_stationary = claim.premises and all(map(has_derivative, claim.premises))
+        is_plain = is_identity and not found.assuming and not found.edit
+        if (is_plain or is_conditional) and not is_stationary:
+            return
+        if (claim.is_premise and claim.sign != "=") or (verdict == "given" and self.defines(claim)):
+            return
+        self.relation(link, claim.ranges, claim.block, STANDINGS.get(verdict, "held"))
+        mended = found.edit.applied(link) if found.edit and not is_identity else None
+        if isinstance(mended, Chain):
+            self.relation(mended, claim.ranges, claim.block, "held")
+
+    def drops_unread(self, claim: Claim) -> bool:
+        """Forget the claim's definitions that cannot be evaluated. True if there were some."""
+        is_dropped = False
+        for each in definitions_used(claim)[::-1]:
+            if each not in self.read and not is_op(each.left, "P"):
+                self.read.add(each)
+                if not has_value(replace(claim, node=relation(each.left, "=", each.body))):
+                    self.context.forget(each.head.name)
+                    is_dropped = True
+        return is_dropped
+
+    def defines(self, claim: Claim) -> bool:
+        left, right = claim.sides
+        pairs = [(right, left)] if claim.place else [(left, right), (right, left)]
+        return claim.sign == "=" and any(
+            is_head(head)
+            and not self.record.is_variable(names_in(head)[0].name)
+            and self.head_of(head, body)
+            for head, body in pairs
+        )
 
     def head_of(self, left: Node, right: Node) -> tuple[Node, Node] | None:
         """The left side and the body, if `left = right` could define something."""
@@ -127,13 +178,6 @@ class Learner:
         head = names_in(found[0])[0]
         if is_op(found[0], "P"):
             return found if found[0] != unbracketed(found[1]) else None
-        shifts = [each for each in map(shift_of, head.subscripts) if each]
-        is_recurrent = any(
-            n.name == head.name and len(n.subscripts) == len(head.subscripts)
-            for n in symbols_in(found[1])
-            if n.subscripts != head.subscripts
-            and any(is_op(p, "+") for p in (*n.subscripts, *head.subscripts))
-        )
         is_circular = any(
             n.name == head.name and n.subscripts == head.subscripts for n in symbols_in(found[1])
         )
@@ -156,19 +200,21 @@ class Learner:
             None,
         )
 
-    def goes_through_more(self, body: Node, known: Defined) -> bool:
-        """Whether it uses a defined symbol that the definition in force does not."""
-        expander = Expander(self.context, self.context.definitions, {})
-        expander.expanded(known.left)
-        before = set(expander.used)
-        expander.expanded(body)
-        return bool(set(expander.used) - before) and known.head.name not in {
-            n.name for n in body.symbols
-        }
+    def is_as_fine(self, body: Node, known: Defined) -> bool:
+        """Whether it goes through all defined symbols that the definition in force does, or new ones."""
+        before, after = (Expander(self.context, self.context.definitions, {}) for _ in range(2))
+        before.expanded(known.body)
+        after.expanded(body)
+        is_circular = known in after.used or known.head.name in {n.name for n in body.symbols}
+        return not is_circular and not after.used.keys() < before.used.keys()
 
     def define(self, left: Node, body: Node, block: Block) -> None:
         if isinstance(left, Name) and _lists_its_entries(left, body, block):
             return
+        if plain_letter(left) in self.context.notation.indices - self.context.notation.sizes:
+            return  # j = i is a case
+        if is_value(body) and set(left.indices) & self.context.notation.indices:
+            return  # and so is α_i = 0
         self.context.define(Defined(left, body, block))
         is_function = is_op(left, "call") and symbols_in(body)
         is_loss = (

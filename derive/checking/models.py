@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from derive.duality.naming import MULTIPLIERS
-from derive.semantics import conventions
 from derive.evaluation.conditions import SIGNS
 from derive.evaluation.functions import has_kink
+from derive.semantics import conventions
 from derive.semantics.notes.context import Context, Defined, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits, of_kind

@@ -14,7 +14,8 @@ from derive.checking.corrections import with_corrections
 from derive.checking.decision import Evidence
 from derive.checking.evidence import Gathered
 from derive.checking.findings import findings_of
-from derive.checking.walker import Directions, Judged, Walker
+from derive.checking.stated_problems import Directions
+from derive.checking.walker import Judged, Walker
 from derive.documents import Document, Formula, read_document
 from derive.documents.assembly import assembled, joined
 from derive.errors import InputError, Notice, Origin, Source, Span

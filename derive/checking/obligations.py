@@ -14,9 +14,16 @@ from derive.semantics.notes.context import Definitions
 from derive.semantics.notes.facts import Traits
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.symbols import Habits
-from derive.semantics.notes.trees import for_all, has_derivative, is_zero
+from derive.semantics.notes.trees import (
+    for_all,
+    has_derivative,
+    is_zero,
+    number,
+    replaced,
+    symbols_in,
+)
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Node, Optimum, Reduce
+from derive.syntax.nodes import Chain, Node, Optimum, Reduce, is_op
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Claim:
     premises: tuple[Reduce, ...] = ()  # "if ...", and what stands before an arrow
     cases: tuple[Reduce, ...] = ()  # conditions in the words of its sentence
     converse: Reduce | None = None  # what it is said to be equivalent to
-    place: int = 0  # in its chain
+    chain: Chain | None = None  # of which it is a link
+    place: int = 0  # in that chain
     is_premise: bool = False
     is_introduction: bool = False  # if it does not hold, it is a definition or a condition
 
@@ -53,6 +61,21 @@ class Claim:
         """Whether it works out a derivative, rather than setting one to zero."""
         sides = self.sides
         return bool(sides) and has_derivative(sides[0]) and not any(map(is_zero, sides))
+
+    @property
+    def is_in_differentiation(self) -> bool:
+        """Whether it is a step in working out a derivative."""
+        is_later = self.chain and has_derivative(self.chain.parts[0])
+        return self.is_differentiation or bool(is_later and not any(map(is_zero, self.sides)))
+
+    @property
+    def is_of_probabilities(self) -> bool:
+        """Whether it has nothing but probabilities, and its sides have the same variables."""
+        outside = replaced(self.node, lambda n: number(1, n.span) if is_op(n, "P") else None)
+        if outside is self.node or symbols_in(outside) or not self.sides:
+            return False
+        left, right = ({(n.name, n.indices) for n in symbols_in(side)} for side in self.sides)
+        return left == right
 
     def goals(self, node: Node) -> list[Reduce]:
         return [for_all(node, self.ranges)]

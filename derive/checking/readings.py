@@ -10,7 +10,7 @@ from derive.evaluation.compiler import Reading
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.symbols import Habits, Symbols
 from derive.semantics.notes.trees import has_op
-from derive.syntax.nodes import Chain, Derivative, Optimum, is_op
+from derive.syntax.nodes import Chain, Optimum, is_op
 
 
 def other_habits(

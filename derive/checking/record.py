@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from derive.checking.models import Model
+from derive.checking.statements import unreadable_in
+from derive.semantics.notes.context import Context, Defined, is_head
+from derive.semantics.notes.facts import stated_facts
+from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.problems import Stated, forms_of, occurrences
 from derive.semantics.notes.trees import is_zero
-from derive.semantics.notes.context import Context, Defined
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Name, Node, Op, Optimum, Reduce
-
+from derive.semantics.statements import Statement
+from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce, is_op, names_in
 
 # A fact is stated in words or by the user; what is `assumed` was given by a formula.
 Standing = Literal["fact", "assumed", "held", "doubted", "wrong"]
@@ -77,8 +80,31 @@ class Record:
     signed: list[Name] = field(default_factory=list)  # since the last problem, as in α >= 0
     instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses
 
+    def spoken(self) -> set[str]:
+        """The symbols of the last problems, and those that have a definition."""
+        defined = {name for name, own in self.context.definitions.items() if own}
+        return defined.union(*(each.symbols | each.unknowns for each in self.models[-2:]))
+
     def is_variable(self, name: str) -> bool:
         """Whether a formula for it is a solution, and so no definition."""
         known: Collection[str] = {n for each in self.models[-2:] for n in each.unknowns}
         recent = (each.name for each in self.context.differentiated[-6:])
         return name in known or (name in recent and not self.context.definitions.get(name))
+
+
+def record_for(
+    blocks: Sequence[Block], statements: Sequence[Sequence[Statement]], notation: Notation
+) -> Record:
+    """With nothing said yet, but with the functions and signs that the text gives anywhere."""
+    functions: dict[str, list[Defined]] = {}
+    signs: dict[str, int] = {}
+    for block, own in zip(blocks, statements, strict=True):
+        for chain in (each.node for each in own if isinstance(each.node, Chain)):
+            left, right = chain.parts[:2]
+            is_function = is_op(left, "call") and is_head(left) and not unreadable_in(right)
+            if is_function and chain.ops[0] in ("=", ":="):
+                functions.setdefault(names_in(left)[0].name, []).append(Defined(left, right, block))
+            for fact in () if block.display else stated_facts(chain, block):
+                if 0 in (fact.traits.low, fact.traits.high):
+                    signs.setdefault(fact.name.name, 1 if fact.traits.low == 0 else -1)
+    return Record(Context(notation), functions, signs)

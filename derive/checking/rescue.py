@@ -12,7 +12,7 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Key
-from derive.semantics.notes.trees import has_op, symbols_in
+from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Chain, Name, Op, Piecewise, Reduce, args_of, is_op, walk
 
 SYMBOLS = 8  # for which facts are tried
@@ -91,14 +91,20 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
         for kind, fact in ("symmetric", "{0} = {0}^T"), ("definite", r"{0} \succ 0"):
             latex = ", ".join(fact.format(free[key].spelling.latex) for key in own if key in free)
             traits: dict[Hashable, Traits] = dict.fromkeys(own, of_kind(kind))
-            is_likely = (
-                not set(own) & symbols.transposed
-                or "symmetric" in trial.claim.words.passage
-                or has_op(symbols.nodes, "|", "det")
+            is_likely = set(own) <= trial.compiler.forms or not (
+                set(own) & symbols.transposed or trial.claim.is_differentiation and _is_layer(trial)
             )
             yield Rescue(latex, list(own) == trial.forms, latex, traits, is_likely)
     for key in list(free)[:SYMBOLS]:
-        yield from _of_one_symbol(key, free[key], key in labels and has_logarithm, key in squares)
+        for each in _of_one_symbol(key, free[key], key in labels and has_logarithm, key in squares):
+            is_label = key in labels and "labels" in trial.claim.words.passage
+            is_of_labels = any(t.members or "one-hot" in t.kinds for t in each.traits.values())
+            yield replace(each, is_likely=is_label) if is_of_labels else each
+
+
+def _is_layer(trial: Trial) -> bool:
+    """Whether its definitions need no square matrix, so that only the claim has made one square."""
+    return bool(trial.symbols.definitions) and not trial.compiler.forms
 
 
 def _labels(trial: Trial) -> set[Key]:

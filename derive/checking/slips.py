@@ -18,12 +18,14 @@ from derive.evaluation.conditions import SIGNS
 from derive.evaluation.faults import OverBudget, Unevaluable
 from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Domain
-from derive.semantics.notes.trees import is_zero, replaced, unbracketed
+from derive.semantics.notes.trees import has_derivative, is_zero, replaced, unbracketed
+from derive.semantics.usage import terms_of
 from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
 
 EDITS = 700  # that are tried on one failure
 EDIT = 25  # steps, beside those of the terms
 FAILURES = 3
+DROPPING = ("term", "factor", "number", "sign", "symbol")  # what loose words may excuse
 RESHAPING = ("transpose", "order", "inverse", "bracket")
 
 
@@ -56,15 +58,17 @@ class Failure:
 def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
     """Sides that are both 0 show little, and so does a bound that is always attained."""
     sides = node.parts if isinstance(node, Chain) else ()
-    if outcome.domain is None or (outcome.is_trivial and not any(map(is_zero, sides))):
+    may_be_trivial = any(map(is_zero, sides)) and trial.goals[0].sign not in SIGNS
+    if outcome.domain is None or (outcome.is_trivial and not may_be_trivial):
         return False
     return trial.obligation.may_be_tight or not outcome.is_tight or trial.goals[0].sign not in SIGNS
 
 
 def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit, Trial] | None:
     """With the trial in which the edited claim held."""
-    budget = Budget(limits.CHECKING_STEPS)
     chosen = _likeliest(failures)
+    is_searched = any(each.trial and each.trial.is_searched for each in chosen)
+    budget = Budget(limits.SOLVING_STEPS if is_searched else limits.CHECKING_STEPS)
     for level in Blame.SLIP, Blame.OMISSION:
         for failure in (each for each in chosen if each.obligation.blame >= level):
             try:
@@ -83,15 +87,12 @@ def _likeliest(failures: Sequence[Failure]) -> list[Failure]:
     found: list[Failure] = []
     for own in grouped.values():
         valued = [each for each in own if each.trial]
-        found += [*valued[:1], *(f for f in valued[1:] if f.trial and f.trial.reading.is_stacked)][
-            :2
-        ]
-        found += [
-            f
-            for f in valued[1:]
-            if f.trial and (f.trial.reading.is_solved or f.trial.reading.columns)
-        ][:1]
-        found += own[:1] * (not own[0].trial)
+        readings = [(each, each.trial.reading) for each in valued[1:] if each.trial]
+        stacked = [each for each, reading in readings if reading.is_stacked]
+        others = [each for each, reading in readings if reading.columns]
+        others += [each for each, reading in readings if reading.is_solved]
+        found += [*valued[:1], *stacked[:1], *others[:1]]
+        found += () if own[0].trial else own[:1]
     return found[:FAILURES]
 
 
@@ -109,9 +110,9 @@ def _mending(
     if level == Blame.OMISSION:
         edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
     try:
-        for edit in islice(
-            edits, EDITS // (24 if trial.is_searched and _has_optimum(claim) else 1)
-        ):
+        edits = (each for each in edits if not (claim.words.is_loose and each.kind in DROPPING))
+        is_dear = trial.is_searched and _has_optimum(claim)  # each edit takes a search
+        for edit in islice(edits, EDITS // 24 if is_dear else EDITS):
             if _mends(edit, trial, failure.frame):
                 yield edit, trial
     finally:
@@ -124,7 +125,7 @@ def _has_optimum(claim: Claim) -> bool:
 
 def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
     node = edit.applied(trial.claim.node)
-    if _is_vacuous(node):
+    if _is_vacuous(node) or _cancels(edit, node):
         return False
     try:
         trial.budget.steps -= EDIT
@@ -153,7 +154,9 @@ def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
     is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
     if is_inequality and edit.kind == "direction":
         return not outcome.is_tight
-    is_loosened = trial.obligation.role == "bound" and edit.kind in ("number", "factor", "sign")
+    is_of_a_function = trial.reading.is_convex and has_derivative(node)
+    is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
+    is_loosened = is_plain and edit.kind in ("number", "factor", "sign") and outcome.is_sharp
     return not is_inequality or outcome.is_tight or is_loosened
 
 
@@ -176,6 +179,15 @@ def _is_vacuous(node: Node) -> bool:
         return False
     left, right = map(_plain, node.parts)
     return left == right or left in args_of(right, "+") or right in args_of(left, "+")
+
+
+def _cancels(edit: Edit, node: Node) -> bool:
+    """Whether it adds a term that stands on the other side."""
+    if edit.kind != "term" or not isinstance(node, Chain):
+        return False
+    added = unbracketed(edit.new).children[-1]
+    others = (side for side in node.parts if not any(e is edit.new for e in walk(side)))
+    return any(added in terms_of(side) for side in others)
 
 
 def _plain(node: Node) -> Node:

@@ -11,7 +11,7 @@ from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.trees import op
 from derive.semantics.prose import Block
 from derive.semantics.statements import Standing, Statement, statements_in
-from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, Unreadable, walk
+from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, Unreadable, args_of, walk
 
 OPENING_RELATION = re.compile(r"[=<>]|\\(?:[lg]eq?(?:slant)?|approx)\b")
 
@@ -34,6 +34,8 @@ def with_meaning(statement: Statement, notation: Notation) -> Statement:
 
 def _readable_part(node: Node) -> Node:
     """Of a chain with an unreadable side, the other links can still be judged."""
+    inside = args_of(node, "(")
+    node = inside[0] if len(inside) == 1 and isinstance(inside[0], Chain) else node
     return node.rest[0] if isinstance(node, Unreadable) and node.rest else node
 
 

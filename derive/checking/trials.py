@@ -33,11 +33,12 @@ from derive.evaluation.sizes import Lengths
 from derive.semantics.notes.binding import Bound, bind
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Habits, Key
-from derive.semantics.notes.trees import has_op
-from derive.syntax.nodes import Derivative, Node, Op, Optimum, Piecewise, Reduce
+from derive.semantics.notes.trees import has_op, literal
+from derive.syntax.nodes import Derivative, Name, Node, Op, Optimum, Piecewise, Reduce, args_of
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
-LARGE = (24, 2, 3)
+SHRINKING = 0.6
+LARGE, MANY = (24, 2, 3), (8, 2, 2)
 PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
 OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
 ON_DOMAIN = Plan((0, 4, 0, 4))
@@ -54,6 +55,7 @@ class Outcome:
     failure: Frame | None = None
     is_trivial: bool = False  # both sides were always 0
     is_tight: bool = False  # the sides were always equal
+    is_sharp: bool = False  # they were nearly equal somewhere
 
 
 def bound_for(claim: Claim, obligation: Obligation, habits: Habits, node: Node) -> Bound:
@@ -87,7 +89,9 @@ class Trial:
         return [relation(self.compiler, each, self.compiler.root) for each in statements]
 
     def edited(self, node: Node) -> list[Relation]:
-        return self.compiled([self.bound.expander.expanded(g) for g in self.obligation.goals(node)])
+        found = self.compiled([*map(self.bound.expander.expanded, self.obligation.goals(node))])
+        self.compiler.sizes.settle()
+        return found
 
     @cached_property
     def is_searched(self) -> bool:
@@ -129,6 +133,9 @@ class Trial:
             for key in self.compiler.table
             if key[0] in obligation.traits
         }
+        spreads = (args_of(each, "normal")[2:] for each in symbols.parts)
+        variances = {symbols.key(n) for own in spreads for n in own if isinstance(n, Name)}
+        found |= dict.fromkeys(variances & self.compiler.forms, of_kind("definite"))
         if not self.is_moved and not self.reading.is_solved:
             return found
         found = dict.fromkeys(self.forms, of_kind("definite")) | found
@@ -233,7 +240,15 @@ class Trial:
         patterns = (
             ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
         )
+        if self.has_multipliers and goals[0].conditions:  # among few samples, a case may not occur
+            patterns = (MANY, patterns[0])
         return ((pattern, plan) for pattern in patterns[: 2 if self.is_moved else 4])
+
+    @cached_property
+    def largest_bound(self) -> float:
+        """The largest number to which a goal compares something: the data must let that bind."""
+        sides = (side for each in self.statements[:-1] for side in each.children[-1].children)
+        return max((abs(literal(side) or 0) for side in sides), default=0)
 
     def searches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
         """Smooth functions that agree at random points agree everywhere; others may not."""
@@ -288,10 +303,28 @@ class Trial:
         if failed < 0 and results and self.hypotheses and goals[0].sign in SIGNS:
             results += self.violations(results[0][0], goals)
             failed = Domain.UNIT if results[-1][1].fails.any() else failed
+        if failed < 0 and results and self.has_multipliers and self.largest_bound > 4:
+            results += self.on_smaller_data(results[0][0], goals)
+            failed = Domain.UNIT if results[-1][1].fails.any() else failed
         if failed < 0 and goals[0].sign in STRICT and not self.is_moved:
             results += self.on_singular(goals[0])
             failed = Domain.UNIT if results and results[-1][1].fails.any() else failed
         return _outcome(results, failed)
+
+    def on_smaller_data(
+        self, frame: Frame, goals: Sequence[Relation]
+    ) -> Iterator[tuple[Frame, Compared]]:
+        """Follow the optimum while the data shrink, until multipliers are past the largest bound."""
+        instance, budget = frame.instance, Budget(limits.SOLVING_STEPS)
+        data = [k for k in instance.raw if instance.movable(k) and not self.is_unknown(k)]
+        while instance.plan.scale**-2 < 10 * min(self.largest_bound, 1000):
+            instance = instance.with_raw({key: SHRINKING * instance.raw[key] for key in data})
+            instance.plan = replace(instance.plan, scale=SHRINKING * instance.plan.scale)
+            instance = move_onto(instance, self.residuals, budget, self.is_unknown)
+            frame = Frame(instance, self.budget)
+            if (found := self.on(frame, goals[:-1])).fails.any():
+                yield frame, found
+                return
 
     def on_singular(self, goal: Relation) -> Iterator[tuple[Frame, Compared]]:
         """A strict inequality must hold where a semidefinite matrix is 0."""
@@ -334,15 +367,14 @@ class Trial:
 
 def _outcome(results: Sequence[tuple[Frame, Compared]], failed: int) -> Outcome:
     failure = next((frame for frame, found in results if found.fails.any()), None)
-    passes, unclear, size, is_slack = 0, 0, 0.0, False
+    passes, unclear, size, is_slack, is_sharp = 0, 0, 0.0, False, False
     for frame, found in results:
         own = frame.instance.domains > failed
-        passes, unclear = (
-            passes + (found.passes & own).sum(),
-            unclear + (found.is_unclear & own).sum(),
-        )
+        passes += (found.passes & own).sum()
+        unclear += (found.is_unclear & own).sum()
         size = max(size, found.size[own].max(initial=0))
         is_slack |= bool((found.is_slack & own).any())
+        is_sharp |= bool((found.is_sharp & own).any())
     if passes < max(2, 3 * unclear):
         return Outcome(None, failure)
-    return Outcome(Domain(failed + 1), failure, size < 1e-6, not is_slack)
+    return Outcome(Domain(failed + 1), failure, bool(size < 1e-6), not is_slack, is_sharp)

@@ -6,11 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from derive.semantics.prose import Block, stances_in
+from derive.semantics.prose import Block, cues_in, stances_in
 
 QUALIFYING = frozenset(["aside", "constraint", "subject", "definition", "qualified"])
-FOR_ANY = re.compile(r"for(?: \$| and|,| )+$")  # as in "For x in R^n,"
-REACH = 40  # formulas, over which a word such as "convex" holds
+FOR_ANY = re.compile(r"[$ ]*for(?: \$| and|,| )+$")  # as in "For x in R^n,"
+ASKING = 4  # characters between two formulas, past which they are not asked for together
+NEXT = 150  # characters after a formula that may say how it is meant
+REACH = 80  # formulas, over which a word such as "convex" holds
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Words:
     lead: frozenset[str] = frozenset()
     near: frozenset[str] = frozenset()
     passage: frozenset[str] = frozenset()
+    is_loose: bool = False  # something is said to be dropped, or approximated
 
     @property
     def is_universal(self) -> bool:
@@ -30,20 +33,16 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
     block = blocks[k]
     opening = blocks[k - 1] if k and block.is_joined and blocks[k - 1].display else block
     lead = stances_in(opening.lead) | opening.cues
-    lead |= (
-        {"universal"}
-        if FOR_ANY.match(re.sub(r"^.*?\bfor\b", "for", opening.lead))
-        and opening.lead.lstrip("$ ").startswith("for")
-        else set()
-    )
-    near = (
-        lead
-        | block.stances
-        | stances_in(" ".join(b.skipped[-150:] for b in blocks[k + 1 : k + 2])[:150])
-    )
+    if len(opening.before) > ASKING:  # a word such as "must" asks only for the formula after it
+        lead -= {"subject", "constraint"} - cues_in(opening.before)
+    if FOR_ANY.match(opening.lead):
+        lead |= {"universal"}
+    later = " ".join(f"{each.skipped} {each.before}" for each in blocks[k + 1 : k + 3])
+    after = stances_in(f"{block.after} {later}"[:NEXT])
+    near = lead | block.stances | after
     for other in blocks[max(0, k - 4) : k][::-1]:
         if other.display or other.paragraph < block.paragraph - 1:
             break
         near |= other.stances
-    passage = frozenset().union(*(b.stances for b in blocks[max(0, k - REACH) : k + 1]))
-    return Words(lead, near, passage)
+    passage = frozenset[str]().union(*(b.stances for b in blocks[max(0, k - REACH) : k + 1]))
+    return Words(lead, near, passage, "loose" in lead | after | stances_in(block.skipped[-NEXT:]))

@@ -28,6 +28,8 @@ MATH = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+DELIMITER = re.compile(rf"\\(?:begin|end)\{{(?:{ENVIRONMENTS})\*?\}}|\\[\[\]]")
+RELATION = re.compile(r"[=<>]|\\[lg]eq?\b")
 DIRECTIVE = re.compile(
     r"<!--\s*derive\s*:([^\x1e]{0,2000}?)-->|(?:(?<![\\%])%+|^[ \t]*\.\.)[ \t]*derive[ \t]*:(.*)",
     re.MULTILINE | re.IGNORECASE,
@@ -90,16 +92,16 @@ def read_document(source: Source, macros: Source | None = None) -> Document:
     directives = tuple(_directives(source, text))
     text = DIRECTIVE.sub(lambda found: _spaces(found[0]), text)
     if is_latex(source):
-        text = _without_latex_comments(text)
+        text = _blank(_without_latex_comments(text), r"(?s)\\iffalse\b.*?(?:\\(?:fi|else)\b|\Z)")
     else:
         text = _blank(text, r"(?m)^[ \t]*%.*|<!--[^\x1e]*?(?:-->|(?=\x1e)|\Z)|^(?:[ \t]*>(?!=))+")
-        text = _blank(text, HAND_NUMBER + r"|^[ \t]+:(?:label|nowrap|name|class):.*")
+        text = _blank(text, HAND_NUMBER + r"|^[ \t]*:(?:label|nowrap|name|class):(?!`).*")
         text = ESCAPED_BRACES.sub(r" \\{\1 \\}", text)
         text = ESCAPED_BARS.sub(r" \\|\1 \\|", text)
     known = find_macros(_without_latex_comments(macros.text))[0] if macros else {}
     found, definitions = find_macros(text)
     text = _without(text, definitions)
-    formulas = list(_formulas(source, text))
+    formulas = list(_formulas(source, _with_delimiters(text, known | found)))
     if not any(BARE_PROBLEM.search(text, f.body.start, f.body.end) for f in formulas):
         formulas = _with_bare_problem(source, text, formulas)
     return Document(source, text, tuple(formulas), known | found, directives, tuple(warnings))
@@ -138,8 +140,22 @@ def _without(text: str, regions: list[tuple[int, int]]) -> str:
     return "".join(parts) + text[position:]
 
 
+def _with_delimiters(text: str, macros: Mapping[str, Macro]) -> str:
+    r"""A macro for the start or the end of a display, such as \be, is written as \[ or \]."""
+    delimiters = {}
+    for name, macro in macros.items():
+        if not macro.arguments and (found := DELIMITER.fullmatch(macro.body.strip())):
+            is_start = found[0].startswith((r"\begin", r"\["))
+            delimiters[name] = r"\[".rjust(len(name)) if is_start else r"\]".ljust(len(name))
+    if not delimiters:
+        return text
+    return re.sub(r"\\[A-Za-z]+|\\.", lambda found: delimiters.get(found[0], found[0]), text)
+
+
 def _formulas(source: Source, text: str) -> Iterator[Formula]:
-    position, has_singles = 0, any(re.search(r"(?<!\\)\$", s) for s in text.split("$$")[::2])
+    position, pieces = 0, text.split("$$")
+    sets_apart = any(re.search(r"(?<!\\)\$", piece) for piece in pieces[::2])
+    sets_apart = sets_apart or all(RELATION.search(p) or p[40:] for p in pieces[1::2])
     # Julia's Documenter pairs ```math fences with ``inline`` mathematics; elsewhere that is code.
     quotes = ("role", "ticked", "doubled") if "```math" in text else ("role", "ticked")
     prose_fences: list[str] = []  # that are open
@@ -156,7 +172,7 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
         if not (ending := _ending(found)):
             continue
         closer = ending.search(text, position, position + 10 * limits.FORMULA_TOKENS)
-        if closer is None or closer.lastgroup == "paragraph":
+        if closer is None or closer.lastgroup == "paragraph" or _is_stray(found, closer):
             if found["opener"] not in ("$", "\\(", "\\\\(", "\\\\[") and not found["fence"]:
                 yield Formula(
                     Span(source, start, position), Span(source, start, start), True, False
@@ -168,7 +184,15 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
         if found["opener"] == "\\[" and ESCAPED_WORDS.search(body.text):
             continue
         if not found["fence"] or found["language"] in ("math", "latex", "tex", "katex"):
-            yield Formula(whole, body, _is_display(found, text, whole, has_singles))
+            yield Formula(whole, body, _is_display(found, text, whole, sets_apart))
+
+
+def _is_stray(opening: re.Match[str], closer: re.Match[str]) -> bool:
+    """A `$$` within a sentence does not pair with one that starts a later paragraph."""
+    if opening["opener"] != "$$":
+        return False
+    between = opening.string[opening.end() : closer.start()]
+    return bool(re.search(r"(?:[A-Za-z']{2,} ){2}[A-Za-z']+[.!?:]\s*\n\s*\n\s*\Z", between[-200:]))
 
 
 def _is_prose_fence(opening: re.Match[str]) -> bool:
@@ -194,15 +218,15 @@ def _ending(opening: re.Match[str]) -> re.Pattern[str] | None:
     return re.compile(rf"(?<![^\\]\\){closer}|(?P<paragraph>{limit})")
 
 
-def _is_display(opening: re.Match[str], text: str, whole: Span, has_singles: bool) -> bool:
-    """A short `$$x$$` in a sentence is inline, but for an equation in a text that has `$x$` too."""
+def _is_display(opening: re.Match[str], text: str, whole: Span, sets_apart: bool) -> bool:
+    """A short `$$x$$` in a sentence is inline; a relation only if the text sets symbols that way."""
     if opening["opener"] != "$$":
         return opening["opener"] not in ("$", "\\(", "\\\\(")
     before = text[max(0, whole.start - 200) : whole.start].rpartition("\n")[2]
     after = text[whole.end : whole.end + 200].partition("\n")[0]
     in_sentence = re.search(r"[^\W\d]", before + re.sub(r"\\?\(\w+\\?\)", "", after))
     is_long = re.search(r"\n|\\(?:begin|tag|frac|sum|min|max|nabla|partial)", whole.text)
-    return bool(is_long) or not in_sentence or (has_singles and "=" in whole.text)
+    return bool(is_long) or not in_sentence or (sets_apart and bool(RELATION.search(whole.text)))
 
 
 def _with_bare_problem(source: Source, text: str, formulas: list[Formula]) -> list[Formula]:

@@ -14,15 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from derive.evaluation.arithmetic import product, transposed
+from derive.evaluation.arithmetic import transposed
 from derive.evaluation.compiler import Compiler, Rule, shape_of
 from derive.evaluation.faults import NotUnderstood, ShapeFault
 from derive.evaluation.frames import Frame, Term, as_matrix
 from derive.evaluation.indexing import Scope
 from derive.evaluation.sizes import Size
 from derive.evaluation.variables import moved, shifted, variable
-from derive.semantics.notes.trees import symbols_in, unbracketed
-from derive.syntax.nodes import Derivative, Name, Node, Op, args_of, walk
+from derive.semantics.notes.trees import unbracketed
+from derive.syntax.nodes import Derivative, Name, Node, Op, args_of
 
 STEP = 1e-3
 SHORT = 1e-4  # of the two points that do while instances are moved onto equations

@@ -20,6 +20,7 @@ ITERATIONS = 30
 PATIENCE = 5  # iterations in which some instance must halve its error
 ITERATION = 40  # steps, beside those of the terms
 STEP = 1e-6
+LONGEST, FAR = 1.5, 100  # of an entry of a step, and of a solution
 SOLVED = 1e-9
 MARGIN = 0.05  # from a strict bound
 
@@ -61,7 +62,7 @@ def move_onto(
 
     errors, jacobian = linearised(point)
     sizes, damping = _size(errors), np.full(instance.count, 0.05)
-    history = [sizes]
+    history, scale = [sizes], instance.plan.scale  # small data have large multipliers
     for _ in range(ITERATIONS * bool(count)):
         is_open = (sizes > SOLVED) & np.isfinite(sizes)
         is_stuck = (
@@ -69,7 +70,8 @@ def move_onto(
         )
         if is_stuck or is_open.sum() <= (sizes <= SOLVED).sum() // 3:
             break
-        trial = point + units * _step(np.where(is_open[:, None], errors, 0), jacobian, damping)
+        step = _step(np.where(is_open[:, None], errors, 0), jacobian, damping * scale**4)
+        trial = point + units * step / np.maximum(1, _largest(step) * scale**2 / LONGEST)
         new_errors, new_jacobian = linearised(trial)
         is_better = _size(new_errors) < sizes
         point, errors = (
@@ -80,7 +82,7 @@ def move_onto(
         damping, sizes = damping * np.where(is_better, 0.3, 12), _size(errors)
         history.append(sizes)
     found = instance.with_raw(raw_at(point))
-    found.is_valid = (sizes <= 30 * SOLVED) & (np.abs(point).max(axis=1, initial=0) < 100)
+    found.is_valid = (sizes <= 30 * SOLVED) & (_largest(point)[:, 0] * scale**2 < FAR)
     return found
 
 
@@ -100,7 +102,11 @@ def _step(errors: Any, jacobian: Any, damping: Any) -> Any:
         step = (jacobian.mT @ np.linalg.solve(gram, errors[..., None]))[..., 0]
     else:
         step = np.linalg.solve(gram, jacobian.mT @ errors[..., None])[..., 0]
-    return -step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / 1.5)
+    return -step
+
+
+def _largest(rows: Any) -> Any:
+    return np.abs(rows).max(axis=1, keepdims=True, initial=0)
 
 
 def _bounds(instance: Instance, raw: dict[Hashable, Any]) -> list[Any]:

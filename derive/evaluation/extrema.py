@@ -24,7 +24,7 @@ from derive.evaluation.instances import Instance
 from derive.evaluation.relations import Relation, relation, side_by_side
 from derive.evaluation.variables import Variable, moved, shifted, variable
 from derive.semantics.notes.trees import for_all, is_zero, links_of, symbols_in, unbracketed
-from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce, args_of
+from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce
 
 POINTS = (24, 7, 4)  # of each variable, where there are one, two or more
 SOLVES = 16  # for one value
@@ -249,7 +249,8 @@ def _minimised(
     from scipy.optimize import minimize
 
     count, known = stencil.shape[1], dict[bytes, Any]()
-    point, signs = np.zeros(count), _values(search, frame, stencil[:1], 0)[1]
+    signs = _values(search, frame, stencil[:1], 0)[1]
+    point = 0.03 * np.cos(np.arange(count) * 2.4)  # a maximum is stationary too, so start beside it
 
     def at(x: Any) -> tuple[Any, Any]:
         if x.tobytes() not in known:

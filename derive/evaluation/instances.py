@@ -39,6 +39,7 @@ class Plan:
 
     counts: tuple[int, int, int, int]
     spread: float = 0  # the scales of the symbols range over so many powers of ten each way
+    scale: float = 1  # by which the data have since been shrunk
     is_whole: bool = False  # entries are small whole numbers
 
 

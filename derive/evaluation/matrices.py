@@ -149,7 +149,7 @@ RULES: dict[str | type, Rule] = {
     "lambda_min": _to_number(lambda m: eigenvalues(m)[..., :1, :]),
     "lambda_max": _to_number(lambda m: eigenvalues(m)[..., -1:, :]),
     "symmetric": lambda c, node, scope: Term(
-        (term := c.term(node.args[0], scope)).shape, lambda frame: symmetric(term(frame))
+        (term := square(c, c.term(node.args[0], scope))).shape, lambda frame: symmetric(term(frame))
     ),
     "diag": _diagonal,
     "pinv": _pseudoinverse,

@@ -15,7 +15,6 @@ from derive.evaluation.compiler import Compiler, Rule
 from derive.evaluation.faults import NotUnderstood, OverBudget, ShapeFault
 from derive.evaluation.frames import NUMBER, Frame, Symbol, Term
 from derive.evaluation.indexing import Scope
-from derive.semantics.notes.facts import Traits
 from derive.syntax.nodes import Name, Op
 
 OUTCOMES = 6

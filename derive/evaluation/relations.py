@@ -90,6 +90,8 @@ def relation(compiler: Compiler, statement: Node, scope: Scope) -> Relation:
     is_spread = link.ops[0] in SIGNS or not symbols_in(link.parts[bool(left.axes)])
     if len(left.axes) != len(right.axes) and ((left.axes and right.axes) or not is_spread):
         raise ShapeFault
+    for side in (left, right) if is_cone(link.ops[0], left, right) else ():
+        matrices.square(compiler, side)
     conditions = all_hold(compiler, tests, scope) if tests else None
     return Relation(link.ops[0], *aligned(compiler, left, right), tuple(binders), conditions)
 

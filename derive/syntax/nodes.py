@@ -52,6 +52,7 @@ class Node:
     def indices(self) -> tuple[str, ...]:
         """The letters in its subscripts and ranges that nothing inside it binds."""
         inside = (self.body,) if isinstance(self, Optimum) else self.children
+        inside = () if is_op(self, "all") else inside
         found = [letter for child in inside for letter in child.indices]
         beneath = self.subscripts if isinstance(self, Name) else args_of(self, "pick")[1:]
         beneath = self.children if isinstance(self, Quantifier) else beneath
@@ -103,7 +104,8 @@ class Op(Node):
     cup cap setminus; setof (member, *conditions); matrix (*rows), row; slice (first, last);
     inner; pick (base, *subscripts); call (Name, *arguments); the constants ones, identity, delta,
     infty, : and ...; integral (body, variable, *limits); limit (body, variable, value);
-    total (body, row of what is summed over, *last); at (body, *equations); mean.
+    total (body, row of what is summed over, *last); at (body, *equations); mean; all (of a
+    symbol's entries, whatever its indices).
     """
 
     name: str

@@ -91,6 +91,10 @@ def _differentials(node: Node, is_second: bool) -> tuple[Node, ...]:
 
 
 def quotient(above: Node, below: Node, span: Span) -> Node:
+    weight, *differentials = args_of(below, "*", "cdot") or (below,)
+    is_weighted = len(differentials) == 1 and not is_op(weight, "partial")
+    if is_weighted and is_op(differentials[0], "partial"):  # dL / (T dx)
+        return Op(span, "/", (quotient(above, differentials[0], span), weight))
     *front, last = args_of(above, "*") or (above,)
     start = next((k for k, part in enumerate([*front, last]) if is_op(part, "partial")), None)
     first, *rest = [*front, last][start:]

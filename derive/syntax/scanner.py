@@ -150,7 +150,10 @@ def _letters(text: str, span: Span) -> Iterator[Token]:
     tail = re.search(r"(?:log|exp|ln|max|min)$", run)
     if run == "rac" and text.startswith("{", span.end):  # a string literal made \f a form feed
         raise InputError(r"this \frac has lost its \f", span, r"Write \frac again.")
-    if (len(run) > 2 or run == "ln") and (known := _known_word(run.lower(), span)):
+    if len(run) == 2 and text[span.start - 1] in "_^" and text.startswith("(", span.end):
+        for k, letter in enumerate(run, span.start):  # y_if(x) is y_i f(x)
+            yield Token("letter", letter, Span(span.source, k, k + 1))
+    elif (len(run) > 2 or run == "ln") and (known := _known_word(run.lower(), span)):
         yield known
     elif run in ("for", "and", "if", "where", "with", "otherwise", "else"):
         yield Token("link", words.LINKS[run], span)
@@ -162,13 +165,19 @@ def _letters(text: str, span: Span) -> Iterator[Token]:
         middle = span.start + head.end()
         yield from _letters(text, replace(span, end=middle))
         yield Token("letter", run[-1], replace(span, start=middle))
-    elif NAMED.fullmatch(run) or called:
+    elif NAMED.fullmatch(run) or called or _is_upright_name(text, span):
         yield Token("word", run, span)
     elif len(run) > 4 and run[1:].islower():
         yield Token("prose", run, span)
     else:
         for k, letter in enumerate(run, span.start):
             yield Token("letter", letter, Span(span.source, k, k + 1))
+
+
+def _is_upright_name(text: str, span: Span) -> bool:
+    r"""As \mathrm{LL}(x) is."""
+    is_upright = text.endswith((r"\mathrm{", r"\textrm{"), 0, span.start)
+    return is_upright and span.end - span.start > 1 and text.startswith(("}(", "}["), span.end)
 
 
 def _characters(lexeme: str, span: Span) -> Iterator[Token]:

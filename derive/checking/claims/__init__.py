@@ -6,15 +6,30 @@ from collections.abc import Iterator
 
 from derive.checking.claims import (
     consequences,
+    distributions,
+    gradients,
     identities,
+    intervals,
     lagrangians,
     optimality,
     problems,
+    substitutions,
     updates,
 )
 from derive.checking.obligations import Claim, Obligation
 
-KINDS = (lagrangians, identities, problems, updates, optimality, consequences)
+KINDS = (
+    lagrangians,
+    identities,
+    distributions,
+    gradients,
+    substitutions,
+    problems,
+    updates,
+    intervals,
+    optimality,
+    consequences,
+)
 
 
 def obligations_of(claim: Claim) -> Iterator[Obligation]:

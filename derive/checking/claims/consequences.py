@@ -10,89 +10,116 @@ from derive.checking.obligations import Blame, Claim, Obligation
 from derive.checking.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
-from derive.semantics.notes.trees import has_derivative
-from derive.syntax.nodes import Optimum, Reduce, walk
+from derive.problem import Spelling
+from derive.semantics.notes.trees import has_derivative, respelled, symbols_in
+from derive.syntax.nodes import Chain, Node, Optimum, Reduce, walk
 
 RECENT = 40  # relations among which grounds are looked for
 TOGETHER = 5
+NEAR = 4  # paragraphs
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    if (
-        claim.sign not in RELATIONS
-        or claim.sign == "approx"
-        or (claim.words.is_universal and not claim.premises)
-    ):
+    is_alone = claim.words.is_universal and not claim.premises
+    if claim.sign not in RELATIONS or claim.sign == "approx" or is_alone:
         return
-    facts = facts_for(claim)
-    premises = (*claim.premises, *claim.cases)
-    stated = tuple(each for each in premises if each.children[-1].ops != ("!=",))  # type: ignore[attr-defined]
+    stated = [each for each in (*claim.premises, *claim.cases) if not _is_inequation(each)]
+    always = (*stated, *(each.statement for each in facts_for(claim)))
     first = Obligation(
-        claim.goals,
-        role="consequence",
-        definitions=first_definitions(claim),
-        may_be_tight=False,
+        claim.goals, always, role="consequence", definitions=first_definitions(claim)
     )
-    always = (*stated, *(each.statement for each in facts))
     if stated:
-        blame = Blame.SLIP if claim.premises and not claim.is_introduction else Blame.NEVER
-        yield replace(first, hypotheses=always, blame=blame, may_be_tight=True)
-    for grounds in dict.fromkeys(map(tuple, _grounds(claim))):
-        if grounds:
-            yield replace(
-                first,
-                hypotheses=(*(each.statement for each in grounds), *always),
-                blame=_blame(claim, grounds),
-                grounds=grounds,
-                assuming=tuple(_named(each) for each in grounds if each.standing == "doubted"),
-            )
+        is_step = not claim.is_introduction and (claim.premises or "qualified" in claim.words.lead)
+        yield replace(first, blame=Blame.SLIP if is_step else Blame.NEVER)
+    for grounds in filter(None, dict.fromkeys(map(tuple, _grounds(claim)))):
+        renames = _plain_spellings([claim.node, *(each.statement for each in grounds)])
+        yield replace(
+            first,
+            hypotheses=(*(each.statement for each in grounds), *always),
+            blame=_blame(claim, grounds),
+            definitions={**first.definitions, **dict.fromkeys(renames, ())},
+            renames=renames,
+            may_be_tight=False,
+            grounds=grounds,
+            assuming=tuple(_named(each) for each in grounds if each.standing == "doubted"),
+        )
+
+
+def _is_inequation(statement: Reduce) -> bool:
+    return isinstance(statement.body, Chain) and statement.body.ops == ("!=",)
 
 
 def _named(said: Said) -> str:
     return message("checking.line", line=said.statement.span.line)
 
 
+def _plain_spellings(nodes: Sequence[Node]) -> dict[str, Spelling]:
+    """An equation for w is solved by ŵ or w^*, unless one formula has both."""
+    each = [{name.name: name for name in symbols_in(node)} for node in nodes]
+    every = {text: name for own in each for text, name in own.items()}
+    found = {}
+    for text, name in every.items():
+        plain = respelled(name, mark="", accent="").spelling
+        is_apart = any(text in own and plain.name in own for own in each)
+        if _plain(text) != text and plain.name in every and not is_apart:
+            found[text] = plain
+    return found
+
+
+def _plain(name: str) -> str:
+    return name.replace("_hat", "").replace("_star", "")
+
+
 def _likeness(claim: Claim, said: Said) -> float:
-    return len(claim.symbols & said.symbols) / (len(claim.symbols | said.symbols) or 1)
+    own, other = ({*map(_plain, each.symbols)} for each in (claim, said))
+    return len(own & other) / (len(own | other) or 1)
 
 
 def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     """The relation before, those most like it, and then several together. A slip comes last."""
-    recent = [
-        each for each in claim.record.relations[-RECENT:][::-1] if each.symbols & claim.symbols
-    ]
-    recent = [
-        each for each in recent if not any(isinstance(e, Optimum) for e in walk(each.statement))
-    ]
-    if claim.sign not in SIGNS:
-        recent = [each for each in recent if each.sign == "="]
-    if claim.is_differentiation:  # at a stationary point, any slope is as good as another
-        recent = [each for each in recent if not each.is_stationarity]
-    recent = list({each.statement.body: each for each in recent[::-1]}.values())[::-1]
-    sound = [
-        each for each in recent if each.standing != "wrong" and each.statement.body != claim.node
-    ]
-    covered = [each for each in sound if each.symbols <= claim.symbols]
-    near = [each for each in sound if each.block.paragraph >= claim.block.paragraph - 4]
+    unique = {each.statement.body: each for each in claim.record.relations[-RECENT:]}
+    recent = [each for each in [*unique.values()][::-1] if _may_ground(claim, each)]
+    sound = [each for each in recent if each.standing != "wrong"]
+    sound = [each for each in sound if each.statement.body != claim.node]
+    near = [each for each in sound if each.block.paragraph >= claim.block.paragraph - NEAR]
     alike = sorted(sound, key=lambda each: -_likeness(claim, each))
     yield [each for each in near[:1] if _likeness(claim, each) > 0.3]
-    yield alike[:1] if alike and _likeness(claim, alike[0]) > 0.4 else ()
-    yield covered[:TOGETHER]
+    yield [each for each in alike[:1] if _likeness(claim, each) > 0.4]
+    yield [each for each in sound if each.symbols <= claim.symbols][:TOGETHER]
     yield near[:TOGETHER]
     yield [each for each in recent[:3] if each.standing == "wrong"][:1]
 
 
+def _may_ground(claim: Claim, said: Said) -> bool:
+    if not _likeness(claim, said) or any(isinstance(e, Optimum) for e in walk(said.statement)):
+        return False
+    if claim.is_in_differentiation and said.is_stationarity:
+        return False  # at a stationary point, any slope is as good as another
+    problems = (each.problem.block.parsed.formula.span for each in claim.record.models[-1:])
+    if has_derivative(said.statement) and any(said.statement.span.end < p.start for p in problems):
+        return False  # it is the stationarity of another problem
+    return claim.sign in SIGNS or said.sign == "="
+
+
 def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
     """Only what is plainly the next step: it has the symbols of its grounds, and no new case."""
-    first, words = grounds[0], claim.words
-    if claim.is_introduction or words.lead & {"aside", "definition", "constraint", "subject"}:
+    first, lead = grounds[0], claim.words.lead
+    is_near = first.block.paragraph >= claim.block.paragraph - NEAR and first.standing != "wrong"
+    if not is_near or len(claim.node.descendants) < 7 or claim.is_premise:
         return Blame.NEVER
-    known = frozenset().union(*(each.symbols for each in grounds))
-    is_near = first.block.paragraph >= claim.block.paragraph - 3 and first.standing != "wrong"
-    is_step = claim.place > 0 or "conclusion" in words.lead or first.block is claim.block
-    is_long = len(claim.node.descendants) > 8
-    return (
-        Blame.SLIP
-        if is_near and is_long and (claim.place or (is_step and claim.symbols <= known))
-        else Blame.NEVER
-    )
+    if claim.place and claim.sign == "=":
+        return Blame.SLIP
+    own = {*map(_plain, claim.symbols)}
+    known = {_plain(name) for each in grounds for name in each.symbols}
+    is_same = own == known and not grounds[1:] and claim.sign == first.sign == "="
+    if lead & {"aside", "definition", "constraint", "subject"} or claim.sign != "=":
+        return Blame.NEVER
+    displayed = [each for each in claim.record.relations[-6:] if each.block.display]
+    if is_same and displayed[-1:] == [first]:
+        return (
+            Blame.OMISSION
+            if "conclusion" in lead and first.block is not claim.block
+            else Blame.SLIP
+        )
+    is_step = ("conclusion" in lead or first.block is claim.block) and not claim.is_introduction
+    return Blame.SLIP if is_step and own <= known else Blame.NEVER

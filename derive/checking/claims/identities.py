@@ -10,9 +10,9 @@ from derive.checking.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
-from derive.semantics.notes.context import Context, Defined, Definitions
+from derive.semantics.notes.context import Defined, Definitions
 from derive.semantics.notes.expansion import Expander
-from derive.semantics.notes.problems import occurrences
+from derive.semantics.notes.problems import occurrences, occurrences_under
 from derive.semantics.notes.symbols import Habits
 from derive.semantics.notes.trees import (
     bare,
@@ -23,11 +23,19 @@ from derive.semantics.notes.trees import (
     number,
     op,
     respelled,
-    summed,
     symbol,
     symbols_in,
 )
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Reduce, is_op, names_in, walk
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Quantifier,
+    Reduce,
+    is_op,
+    names_in,
+    walk,
+)
 
 RELATIONS = ("=", "approx", "propto", *SIGNS)
 NEAR = 6  # paragraphs, within which a definition is surely the one that is meant
@@ -36,63 +44,75 @@ NEAR = 6  # paragraphs, within which a definition is surely the one that is mean
 def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign not in RELATIONS:
         return
-    context, used = claim.record.context, definitions_used(claim)
-    facts = facts_for(claim)
-    tests = tuple(each.body for each in claim.premises if isinstance(each.body, Chain))
+    used, facts = definitions_used(claim), facts_for(claim)
     first = Obligation(
         claim.goals,
         tuple(each.statement for each in facts),
-        _blame(claim, used),
+        _blame(claim, used, {}),
         "derivative" if claim.is_differentiation else "identity",
         assuming=tuple(each.words for each in facts if each.words),
     )
     if claim.sign in SIGNS:  # an example of an earlier section is not the function that is meant
         far = (d for d in used if d.parameters and d.block.section != claim.block.section)
         first = replace(first, definitions={each.head.name: () for each in far})
-    if claim.premises:
-        first = replace(
-            first,
-            blame=min(first.blame, Blame.SLIP)
-            if all(t.ops[0] != "=" for t in tests)
-            else Blame.NEVER,
+    if tests := [each.body for each in claim.premises if isinstance(each.body, Chain)]:
+        blame = Blame.NEVER if any("=" in t.ops for t in tests) else min(first.blame, Blame.SLIP)
+        yield replace(
+            first, goals=lambda node: [for_all(node, (*claim.ranges, *tests))], blame=blame
         )
-        yield replace(first, goals=lambda node: [for_all(node, (*claim.ranges, *tests))])
         first = replace(first, blame=Blame.NEVER)
     if means := first_definitions(claim):
         yield replace(first, blame=Blame.NEVER)
-        first = replace(
-            first,
-            definitions={**first.definitions, **means},
-            assuming=(*first.assuming, message("checking.mean")),
-        )
+        first = _under(first, means, first.blame)
+        first = replace(first, assuming=(*first.assuming, message("checking.mean")))
     yield first
-    if values := _values(claim, used):
-        blame = (
-            Blame.SLIP
-            if any(map(is_value, claim.sides)) and not claim.is_introduction
-            else Blame.NEVER
-        )
-        yield replace(
-            first,
-            definitions={n: v for n, v in values.items() if not context.definitions.get(n)},
-            blame=blame,
-        )
-        yield replace(first, definitions=values, blame=Blame.NEVER)
+    yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
-    for definitions in _fewer(claim, used):
-        is_opaque = len(definitions) == len({each.head.name for each in used})
-        blame = min(first.blame, Blame.SLIP) if is_opaque and claim.place else Blame.NEVER
-        yield replace(first, definitions={**first.definitions, **definitions}, blame=blame)
-    known = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
-    if any(each.block.section != claim.block.section for each in (*used, *known)) or any(
-        form[0] in claim.symbols for form in context.ranks
-    ):
-        yield replace(
-            first,
-            definitions={d.head.name: () for d in used if d.block.section != claim.block.section},
-            habits=Habits(is_local=True),
-            blame=Blame.NEVER,
-        )
+    yield from _with_other_definitions(claim, first, used)
+
+
+def _under(first: Obligation, definitions: Definitions, blame: Blame = Blame.NEVER) -> Obligation:
+    return replace(first, definitions={**first.definitions, **definitions}, blame=blame)
+
+
+def _with_other_definitions(
+    claim: Claim, first: Obligation, used: Sequence[Defined]
+) -> Iterator[Obligation]:
+    """A reading in which the two sides have the same symbols is likely the one that is meant."""
+    context, section = claim.record.context, claim.block.section
+    usual, names = _imbalance(claim, {}), {each.head.name for each in used}
+    aside = {name: own for name, own in context.aside.items() if name in claim.symbols}
+    for definitions in (*_fewer(claim, used), *([aside] if aside else [])):
+        imbalance = _imbalance(claim, definitions)
+        is_opaque = not any(definitions.values()) and definitions.keys() == names
+        is_likely = (is_opaque and claim.place) or (usual and not imbalance)
+        kept = [each for each in used if definitions.get(each.head.name, True)]
+        blame = min(_blame(claim, kept, definitions), Blame.OMISSION if usual else Blame.SLIP)
+        if imbalance <= usual or is_opaque or has_derivative(claim.node):
+            yield _under(first, definitions, blame if is_likely and first.blame else Blame.NEVER)
+    facts = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
+    has_ranks = any(form[0] in claim.symbols for form in context.ranks)
+    if has_ranks or any(each.block.section != section for each in (*used, *facts)):
+        far = {each.head.name: () for each in used if each.block.section != section}
+        yield replace(_under(first, far), habits=Habits(is_local=True))
+
+
+def _sides(claim: Claim, definitions: Definitions) -> list[set[str]]:
+    """The free symbols of each side."""
+    context = claim.record.context
+    found = (
+        occurrences_under([side], context, definitions)
+        if definitions
+        else occurrences([side], context)
+        for side in claim.sides
+    )
+    return [{name.name for name in own} - context.notation.sizes for own in found]
+
+
+def _imbalance(claim: Claim, definitions: Definitions) -> int:
+    """How many symbols one side has and the other lacks. A derivative may lose some."""
+    own, other = _sides(claim, definitions)
+    return len(other - own if claim.is_differentiation else own ^ other)
 
 
 def first_definitions(claim: Claim) -> Definitions:
@@ -110,64 +130,61 @@ def facts_for(claim: Claim) -> list[Said]:
     """The relations that words or the user state of its symbols."""
     is_random = has_op([claim.node], "E", "Var", "Cov")
     own = (each for each in claim.record.facts if each.symbols & claim.symbols)
+    own = (each for each in own if not each.words or each.block.section == claim.block.section)
     return [each for each in own if is_random or not has_op([each.statement], "E", "Var")][-4:]
 
 
-def _blame(claim: Claim, used: Sequence[Defined]) -> Blame:
+def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> Blame:
     """The more of it is understood, the less it takes."""
-    words, sides, context = claim.words, claim.sides, claim.record.context
-    if claim.sign in ("approx", "propto") and not all(map(is_value, sides)):
-        return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
+    words, sides = claim.words, claim.sides
     if all(map(is_value, sides)):
         return Blame.FAILURE
-    if claim.is_introduction or "loose" in words.near:
+    if claim.sign in ("approx", "propto"):
+        return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
+    if claim.is_introduction:
         return Blame.NEVER
-    if (
-        words.is_universal
-        and not has_op(sides, "gradient")
-        and not (claim.sign in SIGNS and has_op(sides, "call") and not used)
-    ):
+    is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
+    if words.is_universal and not (has_op(sides, "gradient") or is_of_some_functions):
         return Blame.FAILURE
-    own, other = (
-        {n.name for n in occurrences([side], context)} - context.notation.sizes for side in sides
-    )
-    is_near = all(each.block.paragraph >= claim.block.paragraph - NEAR for each in used)
+    own, other = _sides(claim, definitions)
+    if "expansion" in words.lead and claim.sign == "=" and own == other:
+        return Blame.FAILURE
     if claim.is_differentiation and other <= own:
-        is_explicit = (
-            isinstance(sides[0], Derivative)
-            and not has_derivative(sides[1])
-            and _is_explicit(sides[0], context)
-        )
-        return (
-            Blame.FAILURE
-            if is_explicit and is_near and len(used) < 2 and len(own) < 3
-            else Blame.OMISSION
-        )
-    size = sum(not is_op(each, "(") for each in walk(claim.node))
-    if size < 7 and not claim.is_differentiation:
+        is_near = all(each.block.paragraph >= claim.block.paragraph - NEAR for each in used)
+        is_plain = is_near and len(used) < 2 and len(own) < 3 and not has_derivative(sides[1])
+        return Blame.FAILURE if is_plain and _is_explicit(claim) else Blame.OMISSION
+    if sum(not is_op(each, "(") for each in walk(claim.node)) < 7 and not claim.is_differentiation:
         return Blame.NEVER
     return Blame.OMISSION if claim.sign == "=" and (own <= other or other <= own) else Blame.SLIP
 
 
-def _is_explicit(derivative: Derivative, context: Context) -> bool:
-    """Whether the text gives a formula for what is differentiated."""
+def _is_explicit(claim: Claim) -> bool:
+    """Whether the left side is one derivative, of something for which the text has a formula."""
+    context = claim.record.context
     expander = Expander(context, context.definitions, {})
-    body = expander.expanded(derivative.body)
-    nodes = [body, *expander.bodies_behind(body)]
+    found = expander.expanded(claim.sides[0])
+    while is_op(found, "at", "entrywise"):
+        found = found.children[0]
+    if not isinstance(found, Derivative):
+        return False
+    nodes = [found.body, *expander.bodies_behind(found.body)]
     inside = {name.name for name in symbols_in(*nodes)}
-    is_reached = all(name.name in inside for name in symbols_in(*derivative.by))
-    return (
-        is_reached
-        and not has_op(nodes, "call", "P")
-        and (not isinstance(body, Name) or bool(nodes[1:]))
-    )
+    is_reached = all(name.name in inside for name in symbols_in(*found.by))
+    is_written = not isinstance(found.body, Name) or bool(nodes[1:])
+    return is_reached and is_written and not has_op(nodes, "call", "P")
 
 
-def _values(claim: Claim, used: Sequence[Defined]) -> Definitions:
-    """Worked numbers, such as w = 2."""
-    names = {name.name for name in names_in(claim.node, *(each.body for each in used))}
-    values = claim.record.context.values
-    return {name: values[name] for name in sorted(names) if values.get(name)}
+def _with_values(claim: Claim, first: Obligation, used: Sequence[Defined]) -> Iterator[Obligation]:
+    """Worked numbers, such as w = 2. With no number on either side, only near ones count."""
+    context, is_worked = claim.record.context, any(map(is_value, claim.sides))
+    names = sorted({name.name for name in names_in(claim.node, *(each.body for each in used))})
+    values = {name: context.values[name] for name in names if context.values.get(name)}
+    is_near = any(own[-1].block.section == claim.block.section for own in values.values())
+    if is_near or (values and is_worked):
+        undefined = {n: own for n, own in values.items() if not context.definitions.get(n)}
+        is_sure = is_worked and not claim.is_introduction
+        yield _under(first, undefined, Blame.SLIP if is_sure else Blame.NEVER)
+        yield _under(first, values)
 
 
 def _fewer(claim: Claim, used: Sequence[Defined]) -> Iterator[Definitions]:
@@ -192,37 +209,18 @@ def _fewer(claim: Claim, used: Sequence[Defined]) -> Iterator[Definitions]:
 
 def _means(claim: Claim) -> Iterator[tuple[str, Sequence[Defined]]]:
     """A bar over a symbol that has entries is their mean."""
-    context = claim.record.context
-    for name in occurrences([claim.node], context):
-        plain = respelled(bare(name), accent="")
+    notation = claim.record.context.notation
+    for name in occurrences([claim.node], claim.record.context):
+        plain, span = respelled(bare(name), accent=""), name.span
         if (
             name.spelling.accent == "bar"
             and not name.subscripts
-            and plain.name in context.notation.families
+            and plain.name in notation.families
         ):
-            index = symbol("sample", name.span)
-            entry = replace(
-                plain, subscripts=(index,), raised=plain.name in context.notation.samples
-            )
-            yield (
-                name.name,
-                [
-                    Defined(
-                        bare(name),
-                        op(
-                            "mean",
-                            Reduce(
-                                name.span,
-                                "array",
-                                summed(entry, ["sample"]).children[:1],
-                                (),
-                                entry,
-                            ),
-                        ),
-                        claim.block,
-                    )
-                ],
-            )
+            index, is_raised = symbol("sample", span), plain.name in notation.samples
+            entry = replace(plain, subscripts=(index,), raised=is_raised)
+            entries = Reduce(span, "array", (Quantifier(span, ("sample",)),), (), entry)
+            yield name.name, [Defined(name, op("mean", entries), claim.block)]
 
 
 def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:
@@ -231,22 +229,12 @@ def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:
     stated = [value for kind, value in kinds.items() if kind in claim.words.passage]
     if claim.sign not in SIGNS or not stated or not has_op([claim.node], "call", "gradient"):
         return
-    constants = [n for n in claim.record.context.notation.constants if n.name in claim.symbols]
-    found = {}
-    for name in constants:
-        value = kinds[claim.record.context.notation.constants[name]]
-        found[name.name] = [Defined(name, number(value, name.span), claim.block)]
+    constants = claim.record.context.notation.constants
+    found = {
+        name.name: [Defined(name, number(kinds[kind], name.span), claim.block)]
+        for name, kind in constants.items()
+        if name.name in claim.symbols
+    }
     if found:
-        blame = (
-            Blame.NEVER
-            if claim.is_introduction
-            else Blame.FAILURE
-            if "conclusion" in claim.words.lead
-            else Blame.SLIP
-        )
-        yield replace(
-            first,
-            definitions={**first.definitions, **found},
-            blame=min(blame, Blame.SLIP),
-            role="bound",
-        )
+        blame = Blame.NEVER if claim.is_introduction else Blame.SLIP
+        yield replace(_under(first, found, blame), role="bound")

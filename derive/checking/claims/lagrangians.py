@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -18,11 +17,9 @@ from derive.checking.trials import PATTERNS, PLAIN, Trial, bound_for
 from derive.evaluation.compiler import Reading
 from derive.evaluation.faults import Unevaluable
 from derive.evaluation.frames import Budget
-from derive.messages import message
 from derive.semantics.notes.context import is_head
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
-    bare,
     for_all,
     literal,
     number,
@@ -31,7 +28,7 @@ from derive.semantics.notes.trees import (
     symbols_in,
     unbracketed,
 )
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, Reduce, args_of, walk
+from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, Reduce, args_of
 
 
 def expression_of(node: Node) -> Node:

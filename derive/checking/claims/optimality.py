@@ -11,11 +11,10 @@ from derive.checking.claims.identities import RELATIONS, first_definitions
 from derive.checking.claims.updates import updated
 from derive.checking.models import Model, Naming
 from derive.checking.obligations import Blame, Claim, Obligation
-from derive.checking.record import Objective
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.problem import Spelling
-from derive.semantics.notes.problems import Stated, occurrences
+from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
     for_all,
     has_derivative,
@@ -24,7 +23,6 @@ from derive.semantics.notes.trees import (
     replaced,
     respelled,
     symbols_in,
-    with_letters,
 )
 from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, args_of, is_op, names_in, walk
 
@@ -35,7 +33,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign not in RELATIONS or claim.sign == "approx" or updated(claim.node):
         return
     if (
-        claim.is_differentiation
+        claim.is_in_differentiation
         and not _has_decorated(claim)
         and not any(isinstance(e, Optimum) for e in walk(claim.node))
     ):
@@ -133,7 +131,8 @@ def _speaks_of(claim: Claim, model: Model) -> bool:
 def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation]:
     used, renames = _names(claim, model)
     notation, record = claim.record.context.notation, claim.record
-    known = model.symbols | model.unknowns | notation.sizes | notation.indices
+    letters = notation.indices - {each.name for each in used if each.subscripts}
+    known = model.symbols | model.unknowns | notation.sizes | letters
     new = [n for n in used if n.name not in known and n.name not in renames]
     new += [
         replace(n, spelling=renames[n.name])
@@ -333,6 +332,8 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             or not names & {n.name for n in variables}
         ):
             continue
+        if {each.name for each in used} & {each.name for each in renames.values()}:
+            continue  # it speaks of two points
         subject = {renames[n.name].name if n.name in renames else n.name for n in heads}
         choices = [each.differentiated, [n for n in variables if n.name in subject], variables]
         for own in dict.fromkeys(frozenset(n.name for n in some) for some in choices):

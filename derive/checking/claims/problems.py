@@ -31,10 +31,12 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     )
     stated = list(islice(models, MODELS)) if own else []
     for k, model in enumerate(stated):
-        if own & model.variables:
-            yield from _restated(claim, model, is_first=not k)
+        has_all_data = model.symbols - model.variables - sizes <= data
+        is_sure = not k and has_all_data and model.problem.is_whole
+        if own & model.variables and not k:
+            yield from _restated(claim, model, is_sure)
         elif not own & model.symbols:
-            yield from _dual(claim, model, variables, is_first=not k)
+            yield from _dual(claim, model, variables, is_sure)
     if not stated:
         yield from _of_a_lagrangian(claim, own, data)
 
@@ -66,50 +68,48 @@ def _has_the_value(model: Model, sign: int, node: Node) -> list[Reduce]:
     return [for_all(relation(op("fixed", value if sign > 0 else op("neg", value)), "=", node))]
 
 
-def _restated(claim: Claim, model: Model, is_first: bool) -> Iterator[Obligation]:
+def _restated(claim: Claim, model: Model, is_sure: bool) -> Iterator[Obligation]:
     """Two problems with the same variables are mostly two problems, unless the words say not."""
     assert isinstance(claim.node, Optimum)
-    is_announced = "equivalent" in claim.words.near
-    if not is_announced or not is_first or model.problem.optimum == claim.node:
+    if not {"equivalent", "same"} & claim.words.near or model.problem.optimum == claim.node:
         return
     base = _base(model, {}, "restated", False)
     sign = model.problem.sense * (1 if claim.node.name == "min" else -1)
-    blame = Blame.OMISSION if "equivalent" in claim.words.lead else Blame.NEVER
+    blame = Blame.FAILURE if is_sure and "same" in claim.words.lead else Blame.OMISSION
+    blame = blame if {"equivalent", "same"} & claim.words.lead else Blame.NEVER
     if {name.name for name in symbols_in(claim.node.under[0])} <= model.variables:
         yield replace(base, goals=_is_optimal_here, blame=blame)
     yield replace(base, goals=partial(_has_the_value, model, sign))
 
 
-def _dual(
-    claim: Claim, model: Model, variables: list[Name], is_first: bool
-) -> Iterator[Obligation]:
+def _dual(claim: Claim, model: Model, variables: list[Name], is_sure: bool) -> Iterator[Obligation]:
+    """`is_sure` if it has the data of this problem, which is the last, and nothing else."""
     assert isinstance(claim.node, Optimum)
     new = [each for each in variables if each.name not in model.unknowns]
     is_announced = "dual" in claim.words.near
-    blame = (
-        Blame.NEVER
-        if not model.problem.is_whole or not (is_announced or not new)
-        else Blame.OMISSION
-    )
+    blame = Blame.OMISSION if model.problem.is_whole and (is_announced or not new) else Blame.NEVER
     sign = -model.problem.sense * (1 if claim.node.name == "min" else -1)
+    has_value = partial(_has_the_value, model, sign)
+    is_sure = is_sure and is_announced and bool(claim.node.under[1:])
+    is_sure = is_sure and ("dual" in claim.words.lead or not new)
+    blame = Blame.FAILURE if is_sure and not model.has_kink else blame
     if not new:
-        is_stated = is_announced and is_first and claim.node.under[1:] and blame
-        base = _base(model, model.naming, "dual", True)
-        yield replace(base, goals=_is_optimal_here, blame=Blame.FAILURE if is_stated else blame)
+        base = replace(_base(model, model.naming, "dual", True), blame=blame)
+        if claim.symbols & model.variables:  # its constraints may leave it no choice
+            yield replace(base, goals=lambda n: _has_the_value(model, sign, n.children[-1]))
+        else:
+            yield replace(base, goals=_is_optimal_here)
         return
-    for naming in islice(model.namings(new), NAMINGS if not model.has_kink else 0):
-        base = _base(model, naming, "dual", True)
-        yield replace(
-            base, goals=_is_optimal_here, blame=blame, adopt=partial(model.naming.update, naming)
-        )
+    for naming in islice(model.namings(new), 0 if model.has_kink else NAMINGS):
+        base, adopt = _base(model, naming, "dual", True), partial(model.naming.update, naming)
+        yield replace(base, goals=_is_optimal_here, blame=blame, adopt=adopt)
         blame = blame if any(model.constraints[k].is_equation for k in naming) else Blame.NEVER
-    base = _base(model, model.naming, "dual", False)
-    adopt = partial(model.dual_variables.extend, new)
+    base, adopt = (
+        _base(model, model.naming, "dual", False),
+        partial(model.dual_variables.extend, new),
+    )
     yield replace(
-        base,
-        goals=partial(_has_the_value, model, sign),
-        adopt=adopt,
-        blame=blame if model.has_kink else Blame.NEVER,
+        base, goals=has_value, adopt=adopt, blame=blame if model.has_kink else Blame.NEVER
     )
 
 

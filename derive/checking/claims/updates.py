@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
+from derive.checking.models import Model
 from derive.checking.obligations import Blame, Claim, Obligation
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
@@ -13,6 +15,7 @@ from derive.semantics.notes.trees import (
     difference,
     for_all,
     has_derivative,
+    has_op,
     number,
     op,
     relation,
@@ -21,7 +24,8 @@ from derive.semantics.notes.trees import (
     shift_of,
     symbols_in,
 )
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, Reduce, is_op
+from derive.semantics.prose import Block
+from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, Reduce
 
 OBJECTIVES = 3  # that are tried
 BEFORE, AFTER = "old", ("new", "next")
@@ -55,87 +59,104 @@ def updated(link: Node) -> tuple[Name, Callable[[Node], Node]] | None:
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    found = updated(claim.node) if not claim.place else None
+    found = None if claim.place else updated(claim.node) or _announced(claim)
     if not found:
         return
-    (variable, current), record = found, claim.record
-    context, typed = record.context, current(claim.sides[1])
+    (variable, current), context = found, claim.record.context
+    typed = current(claim.sides[1])
     used = occurrences([typed], context, [variable.name])
-    renames = {
-        n.name: respelled(n, label=n.spelling.label.removesuffix(BEFORE), high=False).spelling
-        for n in used
-        if n.spelling.label.endswith(BEFORE)
-    }
-    names = {renames[n.name].name if n.name in renames else n.name for n in used}
-    stated = [(m.problem.block, m.problem.objective, m.symbols, m) for m in record.models[-3:]]
-    others = [(each.block, each.node, each.symbols, None) for each in record.objectives[-5:]]
-    known = sorted(stated + others, key=lambda each: -each[0].parsed.formula.span.start)
-    fitting = [
-        each
-        for each in known
-        if variable.name in each[2] and len(names - each[2] - context.notation.sizes) < 3
-    ]
+    renames = {n.name: unmarked(n).spelling for n in used if n.spelling.label.endswith(BEFORE)}
+    used = [each for each in map(unmarked, used) if each.name not in context.notation.sizes]
+    names = {each.name for each in used}
     base = Obligation(claim.goals, role="update", definitions={variable.name: ()}, renames=renames)
-    for k, (_, objective, symbols, model) in enumerate(fitting[:OBJECTIVES]):
-        new = [
-            n
-            for n in used
-            if n.name not in symbols | context.notation.sizes and n.name not in renames
-        ]
-        is_known = len({n.name for n in new}) < 2 and symbols - context.notation.sizes <= names | {
-            n.name for n in new
-        }
-        own = replace(
-            base,
-            blame=Blame.SLIP
-            if is_known and not k and "loose" not in claim.words.near
-            else Blame.NEVER,
-        )
-        for step in _steps(variable, objective, new, model, typed):
-            sign, expected = step
-            goals = partial(_goals, claim, current, variable, sign, expected)
+    for k, (objective, model) in enumerate(islice(_objectives(claim, variable, names), OBJECTIVES)):
+        symbols = _symbols(objective, variable, claim)
+        new = [each for each in used if each.name.lower() not in map(str.lower, symbols)]
+        has_all = {*map(str.lower, symbols)} <= {*map(str.lower, names)}  # X stands for the x_i
+        is_known = has_all and len({each.name for each in new}) < 2
+        is_sure = is_known and not k and not claim.words.is_loose
+        for sign, expected in _steps(variable, objective, new, model, typed):
+            is_exact = isinstance(expected, Optimum)
+            blame = Blame.OMISSION if is_exact and not new else Blame.SLIP
             yield replace(
-                own,
-                goals=goals,
-                is_solved=isinstance(expected, Optimum),
+                base,
+                goals=partial(_goals, claim, current, variable, sign, expected),
+                blame=blame if is_sure else Blame.NEVER,
+                is_solved=is_exact,
                 variables=frozenset([variable.name]),
             )
 
 
+def unmarked(name: Name) -> Name:
+    """Without "old" or "new"."""
+    label = name.spelling.label
+    for mark in (BEFORE, *AFTER):
+        label = label.removesuffix(mark)
+    return respelled(name, label=label, high=name.spelling.high and bool(label))
+
+
+def _announced(claim: Claim) -> tuple[Name, Callable[[Node], Node]] | None:
+    """After a word such as "update", an equation for one entry of a variable that uses all of it."""
+    head = claim.sides[0] if claim.sign == "=" and "update" in claim.words.lead else None
+    if not isinstance(head, Name) or not head.indices or not claim.record.is_variable(head.name):
+        return None
+    used = occurrences(claim.sides[1:], claim.record.context)
+    return (head, lambda node: node) if any(each.name == head.name for each in used) else None
+
+
+def _symbols(objective: Node, variable: Name, claim: Claim) -> set[str]:
+    context = claim.record.context
+    own = occurrences([objective], context, [variable.name])
+    return {each.name for each in own} - context.notation.sizes
+
+
+def _objectives(
+    claim: Claim, variable: Name, names: set[str]
+) -> Iterator[tuple[Node, Model | None]]:
+    """Those of which it may be a step, the latest first, each with its problem if it has one."""
+    record = claim.record
+    known: list[tuple[Block, Node, Model | None]] = [
+        *((each.problem.block, each.problem.objective, each) for each in record.models[-3:]),
+        *((each.block, each.node, None) for each in record.objectives[-5:]),
+    ]
+    for _, objective, model in sorted(known, key=lambda each: -each[0].parsed.formula.span.start):
+        symbols = _symbols(objective, variable, claim)
+        if variable.name in symbols and len(names - symbols) < 3:
+            yield objective, model
+
+
 def _steps(
-    variable: Name, objective: Node, new: list[Name], model: object, typed: Node
+    variable: Name, objective: Node, new: list[Name], model: Model | None, typed: Node
 ) -> Iterator[tuple[str, Node]]:
     """Each with how it relates to the step: as its value, or as its direction."""
-    span = variable.span
-    slope = Derivative(span, objective, (variable,))
+    slope = Derivative(variable.span, objective, (variable,))
+    if variable.subscripts and not has_derivative(typed) and (not new or has_op([typed], "/")):
+        yield "=", _best(variable, objective, model, typed)
     for rate in new[:1]:
-        down = op("*", bare(rate) if not rate.indices else rate, slope)
+        down = op("*", rate if rate.indices else bare(rate), slope)
         yield "=", difference(variable, down)
         yield "=", op("+", variable, down)
         yield "propto", slope
         yield "propto", op("neg", slope)
-    if not new and variable.subscripts:
-        yield "=", _best(variable, objective, model, typed)
-    if not variable.subscripts and any(is_op(each, "^", "/") for each in typed.descendants):
-        curvature = op("^", op("(", replace(slope, order=2)), number(-1, span))
+    if not variable.subscripts and has_op([typed], "^", "/"):
+        curvature = op("^", op("(", replace(slope, order=2)), number(-1, variable.span))
         yield "=", difference(variable, op("*", *new[:1], curvature, slope))
 
 
-def _best(variable: Name, objective: Node, model: object, typed: Node) -> Optimum:
+def _best(variable: Name, objective: Node, model: Model | None, typed: Node) -> Optimum:
     """Over one entry; or over those that the formula numbers, along the problem's equations."""
-    sense = getattr(getattr(model, "problem", None), "sense", 1)
-    equations = [c for c in getattr(model, "constraints", ()) if c.is_equation]
-    others = {
-        p: None for n in symbols_in(typed) for p in n.subscripts if p not in variable.subscripts
-    }
-    partners = [replace(variable, subscripts=(part,)) for part in others][: bool(equations)]
-    held = [c.with_body(relation(c.slack, "=", op("held", c.slack))) for c in equations if partners]
-    return Optimum(
-        variable.span,
-        "argmin" if sense > 0 else "argmax",
-        (op("row", variable, *partners), *held),
-        objective,
-    )
+    others = (p for n in symbols_in(typed) for p in n.subscripts if p not in variable.subscripts)
+    held = held_equations(model) if model else []
+    partners = [replace(variable, subscripts=(part,)) for part in others][: bool(held)]
+    name = "argmax" if model and model.problem.sense < 0 else "argmin"
+    under = (op("row", variable, *partners), *(held if partners else ()))
+    return Optimum(variable.span, name, under, objective)
+
+
+def held_equations(model: Model) -> list[Reduce]:
+    """That the side of each equation keeps the value which it has before a step."""
+    equations = (each for each in model.constraints if each.is_equation)
+    return [c.with_body(relation(c.slack, "=", op("held", c.slack))) for c in equations]
 
 
 def _goals(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ from derive.problem import Spelling
 from derive.semantics.notes.context import Context, Definitions
 from derive.semantics.notes.dependents import dependents_in
 from derive.semantics.notes.expansion import Expander
-from derive.semantics.notes.facts import Fact
 from derive.semantics.notes.probabilities import Joint
 from derive.semantics.notes.symbols import Habits, Symbols
 from derive.semantics.prose import Block
@@ -36,22 +34,17 @@ def bind(
     habits: Habits,
 ) -> Bound:
     """`overrides` stand in the place of the context's definitions of the same names."""
-    offered = ChainMap(dict(overrides), context.definitions)  # type: ignore[arg-type]
-    expander = Expander(context, offered, renames)
+    expander = Expander(context, context.offering(overrides), renames)
     expanded = [expander.expanded(each) for each in statements]
     definitions = expander.reached(*expanded)
     dependents = dependents_in(expanded, definitions, block)
     joints = _joints([*expanded, *(each.body for each in definitions)])
     if dependents or joints:
-        expander = Expander(context, offered.new_child(dependents), renames)  # type: ignore[arg-type]
+        expander = Expander(context, context.offering({**overrides, **dependents}), renames)
         expander.joints = joints
         expanded = [expander.expanded(each) for each in statements]
         definitions = expander.reached(*expanded)
-
-    def is_near(fact: Fact) -> bool:
-        return fact.block.section == block.section
-
-    symbols = Symbols(expanded, definitions, context, habits, is_near)
+    symbols = Symbols(expanded, definitions, context, habits, block.section)
     return Bound(tuple(expanded), expander, symbols, bool(dependents))
 
 

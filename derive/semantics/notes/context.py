@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from derive.semantics.notes.facts import Fact
 from derive.semantics.notes.notation import Notation
@@ -76,10 +78,13 @@ class Context:
 
     notation: Notation
     definitions: dict[str, list[Defined]] = field(default_factory=lambda: defaultdict(list))
+    aside: dict[str, list[Defined]] = field(default_factory=dict)
     values: dict[str, list[Defined]] = field(default_factory=lambda: defaultdict(list))
     facts: dict[str, list[Fact]] = field(default_factory=lambda: defaultdict(list))
     ranges: dict[str, Quantifier] = field(default_factory=dict)
-    ranks: dict[Form, int] = field(default_factory=dict)  # as formulas that held have used them
+    ranks: dict[Form, tuple[int, int]] = field(
+        default_factory=dict
+    )  # in formulas that held, and where
     differentiated: list[Name] = field(default_factory=list)  # or optimised over
     occurrences: dict[object, list[Name]] = field(default_factory=dict)  # until the next definition
 
@@ -88,9 +93,26 @@ class Context:
         is_worked = defined.is_value and isinstance(defined.left, Name)
         (self.values if is_worked else self.definitions)[defined.head.name].append(defined)
 
+    def offering(self, others: Definitions) -> Definitions:
+        """The definitions, with these in the place of those of the same names."""
+        return ChainMap[str, Any](dict(others), self.definitions)
+
     def forget(self, name: str) -> None:
         self.occurrences.clear()
         self.definitions[name] = []
+
+    @contextmanager
+    def without(self, names: Collection[str]) -> Iterator[None]:
+        """For a while, the definitions of these names are only in `aside`."""
+        self.aside = {name: self.definitions.pop(name) for name in sorted(names)}
+        self.occurrences.clear()
+        try:
+            yield
+        finally:
+            for name, earlier in self.aside.items():
+                self.definitions[name][:0] = earlier
+            self.aside = {}
+            self.occurrences.clear()
 
     def declare(self, facts: Sequence[Fact]) -> None:
         for fact in facts:

@@ -22,7 +22,6 @@ from derive.semantics.notes.trees import (
     is_zero,
     literal,
     number,
-    op,
     relation,
     replaced,
     respelled,

@@ -15,10 +15,9 @@ from derive.problem import Spelling
 from derive.semantics.definitions import Definition
 from derive.semantics.notes import conventional
 from derive.semantics.notes.context import Context, Defined, Definitions
-from derive.semantics.notes.probabilities import Joint, events_of, with_events
+from derive.semantics.notes.probabilities import Joint, with_events
 from derive.semantics.notes.trees import (
     bare,
-    has_derivative,
     literal,
     number,
     op,
@@ -131,6 +130,8 @@ class Expander:
                 return 1
             if is_call and not is_alike and (each in self.open or not each.parameters):
                 return 9
+            if is_call and not is_alike and any(n.name == use.name for n in each.body.symbols):
+                return 9  # f is made of the f_i
             return 2 - is_alike - bool(fixed and is_alike)
 
         ranked = [(distance(each), each) for each in self.offered.get(use.name, ())[:-9:-1]]

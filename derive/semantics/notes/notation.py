@@ -159,7 +159,7 @@ def _constants(blocks: Sequence[Block]) -> Iterator[tuple[Name, str]]:
     for block in blocks:
         nodes = [clause.node for clause in block.parsed.clauses]
         if len(nodes) == 1 and isinstance(nodes[0], Name) and block.after.startswith("-"):
-            words = " ".join(block.after.lstrip("- ").split()[:2])
+            words = " ".join(block.after.lstrip("- ").replace("-", " ").split()[:2])
             yield from (
                 (nodes[0], each) for each in stances_in(words) & {"smooth", "strongly_convex"}
             )

@@ -191,7 +191,8 @@ class Joint:
 
     def probability(self, node: Node) -> Node:
         asked, given = events_of(node)
-        if len(self.values) > 5 or not all(each.is_understood for each in (*asked, *given)):
+        is_known = all(e.is_understood and e.variable in self.values for e in (*asked, *given))
+        if len(self.values) > 5 or not is_known:
             return Op(node.span, "restriction", (node,))
         head = node.children[0]
         return Op(node.span, "/", (self.marginal(head, given + asked), self.marginal(head, given)))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from derive.errors import InputError, Notice
 from derive.semantics.declarations import declarations_in
-from derive.semantics.notes.context import Context
+from derive.semantics.notes.context import Context, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.trees import bare, for_all, links_of, literal, op, symbols_in
 from derive.semantics.prose import Block
@@ -47,13 +46,13 @@ def occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str] =
     """The undefined symbols in the nodes, and in the definitions that they use."""
     key = *nodes, frozenset(name for name in hidden if context.definitions.get(name))
     if key not in context.occurrences:
-        context.occurrences[key] = _occurrences(nodes, context, hidden)
+        context.occurrences[key] = occurrences_under(nodes, context, dict.fromkeys(hidden, ()))
     return context.occurrences[key]
 
 
-def _occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str]) -> list[Name]:
-    offered = ChainMap(dict.fromkeys(hidden, ()), context.definitions)  # type: ignore[arg-type]
-    expander = Expander(context, offered, {})
+def occurrences_under(nodes: Sequence[Node], context: Context, others: Definitions) -> list[Name]:
+    """Likewise, with `others` in the place of the context's definitions of their names."""
+    expander = Expander(context, context.offering(others), {})
     expanded = [expander.expanded(each) for each in nodes]
     reached = expander.reached(*expanded)
     every = [*expanded, *(each.body for each in reached)]

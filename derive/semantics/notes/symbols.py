@@ -6,7 +6,7 @@ if x_i is a sample and x a new point.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from derive.semantics.notes.context import Context, Form
 from derive.semantics.notes.facts import Fact, Traits
 from derive.semantics.notes.ranks import Costs, RankSearch
 from derive.semantics.notes.trees import (
+    bare,
     literal,
     number,
     relation,
@@ -57,7 +58,7 @@ class Habits:
 
 
 class Symbols:
-    """`statements` and `definitions` are expanded. `is_near` tells this passage's facts."""
+    """`statements` and `definitions` are expanded. They stand in this `section`."""
 
     def __init__(
         self,
@@ -65,9 +66,9 @@ class Symbols:
         definitions: Sequence[Definition],
         context: Context,
         habits: Habits,
-        is_near: Callable[[Fact], bool],
+        section: int,
     ) -> None:
-        self.context, self.habits = context, habits
+        self.context, self.habits, self.section = context, habits, section
         self.statements, self.all_definitions = statements, definitions
         self.nodes = [*statements, *(relation(d.head, "=", d.body) for d in definitions)]
         self.parts = [each for node in self.nodes for each in walk(node)]
@@ -82,7 +83,7 @@ class Symbols:
         known = (
             f for name in {u.name for u in self.uses} for f in context.facts.get(name, ())[-12:]
         )
-        self.facts = [f for f in known if not habits.is_local or is_near(f)]
+        self.facts = [f for f in known if self.counts(f.block.section)]
         self.facts.sort(key=lambda fact: -fact.block.parsed.formula.span.start)
         self._find_indices()
         self.forms: dict[int, tuple[Name, Form, tuple[Node, ...]]] = {}
@@ -92,6 +93,10 @@ class Symbols:
             self.siblings.setdefault(form[0], set()).add(form)
         self.ranks = RankSearch(self.choice, habits.by_entries).ranks(self.nodes)
         self.definitions = self._without_circles()
+
+    def counts(self, section: int) -> bool:
+        """Whether what that section says of a letter is taken."""
+        return section == self.section or not self.habits.is_local
 
     def _find_indices(self) -> None:
         stated = [each for each in self.parts if isinstance(each, Quantifier)]
@@ -192,8 +197,10 @@ class Symbols:
             for fact in self.facts
             if fact.name.name == name.name and not fact.name.subscripts
         )
+        targets = (by for each in self.parts if isinstance(each, Derivative) for by in each.by)
+        is_array = is_array or any(by == bare(name) for by in targets)
         is_number = (name.name, True) not in arrays and name.spelling.font not in BOLD
-        is_entry = len(name.subscripts) == 1 + name.name[0].isupper() and not name.raised
+        is_entry = len(name.subscripts) == 1 + name.name[:1].isupper() and not name.raised
         return name.name in self.bare and is_array and is_number and is_entry and literal(part) != 0
 
     def choice(self, node: Node) -> tuple[Hashable, Costs]:
@@ -217,7 +224,7 @@ class Symbols:
 
     def _costs(self, name: Name, form: Form) -> Costs:
         self.costed.add(form)
-        (text, count, raised), is_capital = form, name.name[0].isupper()
+        (text, count, raised), is_capital = form, name.name[:1].isupper()
         if not count and (text in self.sizes or text in self.running or text in self.bound):
             if (text, False) not in self.context.notation.arrays:
                 return 0, 9, 9
@@ -225,7 +232,10 @@ class Symbols:
         for fact in (each for each in facts if each.sizes is not None):
             rank = self.form(fact.name)[0][1] + len(fact.sizes or ()) - count
             if 0 <= rank <= 2 and (count or not fact.name.subscripts):
-                return tuple(9.0 * (k != rank) for k in range(3))  # type: ignore[return-value]
+                stated = [9.0 * (k != rank) for k in range(3)]
+                if count == len(fact.sizes or ()) == 1 and not fact.name.subscripts:
+                    stated[1] = 1.0  # beside x in R^n, x_i may be a sample
+                return stated[0], stated[1], stated[2]
         costs = [0, 1.5, 0.5] if is_capital and not count else [0, 0.5, 2 if is_capital else 4]
         if name.spelling.font in BOLD:
             costs = [1.0 if count else 4.0, *([1, 0] if is_capital and count < 2 else [0, 3])]
@@ -242,8 +252,9 @@ class Symbols:
             ]
             costs[min(2, max(longer))] = 0
         likely = [f.rank for f in facts if f.rank is not None and self.form(f.name)[0][1] == count]
+        if form in self.context.ranks and self.counts(self.context.ranks[form][1]):
+            likely.append(self.context.ranks[form][0])
         if not self.habits.is_local:
-            likely += [self.context.ranks[form]] if form in self.context.ranks else []
             costs[0] += 1.0 * (
                 (name.name, bool(count)) in self.context.notation.arrays and count < 2
             )
@@ -293,6 +304,13 @@ class Symbols:
             for other in self.upstream.values():
                 other |= above if key in other else set()
         return found
+
+    @property
+    def telling_ranks(self) -> dict[Form, int]:
+        """Of the symbols that are transposed or stand in a norm, which shows that they are arrays."""
+        operands = (each for part in self.parts for each in args_of(part, "T", "||", "inner")[:2])
+        forms = {self.form(name)[0] for name in symbols_in(*operands)}
+        return {form: self.ranks[form] for form in forms if self.ranks.get(form)}
 
     def facts_of(self, key: Key) -> list[Fact]:
         """The latest first."""

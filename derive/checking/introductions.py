@@ -1,0 +1,186 @@
+"""Whether a link introduces something or claims something, and the definition that it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from derive.checking.claims.intervals import bounded_entry
+from derive.checking.claims.updates import updated
+from derive.checking.decision import decide
+from derive.checking.evidence import Gathered
+from derive.checking.learning import DEFINING, Learner
+from derive.checking.obligations import Claim
+from derive.checking.statements import unreadable_in
+from derive.semantics.notes.context import Defined, is_head, solved_for_head
+from derive.semantics.notes.trees import has_derivative, is_value, is_zero, symbols_in, unbracketed
+from derive.semantics.prose import Block
+from derive.syntax.nodes import Chain, Name, Node, Optimum, args_of, is_op, names_in
+
+NEAR = 4  # paragraphs, within which a second formula for a symbol restates the first
+CUSTOMARY = ("prox", "softmax")
+
+
+class Introductions:
+    def __init__(self, learner: Learner) -> None:
+        self.learner, self.record, self.context = learner, learner.record, learner.context
+
+    def may_introduce(self, claim: Claim, whole: Chain) -> bool:
+        """Whether it is a definition or a condition, unless it turns out to hold."""
+        (left, right), lead = claim.sides, claim.words.lead
+        has_zero = any(map(is_zero, claim.sides))
+        if claim.is_premise and not claim.is_differentiation:
+            return not claim.place or has_zero
+        if claim.is_differentiation and not is_head(unbracketed(right)):
+            return False
+        if isinstance(left, Optimum) and is_op(left.body, "call") and self.is_new(left.body, whole):
+            return True
+        if (has_zero and has_derivative(whole)) or claim.sign in (":=", "=:", "<-"):
+            return True
+        if not claim.place and updated(claim.node):
+            return True
+        if claim.sign != "=":
+            is_bound = len(symbols_in(claim.node)) == 1 and any(map(is_value, claim.sides))
+            is_asked = bool(lead & {"constraint", "subject", "definition"}) and len(whole.ops) < 3
+            return is_bound or is_asked
+        if is_head(unbracketed(right)) and self.is_new(unbracketed(right), whole):
+            return True
+        found = None if claim.place else self.learner.head_of(left, right)
+        if not found:
+            return bool(lead & {"constraint", "subject"}) and len(whole.ops) == 1
+        return self.may_define(found[0], claim)
+
+    def may_define(self, head: Node, claim: Claim) -> bool:
+        known, right = self.learner.known(head), claim.sides[1]
+        if is_value(right):
+            return True
+        if not known and isinstance(head, Name):
+            return not self.is_solved_for(head, claim)
+        if not known:
+            return not claim.is_of_probabilities
+        is_near = known.block.section == claim.block.section
+        is_near = is_near and known.block.paragraph >= claim.block.paragraph - NEAR
+        has_same_symbols = self.learner.symbols(head) == self.learner.symbols(right)
+        return "definition" in claim.words.lead or not (is_near and has_same_symbols)
+
+    def is_solved_for(self, name: Name, claim: Claim) -> bool:
+        """Whether an equation in the same display, or a problem near it, has this unknown."""
+        block, own = claim.block, claim.symbols - self.context.notation.sizes
+        for model in self.record.models[-1:]:
+            is_about = name.name in model.unknowns and own <= model.symbols | model.unknowns
+            if is_about and model.problem.block.section == block.section:
+                return True
+        before = (each.symbols for each in self.record.relations[-3:] if each.block is block)
+        return any(name.name in symbols and own <= symbols for symbols in before)
+
+    def is_new(self, head: Node, whole: Chain) -> bool:
+        """Whether it is undefined, and stands nowhere else in the chain, nor behind it."""
+        if is_op(head, "P") or self.learner.known(head):
+            return False
+        others = [p for p in whole.parts if unbracketed(p) is not head and not unreadable_in(p)]
+        others = [each for each in others if not (isinstance(each, Optimum) and each.body is head)]
+        behind = {name.name for name in names_in(*others)}.union(
+            *map(self.learner.symbols, others),
+            *(each.symbols | each.unknowns for each in self.record.models[-2:]),
+        )
+        return names_in(head)[0].name not in behind
+
+    def can_only_define(self, claim: Claim) -> bool:
+        """Whether one side is a new symbol, of which nothing before has spoken."""
+        if claim.sign != "=" or updated(claim.node) or "likelihood" in claim.words.near:
+            return False
+        if bounded_entry(claim):
+            return False
+        for side, body in (claim.sides, claim.sides[::-1]):
+            head = (solved_for_head(side, body) or (None,))[0]
+            if head is None or is_op(head, "P") or self.learner.known(head):
+                continue
+            name = names_in(head)[0]
+            if self.context.values.get(name.name) and not is_value(body):
+                continue
+            is_customary = name.spelling.mark == "*" or name.spelling.letter.lower() in CUSTOMARY
+            if self.may_be_lagrangian(body) or (is_op(head, "call") and is_customary):
+                continue
+            if name.name.partition("_")[0] not in self.letters_in_use(body):
+                return True
+        return False
+
+    def may_be_lagrangian(self, body: Node) -> bool:
+        has_constraints = any(each.constraints for each in self.record.models[-1:])
+        is_sum = is_op(unbracketed(body), "+", "neg")
+        return isinstance(body, Optimum) or (has_constraints and is_sum)
+
+    def letters_in_use(self, body: Node) -> set[str]:
+        record = self.record
+        spoken = self.learner.symbols(body).union(
+            *(each.symbols for each in record.relations[-12:]),
+            *(each.symbols for each in record.objectives[-4:]),
+            *(each.symbols | each.unknowns for each in record.models[-3:]),
+            (name.name for name in record.signed),
+        )
+        return {each.partition("_")[0] for each in spoken}
+
+    def define(self, chain: Chain, block: Block, links: Sequence[Gathered] = ()) -> bool:
+        """Take `head = body = ...`, or else `... = body = head`, as a definition.
+
+        True if the first link has become one. `links` is the evidence on each, if they were judged.
+        """
+        if updated(chain) and not chain.parts[0].indices:
+            return False
+        if chain.ops[0] in DEFINING and (bodies := self.bodies(chain.parts)):
+            return self.define_first(chain, bodies, block, links)
+        if chain.ops[-1] in DEFINING and (bodies := self.bodies(chain.parts[::-1])):
+            left, body = bodies[0]
+            if self.is_new(left, chain) and not self.is_solution(left, body, chain.ops[-1]):
+                self.learner.define(left, body, block)
+        return False
+
+    def bodies(self, parts: Sequence[Node]) -> list[tuple[Node, Node]]:
+        return [found for part in parts[1:] if (found := self.learner.head_of(parts[0], part))]
+
+    def is_solution(self, left: Node, body: Node, sign: str) -> bool:
+        name = names_in(left)[0].name
+        return sign == "=" and self.record.is_variable(name) and not is_value(body)
+
+    def define_first(
+        self,
+        chain: Chain,
+        bodies: Sequence[tuple[Node, Node]],
+        block: Block,
+        links: Sequence[Gathered],
+    ) -> bool:
+        learner, (left, body), result = self.learner, bodies[0], bodies[-1][1]
+        parameters = {name.name for name in symbols_in(*args_of(left, "call")[1:])}
+        if parameters and not parameters & learner.symbols(body):
+            body = next((b for _, b in bodies if parameters & learner.symbols(b)), body)
+        known = learner.known(left)
+        is_worked = is_value(result) and isinstance(left, Name) and not has_derivative(chain)
+        if is_worked and (known or bodies[1:]):
+            learner.define(left, result, block)
+        if is_value(body) and known:
+            return True
+        if self.is_solution(left, body, chain.ops[0]) and not updated(chain):
+            return False
+        if links and self.restates(left, body, known, links[0]):
+            return False
+        learner.define(left, body, block)
+        verdicts = [decide(each.evidence)[0] for each in links]
+        doubted = [n for n, each in enumerate(verdicts) if n and each == "unchecked"]
+        if doubted and (later := learner.head_of(chain.parts[0], chain.parts[doubted[-1] + 1])):
+            learner.define(*later, block)  # the text goes on with the form that it has reached
+        for edit, trial in ((each.edit, each.trial) for each in links[:1]):
+            if (
+                edit
+                and trial
+                and (own := learner.head_of(*edit.applied(trial.claim.node).children))
+            ):
+                learner.define(*own, block)
+        return True
+
+    def restates(self, left: Node, body: Node, known: Defined | None, found: Gathered) -> bool:
+        """Whether it has held as a claim, and adds nothing to the definitions."""
+        if not found.evidence.holds or found.evidence.role in ("lagrangian", "likelihood"):
+            return False
+        if not known:
+            return names_in(left)[0].name in self.learner.symbols(body)
+        is_identity = found.trial and not found.trial.is_moved and not found.assuming
+        return not (is_identity and self.learner.is_as_fine(body, known))
