@@ -11,7 +11,6 @@ ORDERINGS = 720  # of the bound indices of one term
 AXES = 4  # of one symbol
 CONSTRAINTS = 200
 SYMBOLS = 200
-CHECK_SECONDS = 10.0
 CHECKED_NODES = 20_000  # of one claim, with its definitions
 CHECKED_ENTRIES = 2_000  # of one symbol, on the instances that test a formula
 INCLUDED_FILES = 200

@@ -24,6 +24,7 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.trees import has_derivative, has_op
+from derive.syntax.nodes import Optimum
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
 BINDING = 4  # steps for each node that is bound
@@ -94,7 +95,11 @@ class _Examination:
     def discharges(self, obligation: Obligation) -> bool:
         failed: list[Failure] = []
         ambiguities: set[str] = set()
-        if obligation.is_solved and obligation.role in SEARCHING and not self.has_searched:
+        is_conjugate = bool(self.claim.premises) and isinstance(
+            self.claim.node.children[0], Optimum
+        )
+        is_long = is_conjugate or (obligation.is_solved and obligation.role in SEARCHING)
+        if is_long and not self.has_searched:
             self.budget.steps, self.has_searched = self.budget.steps + limits.SOLVING_STEPS, True
         for bound in self.bounds(obligation, ambiguities):
             for reading in readings_of(self.claim, obligation, bound.symbols, ambiguities):

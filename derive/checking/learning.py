@@ -116,7 +116,7 @@ class Learner:
         if "orthogonal" in block.facts and len(names) == 2:
             words = message("checking.orthogonal", one=typed[0], other=typed[1])
             self.relation(relation(op("inner", *names), "=", 0), (), block, "fact", words)
-        if "matrix" in block.facts or (names[0].name[0].isupper() and not names[0].subscripts):
+        if "matrix" in block.facts or (names[0].name[:1].isupper() and not names[0].subscripts):
             mentioned["matrix"] = names[0]
         roles = {"eigenvector", "eigenvalue"} & block.facts
         mentioned |= dict.fromkeys(roles, names[0])

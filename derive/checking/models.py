@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -37,6 +37,8 @@ from derive.syntax.nodes import (
     names_in,
     walk,
 )
+
+SYMMETRIC = frozenset(["symmetric", "semidefinite", "definite"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,18 +152,22 @@ class Model:
     def traits(self) -> dict[str, Traits]:
         found = {}
         for each in (*(own.statement for own in self.constraints), *self.domain):
-            link = each.children[-1]
-            assert isinstance(link, Chain)
-            if link.ops[0][:4] in ("succ", "prec"):
+            link = each.body
+            if isinstance(link, Chain) and link.ops[0].startswith(("succ", "prec")):
                 kind = "symmetric" if link.ops[0].endswith("eq") else "definite"
-                found |= {
-                    n.name: of_kind(kind)
-                    for n in link.parts
-                    if isinstance(n, Name) and n.name in self.variables
-                }
-        return found | {
-            c.multiplier.name: of_kind("symmetric") for c in self.constraints if c.is_conic
-        }
+                own = (n.name for n in link.parts if isinstance(n, Name))
+                found |= dict.fromkeys(self.variables.intersection(own), of_kind(kind))
+        for constraint in self.constraints:
+            sides = (self.is_symmetric(side, found) for side in constraint.link.parts)
+            if constraint.is_conic or all(sides):
+                found[constraint.multiplier.name] = of_kind("symmetric")
+        return found
+
+    def is_symmetric(self, node: Node, traits: Mapping[str, Traits]) -> bool:
+        if not isinstance(node, Name) or node.subscripts:
+            return False
+        known = [fact.traits for fact in self.context.facts.get(node.name, ())]
+        return any(each.kinds & SYMMETRIC for each in (*known, traits.get(node.name, Traits())))
 
     def lagrangian(self, multiplier: Callable[[int], Node | None]) -> Node:
         """Of the problem as a minimum, with the terms of the constraints that have a multiplier."""
@@ -178,13 +184,8 @@ class Model:
         found = []
         for each in self.problem.variables:
             slope: Node = Derivative(whole.span, whole, (each,))
-            kinds = self.traits.get(each.name, Traits()).kinds.union(
-                *(f.traits.kinds for f in self.context.facts.get(each.name, ()))
-            )
-            is_symmetric = kinds & {"symmetric", "semidefinite", "definite"} and not each.subscripts
-            found.append(
-                for_all(relation(op("symmetric", slope) if is_symmetric else slope, "=", 0))
-            )
+            slope = op("symmetric", slope) if self.is_symmetric(each, self.traits) else slope
+            found.append(for_all(relation(slope, "=", 0)))
         return tuple(found)
 
     @cached_property
@@ -210,9 +211,18 @@ class Model:
         )
         return (*self.feasibility, *signs)
 
+    @cached_property
+    def without_features(self) -> Definitions:
+        """If it has no feature map, a kernel that the text brings in later is the inner product."""
+        names = {each.spelling.letter for each in names_in(*self.nodes, *self.expanded)}
+        if names & {*conventions.FEATURE_MAPS, *conventions.KERNELS[:1]}:
+            return {}
+        head, point = (symbol(x, self.nodes[0].span) for x in (conventions.FEATURE_MAPS[0], "u"))
+        return {head.name: [Defined(op("call", head, point), point, self.problem.block)]}
+
     def definitions(self, naming: Naming) -> Definitions:
         """Each of the text's multipliers is a multiple of ours."""
-        found = dict(self.frozen)
+        found = {**self.frozen, **self.without_features}
         for k, (use, factor) in naming.items():
             own = self.constraints[k].multiplier
             head = Name(use.span, use.spelling, own.subscripts, use.raised and bool(own.subscripts))

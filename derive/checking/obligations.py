@@ -104,6 +104,7 @@ class Obligation:
     habits: Habits = field(default_factory=Habits)
     variables: frozenset[str] = frozenset()  # if the hypotheses say that these are optimal
     optimum: Optimum | None = None  # to be solved, in the place of hypotheses
+    is_kinked: bool = False  # the hypotheses are the stationarity of a function with kinks
     is_solved: bool = False  # optima in the goals are searched for
     may_be_tight: bool = True  # an inequality that holds with equality is borne out
     assuming: tuple[str, ...] = ()

@@ -54,7 +54,11 @@ def conditioned(
     links = ("if", "and") if after and after[0].link == "if" else ()
     grounds = list(takewhile(lambda each: each.link in links, after))
     grounds += [each for each in after[:1] if not each.link and restricts(each.node)]
-    grounds += before[-1:] if statement.link in ARROWS else ()
+    is_before_arrow = any(each.link in ARROWS for each in after[:1])
+    if statement.link in ARROWS:
+        grounds += before[-1:]
+    elif before[1:] and before[-1].link == "implies" and not is_before_arrow:
+        grounds += before[-2:-1] if _is_in_the_row_of(statement, before[-1]) else ()
     premises = [test for each in grounds for test in _tests(each, context)]
     on_indices = [each for each in (*premises, *template.cases) if restricts(each.body)]
     is_premise = statement.link in ("if", "where", "subject to")
@@ -68,9 +72,15 @@ def conditioned(
         premises=tuple(each for each in premises if each not in on_indices),
         cases=tuple(each for each in template.cases if not _is_on_indices(each, context)),
         converse=premises[-1] if statement.link == "iff" and len(premises) == 1 else None,
-        is_premise=is_premise or any(each.link in ARROWS for each in after[:1]),
+        is_premise=is_premise or is_before_arrow,
         chain=node,
     )
+
+
+def _is_in_the_row_of(statement: Statement, earlier: Statement) -> bool:
+    """As the second conclusion of `a => b, c` is."""
+    span = statement.node.span
+    return "\\\\" not in span.source.text[earlier.node.span.end : span.start]
 
 
 def _tests(statement: Statement, context: Context) -> Iterator[Reduce]:

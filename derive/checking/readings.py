@@ -10,7 +10,7 @@ from derive.evaluation.compiler import Reading
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.symbols import Habits, Symbols
 from derive.semantics.notes.trees import has_op
-from derive.syntax.nodes import Chain, Optimum, is_op
+from derive.syntax.nodes import Chain, Optimum, is_op, walk
 
 
 def other_habits(
@@ -42,7 +42,7 @@ def readings_of(
             or bool(obligation.variables)
         ),
         is_independent="independent" in words.near,
-        is_solved=obligation.is_solved,
+        is_solved=obligation.is_solved or _is_conjugate(claim),
         is_stacked=bool(obligation.hypotheses and symbols.stacks),
     )
     yield first
@@ -66,10 +66,16 @@ def readings_of(
         yield replace(stacked, is_solved=True, is_convex=True)
 
 
+def _is_conjugate(claim: Claim) -> bool:
+    """Whether it gives the value of an optimum, which no sample of points would show."""
+    has_optimum = [any(isinstance(e, Optimum) for e in walk(side)) for side in claim.sides]
+    return claim.sign == "=" and has_optimum == [True, False] and bool(claim.premises)
+
+
 def _columns(symbols: Symbols) -> list[frozenset[bool]]:
     """Whether a capital with one index, or a small letter, or each, is a column of a matrix."""
     whole = {symbols.key(use) for use in symbols.uses if not symbols.form(use)[1]}
     whole |= {key for pair in symbols.stacks.items() for key in pair}
     own = (u for u in symbols.uses if len(symbols.form(u)[1]) == 1 and symbols.key(u)[1] == 2)
-    cases = {use.name[0].isupper() for use in own if symbols.key(use) in whole}
+    cases = {use.name[:1].isupper() for use in own if symbols.key(use) in whole}
     return [frozenset(each) for each in ({True}, {False}, {True, False}) if each <= cases]

@@ -80,6 +80,11 @@ class Record:
     signed: list[Name] = field(default_factory=list)  # since the last problem, as in α >= 0
     instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses
 
+    def is_dual_of_last(self, model: Model) -> bool:
+        """Whether it has data of the last problem, and none of its variables."""
+        last = self.models[-1:]
+        return any(model.symbols & m.symbols and not model.symbols & m.variables for m in last)
+
     def spoken(self) -> set[str]:
         """The symbols of the last problems, and those that have a definition."""
         defined = {name for name, own in self.context.definitions.items() if own}

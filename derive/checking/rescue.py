@@ -42,9 +42,10 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
             numbers,
         )
         latex = ", ".join(f"{symbols.free[key].spelling.latex} > 0" for key in needed)
-        is_about_signs = (
-            bool(_under_kinks(trial) & set(needed)) and not set(needed) <= symbols.weights
-        )
+        is_lone = len(symbols.free) == 1
+        is_about_signs = bool(_under_kinks(trial) & set(needed))
+        is_about_signs = is_about_signs and (is_lone or not set(needed) <= symbols.weights)
+        is_open = is_open and not (is_about_signs and is_lone)
         is_weight = set(needed) <= symbols.weights or not is_inequality or len(symbols.free) > 2
         return Rescue(latex, is_open and is_weight and not is_about_signs, latex, is_likely=is_open)
     is_smooth = not is_inequality and not _under_kinks(trial)
@@ -91,9 +92,7 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
         for kind, fact in ("symmetric", "{0} = {0}^T"), ("definite", r"{0} \succ 0"):
             latex = ", ".join(fact.format(free[key].spelling.latex) for key in own if key in free)
             traits: dict[Hashable, Traits] = dict.fromkeys(own, of_kind(kind))
-            is_likely = set(own) <= trial.compiler.forms or not (
-                set(own) & symbols.transposed or trial.claim.is_differentiation and _is_layer(trial)
-            )
+            is_likely = _may_be_symmetric(set(own), trial)
             yield Rescue(latex, list(own) == trial.forms, latex, traits, is_likely)
     for key in list(free)[:SYMBOLS]:
         for each in _of_one_symbol(key, free[key], key in labels and has_logarithm, key in squares):
@@ -102,9 +101,15 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
             yield replace(each, is_likely=is_label) if is_of_labels else each
 
 
-def _is_layer(trial: Trial) -> bool:
-    """Whether its definitions need no square matrix, so that only the claim has made one square."""
-    return bool(trial.symbols.definitions) and not trial.compiler.forms
+def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
+    """Whether words that were not understood may have said so."""
+    symbols, claim = trial.symbols, trial.claim
+    if matrices <= trial.compiler.forms:
+        return True
+    is_of_a_layer = claim.is_differentiation and symbols.definitions and not trial.compiler.forms
+    if matrices & symbols.transposed or is_of_a_layer:
+        return False
+    return len(matrices) == 1 or "symmetric" in claim.words.passage
 
 
 def _labels(trial: Trial) -> set[Key]:

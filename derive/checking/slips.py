@@ -39,7 +39,9 @@ class Failure:
 
     @property
     def is_degenerate(self) -> bool:
-        """A side that is always 0 shows a definition that was missed, rather than a slip."""
+        """A side that is always 0 shows a definition that was missed, and so does a loose size."""
+        if self.trial and self.trial.has_loose_size:
+            return True
         if not self.trial or not self.frame or not isinstance(self.trial.claim.node, Chain):
             return False
         goal, typed = self.trial.goals[0], self.trial.statements[0].children[-1].children

@@ -53,7 +53,7 @@ def worded_optimum(node: Node, block: Block) -> Optimum | None:
 
 def may_constrain(statements: Sequence[Statement], block: Block) -> bool:
     """With no "subject to", `L = ...` defines something."""
-    if not statements or "subject" in block.cues or statements[0].link == "subject to":
+    if not statements or "subject" in cues_in(block.before) or statements[0].link == "subject to":
         return True
     node = statements[0].node
     is_equation = isinstance(node, Chain) and node.ops[0] in DEFINING

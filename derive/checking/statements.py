@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from derive.semantics.declarations import declarations_in
 from derive.semantics.notes.desugaring import desugared
 from derive.semantics.notes.notation import Notation
-from derive.semantics.notes.trees import op
+from derive.semantics.notes.trees import op, relation
 from derive.semantics.prose import Block
 from derive.semantics.statements import Standing, Statement, statements_in
 from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, Unreadable, args_of, walk
@@ -22,6 +24,18 @@ def typed_statements(block: Block) -> list[Statement]:
     ]
     clauses = [replace(each, node=_readable_part(each.node)) for each in clauses]
     return list(statements_in([(block, Standing.WHERE, clauses)], set()))
+
+
+def with_tables(blocks: Sequence[Block], typed: list[list[Statement]]) -> list[list[Statement]]:
+    """In a table of symbols, a cell with a set declares the symbol in the cell before it."""
+    for k, (one, other) in enumerate(pairwise(blocks)):
+        start, end = one.parsed.formula.span, other.parsed.formula.span
+        is_next_cell = start.source.text[start.end : end.start].strip() in ("&", "|")
+        if is_next_cell and len(typed[k]) == 1 and typed[k + 1]:
+            member = relation(typed[k][0].node, "in", typed[k + 1][0].node)
+            if declarations_in(member):
+                typed[k] = [replace(typed[k][0], node=member)]
+    return typed
 
 
 def with_meaning(statement: Statement, notation: Notation) -> Statement:
@@ -53,8 +67,10 @@ def _with_maps(clauses: tuple[Clause, ...]) -> Iterator[Clause]:
 
 
 def _split_at_arrows(clause: Clause) -> list[Clause]:
-    """`a = b -> c = d` is two statements."""
+    """`a = b -> c = d` is two statements, and `w -> w - g` an update."""
     node = clause.node
+    if isinstance(node, Chain) and node.ops[0] == "->" and node.parts[0] in node.parts[1].symbols:
+        return [replace(clause, node=replace(node, ops=("<-", *node.ops[1:])))]
     if not isinstance(node, Chain) or "->" not in node.ops[1:-1]:
         return [clause]
     k = node.ops.index("->", 1)

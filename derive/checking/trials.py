@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -33,11 +33,12 @@ from derive.evaluation.sizes import Lengths
 from derive.semantics.notes.binding import Bound, bind
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Habits, Key
-from derive.semantics.notes.trees import has_op, literal
+from derive.semantics.notes.trees import has_derivative, has_op, literal
 from derive.syntax.nodes import Derivative, Name, Node, Op, Optimum, Piecewise, Reduce, args_of
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
 SHRINKING = 0.6
+ROUNDINGS = (0.3, 0.04, 4e-3, 4e-4)
 LARGE, MANY = (24, 2, 3), (8, 2, 2)
 PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
 OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
@@ -114,6 +115,25 @@ class Trial:
         )
 
     @cached_property
+    def has_loose_size(self) -> bool:
+        """Whether a size stands as a number and counts nothing, beside an axis with no name."""
+        sizes, symbols = self.compiler.sizes, self.symbols
+        named = {sizes.resolved(sizes.unknown(n)): n for n in symbols.sizes if n in sizes.unknowns}
+        axes = {sizes.resolved(a) for each in self.compiler.table.values() for a in each.axes}
+        counted = axes | {*map(sizes.resolved, sizes.summed)}
+        letters = {use.name for use in symbols.uses if not use.subscripts}
+        letters = letters & symbols.context.notation.sizes - {
+            named[a] for a in counted & named.keys()
+        }
+        return bool(letters and axes - named.keys()) and self.obligation.role == "dual"
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        """Whether its instances are optima that were found with the kinks rounded."""
+        is_optimal = self.obligation.is_kinked and self.hypotheses
+        return self.has_kink and bool(self.is_searched or is_optimal)
+
+    @cached_property
     def tolerance(self) -> Tolerance:
         sign, parts = self.goals[0].sign, self.symbols.parts
         return tolerance_for(
@@ -121,7 +141,7 @@ class Trial:
             self.statements[0],
             parts,
             self.is_moved,
-            self.is_searched and (ROUNDED if self.has_kink else SEARCHED),
+            ROUNDED if self.is_rounded else SEARCHED if self.is_searched else None,
         )
 
     @cached_property
@@ -170,7 +190,8 @@ class Trial:
             self.frames[key] = Frame(instance, self.budget) if instance.is_valid.any() else None
         return self.frames[key]
 
-    def residuals(self, frame: Frame) -> Any:
+    def residuals(self, frame: Frame, smoothing: float = 0) -> Any:
+        frame.smoothing = smoothing
         return side_by_side([each.residuals(frame) for each in self.hypotheses])
 
     def moved(self, instance: Instance) -> Instance:
@@ -188,12 +209,17 @@ class Trial:
 
     def onto_hypotheses(self, instance: Instance) -> Instance:
         """A problem is solved for its data as drawn. Only if few have an optimum do they move."""
-        is_problem = self.has_multipliers
+        is_problem = self.has_multipliers or self.obligation.is_kinked
         budget = Budget(limits.SOLVING_STEPS if is_problem else limits.CHECKING_STEPS // 3)
         start = budget.steps
         try:
+            if self.obligation.is_kinked:
+                return self.through_roundings(instance, budget)
             if self.obligation.variables:
                 found = move_onto(instance, self.residuals, budget, self.is_unknown)
+                if found.is_valid.sum() <= 2 and is_problem:
+                    found = self.with_feasible_data(instance, budget)
+                    found = move_onto(found, self.residuals, budget, self.is_unknown)
                 if found.is_valid.sum() > 2:
                     return found
             return move_onto(instance, self.residuals, budget, self.mobility)
@@ -202,9 +228,29 @@ class Trial:
         finally:
             self.budget.steps -= (start - budget.steps) // (8 if is_problem else 1)
 
+    def with_feasible_data(self, instance: Instance, budget: Budget) -> Instance:
+        """With multipliers of 0, complementarity is feasibility."""
+        pairs = zip(self.hypotheses, self.bound.statements, strict=False)
+        constraints = [each for each, node in pairs if not has_derivative(node)]
+        multipliers = {key: raw for key, raw in instance.raw.items() if _is_multiplier(key)}
+        found = move_onto(
+            instance.with_raw({key: 0 * raw for key, raw in multipliers.items()}),
+            lambda frame: side_by_side([each.residuals(frame) for each in constraints]),
+            budget,
+            lambda key: 0.0 if key in multipliers else self.mobility(key),
+        )
+        return found.with_raw(multipliers)
+
+    def through_roundings(self, instance: Instance, budget: Budget) -> Instance:
+        """Stationarity at a kink is the limit of that with the kink rounded."""
+        for smoothing in ROUNDINGS:
+            residuals = partial(self.residuals, smoothing=smoothing)
+            instance = move_onto(instance, residuals, budget, self.is_unknown)
+        return instance
+
     def is_unknown(self, key: Hashable) -> bool:
-        name = key[0] if isinstance(key, tuple) else ""
-        return name in self.obligation.variables or str(name).startswith("multiplier ")
+        is_variable = isinstance(key, tuple) and key[0] in self.obligation.variables
+        return is_variable or _is_multiplier(key)
 
     def mobility(self, key: Hashable) -> float:
         """If data moved as freely as variables, they would shrink to where all is trivial."""
@@ -363,6 +409,10 @@ class Trial:
             self.budget,
         )
         return [(other, self.on(other, goals))] if other.instance.is_valid.any() else []
+
+
+def _is_multiplier(key: Hashable) -> bool:
+    return isinstance(key, tuple) and str(key[0]).startswith("multiplier ")
 
 
 def _outcome(results: Sequence[tuple[Frame, Compared]], failed: int) -> Outcome:

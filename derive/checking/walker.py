@@ -22,7 +22,13 @@ from derive.checking.stated_problems import (
     optimum_in,
     worded_optimum,
 )
-from derive.checking.statements import continued, typed_statements, unreadable_in, with_meaning
+from derive.checking.statements import (
+    continued,
+    typed_statements,
+    unreadable_in,
+    with_meaning,
+    with_tables,
+)
 from derive.checking.words import words_of
 from derive.errors import Notice
 from derive.evaluation.conditions import SIGNS
@@ -68,7 +74,7 @@ def _judge(claim: Claim) -> Gathered:
 class Walker:
     def __init__(self, blocks: Sequence[Block], directions: Directions) -> None:
         self.blocks, self.directions = blocks, directions
-        typed = [typed_statements(block) for block in blocks]
+        typed = with_tables(blocks, [typed_statements(block) for block in blocks])
         self.notation = Notation([each.node for own in typed for each in own], blocks)
         self.statements = [[with_meaning(each, self.notation) for each in own] for own in typed]
         self.record = record_for(blocks, self.statements, self.notation)
@@ -207,7 +213,8 @@ class Walker:
         found = _judge(claim) if model.problem.is_whole else _given()
         if decide(found.evidence)[0] in ("given", "unchecked"):
             found = _given("problem")
-        if found.evidence.role == "dual" and self.record.models:
+        is_announced = "dual" in claim.words.lead and self.record.is_dual_of_last(model)
+        if self.record.models and (found.evidence.role == "dual" or is_announced):
             self.record.models.insert(-1, model)  # the text goes on to speak of the primal
         else:
             problems.adopt(model)

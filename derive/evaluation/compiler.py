@@ -145,7 +145,7 @@ class Compiler:
         return Entry(symbol, (None,) * skipped + indices)
 
     def is_column(self, name: Name, count: int, rank: int) -> bool:
-        return (count, rank) == (1, 2) and name.name[0].isupper() in self.reading.columns
+        return (count, rank) == (1, 2) and name.name[:1].isupper() in self.reading.columns
 
     @cached_property
     def stacked(self) -> dict[Key, Key]:

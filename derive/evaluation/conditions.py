@@ -93,19 +93,22 @@ def _indicator(compiler: Compiler, node: Op, scope: Scope) -> Term:
 
 
 def _cases(compiler: Compiler, node: Piecewise, scope: Scope) -> Term:
-    """Where no case applies it is NaN."""
+    """Where no case applies it is NaN. With no "otherwise", cases that overlap must agree."""
     found = fixed(np.nan)
+    is_ordered = not node.conditions[-1].args
     for value, tests in zip(node.values[::-1], node.conditions[::-1], strict=True):
         own, rest = aligned(compiler, compiler.term(value, scope), found)
-        found = _either(all_hold(compiler, tests.args, scope), own, rest)
+        found = _either(all_hold(compiler, tests.args, scope), own, rest, is_ordered)
     return found
 
 
-def _either(holds: Term, one: Term, other: Term) -> Term:
+def _either(holds: Term, one: Term, other: Term, is_ordered: bool) -> Term:
     shape = max(one, other, key=lambda term: len(term.axes)).shape
 
     def rule(frame: Frame) -> Any:
-        return np.where(holds(frame), one(frame), other(frame))
+        own, rest = one(frame), other(frame)
+        own = own if is_ordered else np.where(np.isfinite(rest), (own + rest) / 2, own)
+        return np.where(holds(frame), own, rest)
 
     return Term(shape, rule)
 

@@ -29,6 +29,7 @@ from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce
 POINTS = (24, 7, 4)  # of each variable, where there are one, two or more
 SOLVES = 16  # for one value
 UNKNOWNS = 24
+AT_A_KINK = 1e-3  # an entry this small would be 0 if kinks were not rounded
 FAR = 1e3  # a point this far out shows that there is no optimum
 ITERATION = 15  # steps, beside those of the terms
 STEP = 1e-6
@@ -88,9 +89,9 @@ def solver_for(compiler: Compiler, problem: Node) -> Callable[[Frame], Instance]
             each.entry.entries(frame)
         values, flat = _solved(search, frame)
         inner = shifted(frame, 0, search.variables, _steps(search, frame, np.nan_to_num(flat)))
-        found = frame.instance.with_raw(
-            {key: frame.instance.raw[key] + step for key, step in inner.nudges.items()}
-        )
+        raw = {key: frame.instance.raw[key] + step for key, step in inner.nudges.items()}
+        least = AT_A_KINK if search.is_kinked else 0
+        found = frame.instance.with_raw({k: v * (np.abs(v) >= least) for k, v in raw.items()})
         found.is_valid = np.isfinite(values) & frame.instance.is_valid
         return found
 
@@ -203,11 +204,9 @@ def _steps(search: Search, frame: Frame, flat: Any) -> list[Any]:
         step = flat[..., start : (start := start + math.prod(shape))].reshape(
             *flat.shape[:-1], *shape
         )
-        is_symmetric = (
-            shape[1:]
-            and "symmetric"
-            in frame.instance.traits.get(each.entry.symbol.key, each.entry.symbol.traits).kinds
-        )
+        symbol = each.entry.symbol
+        kinds = frame.instance.traits.get(symbol.key, symbol.traits).kinds
+        is_symmetric = shape[1:] and kinds & {"symmetric", "definite"}
         found.append(matrices.symmetric(step) if is_symmetric else step)
     return found
 

@@ -12,7 +12,7 @@ from derive.evaluation.faults import ShapeFault
 from derive.evaluation.frames import NUMBER, Frame, Term
 from derive.evaluation.indexing import Scope
 from derive.evaluation.sizes import ONE
-from derive.semantics.notes.trees import unbracketed
+from derive.semantics.notes.trees import symbols_in, unbracketed
 from derive.syntax.nodes import Name, Node, Op
 
 CONDITION = 1e5  # a matrix that is worse counts as singular
@@ -89,11 +89,21 @@ def power(compiler: Compiler, base: Term, exponent: Term) -> Term:
     return Term(square(compiler, base).shape, rule)
 
 
+def _loose_sizes(compiler: Compiler) -> list[str]:
+    """The sizes that stand as numbers, and that no range or declaration has."""
+    symbols = compiler.symbols
+    ends = [each.last for each in symbols.ranges.values() if each.last]
+    ends += [size for fact in symbols.facts for size in fact.sizes or ()]
+    return sorted(symbols.sizes - {name.name for name in symbols_in(*ends)})
+
+
 def _to_number(function: Callable[[Any], Any], is_form: bool = True) -> Rule:
     def rule(compiler: Compiler, node: Op, scope: Scope) -> Term:
         term = square(compiler, compiler.term(node.args[0], scope))
         if is_form:
             note_form(compiler, node.args[0])
+            for size in _loose_sizes(compiler)[:1]:
+                compiler.sizes.suggest(term.shape[0], compiler.sizes.unknown(size), -2)
         return Term(NUMBER, lambda frame: function(term(frame)))
 
     return rule

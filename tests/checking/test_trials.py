@@ -6,7 +6,6 @@ import re
 import pytest
 
 from derive.checking import check_notes
-from derive.checking.notes import tried
 from derive.documents import read_document
 from derive.errors import Source
 
@@ -42,7 +41,7 @@ def page(words, formula):
 
 
 def findings(text):
-    return [finding for _, finding in tried(read_document(Source("notes.md", text)))]
+    return check_notes(Source("notes.md", text)).findings
 
 
 def verdicts(text):

@@ -12,6 +12,7 @@ from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
 from derive.semantics.notes.context import Defined, Definitions
 from derive.semantics.notes.expansion import Expander
+from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.problems import occurrences, occurrences_under
 from derive.semantics.notes.symbols import Habits
 from derive.semantics.notes.trees import (
@@ -20,6 +21,7 @@ from derive.semantics.notes.trees import (
     has_derivative,
     has_op,
     is_value,
+    is_zero,
     number,
     op,
     respelled,
@@ -57,9 +59,12 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         first = replace(first, definitions={each.head.name: () for each in far})
     if tests := [each.body for each in claim.premises if isinstance(each.body, Chain)]:
         blame = Blame.NEVER if any("=" in t.ops for t in tests) else min(first.blame, Blame.SLIP)
-        yield replace(
-            first, goals=lambda node: [for_all(node, (*claim.ranges, *tests))], blame=blame
-        )
+        traits = _structures(tests)
+        tests = [each for each in tests if not _structures([each])]
+        first = replace(first, traits=traits)
+        if {letter for each in tests for letter in each.indices} <= set(claim.node.indices):
+            ranges = (*claim.ranges, *tests)
+            yield replace(first, goals=lambda node: [for_all(node, ranges)], blame=blame)
         first = replace(first, blame=Blame.NEVER)
     if means := first_definitions(claim):
         yield replace(first, blame=Blame.NEVER)
@@ -69,6 +74,13 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
     yield from _with_other_definitions(claim, first, used)
+
+
+def _structures(tests: Sequence[Chain]) -> dict[str, Traits]:
+    """What a premise such as V ≺ 0 says of a matrix, which no random one would meet."""
+    kinds = {"succ": ("definite",), "prec": ("definite", "negative")}
+    pairs = ((each.parts[0], kinds.get(each.ops[0])) for each in tests if is_zero(each.parts[1]))
+    return {name.name: of_kind(*own) for name, own in pairs if own and isinstance(name, Name)}
 
 
 def _under(first: Obligation, definitions: Definitions, blame: Blame = Blame.NEVER) -> Obligation:

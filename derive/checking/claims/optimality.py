@@ -18,6 +18,7 @@ from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
     for_all,
     has_derivative,
+    has_op,
     op,
     relation,
     replaced,
@@ -204,6 +205,8 @@ def _with_naming(
         )
 
     is_solved = model.has_kink and not names & multipliers
+    if model.has_kink and (tests or has_op([claim.node], "sign")):
+        blame = Blame.NEVER  # with its kinks rounded, an optimum has no exact zeros
     first = Obligation(
         goals,
         () if is_solved else model.optimality,
@@ -215,6 +218,7 @@ def _with_naming(
         model.habits,
         model.variables,
         model.problem.optimum if is_solved else None,
+        is_kinked=model.has_kink and not is_solved,
         is_solved=True,
         may_be_tight=bool(renames or tests)
         or not names & model.variables

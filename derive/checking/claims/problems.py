@@ -52,6 +52,7 @@ def _base(model: Model, naming: Naming, role: str, needs_multipliers: bool) -> O
         habits=model.habits,
         variables=model.variables,
         optimum=model.problem.optimum if is_solved else None,
+        is_kinked=model.has_kink and not is_solved,
         is_solved=True,
     )
 

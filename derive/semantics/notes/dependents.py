@@ -56,9 +56,11 @@ def _stale(statements: Sequence[Node], parts: Sequence[Node], graph: Graph) -> s
     if any(is_zero(side) for each in statements for side in each.children[-1].children):
         return set()
     reached: dict[str, bool] = {}
-    for each in (part for part in parts if isinstance(part, Derivative)):
-        body = unbracketed(each.body)
-        if isinstance(body, Name) and body.name in graph:
+    slopes = [(unbracketed(each.body), each) for each in parts if isinstance(each, Derivative)]
+    unknown = ((b.name, each.by) for b, each in slopes if isinstance(b, Name))
+    graph = {name: {n.name for n in symbols_in(*by)} for name, by in unknown} | graph
+    for body, each in slopes:
+        if isinstance(body, Name):
             above = _upstream({body.name}, graph)
             reached[body.name] = reached.get(body.name) or any(
                 n.name in above for n in symbols_in(*each.by)

@@ -170,6 +170,11 @@ class _Desugarer:
         if letters:  # (a_i)_{1 <= i <= n}
             over = Quantifier(node.span, tuple(letters - self.notation.sizes or letters))
             return Reduce(node.span, "array", (over,), (), self.meaning(base))
+        free = [plain_letter(part) for part in parts]
+        if is_op(base, "[") and free[1:] and set(free) <= set(base.indices):  # [a_ij]_{i,j}
+            return Reduce(
+                node.span, "array", (Quantifier(node.span, tuple(free)),), (), self.meaning(base)
+            )
         is_label = any(
             plain_letter(p) and plain_letter(p) not in self.notation.indices for p in parts
         )
@@ -277,7 +282,7 @@ class _Desugarer:
         primes = sum(is_op(each, "prime") for each in walk(scripted))
         if primes and not arguments[1:]:
             return Op(span, "slope", (call, number(primes, span)))
-        if exponent and literal(exponent[0]) == -1 and not head.name[0].isupper():
+        if exponent and literal(exponent[0]) == -1 and not head.name[:1].isupper():
             return replace(call, name="inverse")
         return self.with_scripts(scripted, call)
 

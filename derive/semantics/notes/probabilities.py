@@ -63,7 +63,7 @@ def moment_of(head: Name, bracket: Op, is_value: bool, meaning: Meaning) -> Node
         return Op(span, name if arguments[1:] else "Var", tuple(map(meaning, arguments)))
     if head.name != conventions.EXPECTATION or head.spelling.font == "mathcal" or arguments[1:]:
         return None
-    is_plain = isinstance(arguments[0], Name) and not arguments[0].name[0].isupper()
+    is_plain = isinstance(arguments[0], Name) and not arguments[0].name[:1].isupper()
     is_marked = head.spelling.font in ("mathbb", "mathrm") or bracket.name != "("
     if not is_marked and (is_value or is_plain):
         return None
@@ -132,7 +132,7 @@ def _events(parts: Sequence[Node], meaning: Meaning) -> list[Node]:
             found += _events(several, meaning)
         elif isinstance(base, Name) and [*map(plain_letter, exponent)] == ["c"]:
             found.append(relation(base, "=", 0))
-        elif isinstance(base, Name) and base.spelling.accent == "bar" and base.name[0].isupper():
+        elif isinstance(base, Name) and base.spelling.accent == "bar" and base.name[:1].isupper():
             found.append(relation(respelled(base, accent=""), "=", 0))
         else:
             found.append(meaning(part))
@@ -140,7 +140,7 @@ def _events(parts: Sequence[Node], meaning: Meaning) -> list[Node]:
 
 
 def _are_events(part: Node) -> bool:
-    return is_op(part, "cap") or all(name.name[0].isupper() for name in symbols_in(part))
+    return is_op(part, "cap") or all(name.name[:1].isupper() for name in symbols_in(part))
 
 
 def _probability(
@@ -214,7 +214,7 @@ class Joint:
     def value_of(self, event: Event) -> Node:
         """An event that is negated somewhere has the values 1 and 0."""
         has_literals = any(literal(each) is not None for each in self.values[event.variable])
-        is_event = isinstance(event.value, Name) and event.value.name[0].isupper()
+        is_event = isinstance(event.value, Name) and event.value.name[:1].isupper()
         return number(1, event.value.span) if has_literals and is_event else event.value
 
     def domain(self, variable: str) -> tuple[Node, Node]:

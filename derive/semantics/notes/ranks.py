@@ -213,7 +213,7 @@ class RankSearch:
 def _is_capital(factor: Node) -> bool:
     """A capital before a vector is seldom a number."""
     last = symbols_in(factor)[-1:] if isinstance(factor, Name) or is_op(factor, "T") else []
-    return any(each.name[0].isupper() and not each.subscripts[1:] for each in last)
+    return any(each.name[:1].isupper() and not each.subscripts[1:] for each in last)
 
 
 def _dropped(kind: str) -> Outcome:

@@ -17,6 +17,7 @@ from derive.semantics.notes.facts import Fact, Traits
 from derive.semantics.notes.ranks import Costs, RankSearch
 from derive.semantics.notes.trees import (
     bare,
+    has_op,
     literal,
     number,
     relation,
@@ -128,6 +129,9 @@ class Symbols:
         notation = self.context.notation
         self.sizes = {n.name for n in symbols_in(*ends)} - (moving & notation.indices)
         self.sizes |= (letters & notation.sizes) - notation.indices - self.bound
+        if has_op(self.nodes, "det", "logdet"):  # beside these, a size is the matrix's
+            lone = {use.name for use in self.uses if not use.subscripts}
+            self.sizes |= (lone & notation.sizes) - notation.indices
         self.running = letters - self.sizes
         self.labels = self.running - self.bound if self.habits.as_labels else set()
         self.running -= self.labels
@@ -402,7 +406,7 @@ class Symbols:
         keys, found = {self.key(use) for use in self.uses}, {}
         whole = {self.key(use) for use in self.uses if not self.form(use)[1]}
         for name, rank in keys:
-            other = name[0].swapcase() + name[1:], rank
+            other = name[:1].swapcase() + name[1:], rank
             is_pair = rank and other in keys and ((name, rank) in whole) != (other in whole)
             is_source = other in self.definitions or other in whole
             if is_pair and (name, rank) not in self.definitions and is_source:
