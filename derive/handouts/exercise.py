@@ -11,7 +11,15 @@ from derive.narration.printer import Printer
 from derive.narration.prose import Voice, listed, sentences, tell
 from derive.narration.report import titled
 from derive.narration.sections import descent, duality, kernel, optimality, statement
-from derive_reports.document import Block, Document, Heading, Paragraph, Strong, paragraph
+from derive_reports.document import (
+    Block,
+    Document,
+    Heading,
+    Optimisation,
+    Paragraph,
+    Strong,
+    paragraph,
+)
 
 Question = tuple[Paragraph, Sequence[Block]]  # with its solution
 
@@ -20,7 +28,7 @@ def exercise(voice: Voice, worked: Mapping[str, list[Block]]) -> Document:
     """`worked` has the parts of a worked example, whose data then stand among the questions."""
     derivation = voice.derivation
     general = [(ask, solution) for ask, solution in _questions(voice) if solution]
-    numerical = [(tell("exercise.worked", k), v) for k, v in worked.items() if k != "data"]
+    numerical = [(tell("exercise.worked", k), v) for k, v in worked.items() if _is_asked(k, v)]
     questions = [*general, *numerical]
     asked: list[Block] = [
         paragraph(Strong(f"{k}."), " ", ask) for k, (ask, _) in enumerate(questions, 1)
@@ -39,6 +47,13 @@ def exercise(voice: Voice, worked: Mapping[str, list[Block]]) -> Document:
         title = Heading(message("exercise.heading", "solution", k=k), 2, numbered=False)
         blocks += [title, *_without_headings(solution)]
     return titled(derivation, blocks)
+
+
+def _is_asked(part: str, blocks: Sequence[Block]) -> bool:
+    """The data are given, and a dual that is too long to write out has no solution to show."""
+    if part == "dual":
+        return any(isinstance(block, Optimisation) for block in blocks)
+    return part != "data"
 
 
 def _without_headings(blocks: Sequence[Block]) -> list[Block]:

@@ -94,7 +94,10 @@ def penalty_on(
 
 
 def _after_first(block: Block) -> Block:
-    return replace(block, parsed=replace(block.parsed, clauses=block.parsed.clauses[1:]))
+    """What follows a display's definition, such as its weight's sign: a remark, as if inline."""
+    formula = replace(block.parsed.formula, display=False)
+    parsed = replace(block.parsed, formula=formula, clauses=block.parsed.clauses[1:])
+    return replace(block, parsed=parsed)
 
 
 def _penalties(blocks: Sequence[Block]) -> Iterator[_Penalty]:

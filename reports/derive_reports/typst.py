@@ -103,7 +103,7 @@ def formula(node: tree.Formula, small: bool = False) -> str:
             return f"cases(gap: #0.4em, {', '.join(cases)})"
         case tree.Matrix(entries):
             lines = "; ".join(", ".join(formula(x, True) for x in each) for each in entries)
-            return f'mat(delim: "[", {lines})'
+            return f'mat(delim: "[", column-gap: #0.9em, {lines})'
         case tree.Row(parts):
             return " ".join(_item(parts, k, small) for k in range(len(parts)))
 

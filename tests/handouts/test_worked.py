@@ -12,6 +12,7 @@ from derive.crosscheck import cvxpy_problem
 from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
+from derive.handouts.exercise import exercise
 from derive.handouts.worked import NoExample, worked_example, worked_section
 from derive.handouts.worked.exact import exact_point, holds_exactly
 from derive.handouts.worked.substitution import Substituted
@@ -145,3 +146,18 @@ def test_a_kernel_hides_the_weights():
 def test_data_without_an_optimum_give_no_example():
     with pytest.raises(NoExample, match="no optimum"):
         worked("hard-margin-svm", {"x": [[1], [1]], "y": [1, -1]})
+
+
+def test_a_made_up_optimum_lies_inside_the_objectives_domain():
+    example, _ = worked("max-entropy")
+    assert np.min(example.values["p"]) > 1e-6
+
+
+@pytest.mark.parametrize(("rows", "is_asked"), [(3, True), (13, False)])
+def test_an_exercise_asks_for_the_dual_in_numbers_only_if_it_shows_it(rows, is_asked):
+    data = {"x": [[k, 1] for k in range(rows)], "y": [-1, *[1] * (rows - 1)]}
+    example, _ = worked("hard-margin-svm", data)
+    voice = Voice(example.derivation)
+    printed = text.document(exercise(voice, worked_section(voice, example)))
+    assert ("Put these data into the dual" in printed) == is_asked
+    assert "too long" not in printed

@@ -37,6 +37,12 @@ def test_a_penalty_takes_the_place_of_the_objectives_own(line, penalty):
     assert warnings[0][0] == line and "objective on line 8" in warnings[0][1]
 
 
+@pytest.mark.parametrize(("line", "sign"), [(2, "a > 0"), (4, "c > 0")])
+def test_a_penalty_brings_the_sign_that_its_line_states(line, sign):
+    assumptions = read(PENALTIES, line=line).assumptions
+    assert [f"{each.left} {each.op} {each.right}" for each in assumptions] == [sign]
+
+
 def test_a_penalty_that_is_called_keeps_its_weight():
     assert shown(CALLED, line=4)[0].endswith("+ λ ‖w‖₂²")
 

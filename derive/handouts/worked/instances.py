@@ -14,7 +14,7 @@ import numpy as np
 from sympy import Add, Basic, Expr
 
 from derive import duality
-from derive.algebra import Apply, Over, entry, opened, rebuild, total
+from derive.algebra import Apply, Over, entry, mentions, opened, rebuild, total
 from derive.crosscheck import random_instances
 from derive.crosscheck.encoding import as_users_give
 from derive.crosscheck.reference import Values, checked, is_moderate, solve_by_cvxpy
@@ -187,9 +187,23 @@ def _flaws(example: Example) -> tuple[bool, bool, int]:
         or (bool(signed) and all(each.all() for each in signed))
         or equalities >= sum(arrays[name].size for name in problem.variables if name in arrays)
         or any(_repeats_a_row(example.data[q.name]) for q in data if len(q.axes) == 2)
+        or _is_on_a_domains_edge(example)
     )
     uniform = sum(each.size > 1 and each.all() == each.any() for each in signed)
     return bool(is_trivial), not example.exact, uniform
+
+
+def _is_on_a_domains_edge(example: Example) -> bool:
+    """Whether the objective's slope may be infinite at the optimum, so that no multipliers exist.
+
+    A solver then returns large ones that depend on its tolerance.
+    """
+    domains = (r for term in example.derivation.objective.terms for r in term.atom.domain())
+    return any(
+        np.any(np.abs(example.of(relation.excess, relation.indices).astype(float)) < 1e-6)
+        for relation in domains
+        if mentions(relation.excess, example.problem.unknowns)
+    )
 
 
 def _repeats_a_row(matrix: Any) -> bool:
