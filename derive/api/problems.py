@@ -26,7 +26,7 @@ from derive.errors import Notice, Source
 from derive.messages import speaking
 from derive.narration import conditions, displays
 from derive.narration.declarations import problem_file
-from derive.narration.printer import Printer
+from derive.narration.formulas.printer import Printer
 from derive.narration.report import narrate
 from derive_reports import latex
 from derive_reports.document import Conditions, Equation

@@ -13,14 +13,14 @@ from derive.checking.desugaring import Desugarer, with_joint_table
 from derive.evaluation.instances import Traits
 from derive.evaluation.interpreter import Symbols
 from derive.evaluation.values import Unevaluable
-from derive.semantics.calls import used_as_values
-from derive.semantics.declarations import Declaration
-from derive.semantics.definitions import Definition, head_of
-from derive.semantics.letters import Mentions, bound_letters
-from derive.semantics.ranges import free_letters, with_ends
-from derive.semantics.ranks import infer_ranks
-from derive.semantics.symbols import SymbolTable
-from derive.semantics.usage import values_in
+from derive.semantics.elaboration.ranks import infer_ranks
+from derive.semantics.names.calls import used_as_values
+from derive.semantics.names.letters import Mentions, bound_letters
+from derive.semantics.names.symbols import SymbolTable
+from derive.semantics.patterns.declarations import Declaration
+from derive.semantics.patterns.definitions import Definition, head_of
+from derive.semantics.patterns.ranges import free_letters, with_ends
+from derive.semantics.patterns.usage import values_in
 from derive.syntax.nodes import (
     Chain,
     Derivative,

@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from derive.checking.desugaring import without_data_sets
+from derive.semantics.passages.statements import Standing, Statement, statements_in
 from derive.semantics.prose import Block
-from derive.semantics.statements import Standing, Statement, statements_in
 from derive.syntax.nodes import Chain, Clause, Node, Unreadable, walk
 
 OPENING_RELATION = re.compile(r"[=<>]|\\(?:[lg]eq?|approx)\b")

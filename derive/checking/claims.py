@@ -16,7 +16,7 @@ from derive.checking.trials import SIGNS, Trial
 from derive.errors import InputError
 from derive.evaluation.interpreter import Budget
 from derive.evaluation.values import OverBudget, Unevaluable
-from derive.semantics.definitions import head_of
+from derive.semantics.patterns.definitions import head_of
 from derive.semantics.prose import Block
 from derive.syntax.nodes import (
     Chain,

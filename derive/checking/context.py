@@ -10,11 +10,11 @@ from derive.checking.desugaring import bar_in
 from derive.evaluation.instances import Traits
 from derive.problem import Spelling
 from derive.semantics import conventions
-from derive.semantics.declarations import declarations_in, subjects_of
-from derive.semantics.definitions import head_of
-from derive.semantics.dots import whole_number
+from derive.semantics.patterns.declarations import declarations_in, subjects_of
+from derive.semantics.patterns.definitions import head_of
+from derive.semantics.patterns.ellipses import whole_number
+from derive.semantics.patterns.usage import under_scripts, unscripted
 from derive.semantics.prose import Block
-from derive.semantics.usage import under_scripts, unscripted
 from derive.syntax.nodes import (
     Chain,
     Derivative,

@@ -11,8 +11,8 @@ from sympy import Integer
 
 from derive.evaluation.probability import variable_of
 from derive.semantics import conventions
-from derive.semantics.definitions import Definition
-from derive.semantics.usage import under_scripts, unscripted
+from derive.semantics.patterns.definitions import Definition
+from derive.semantics.patterns.usage import under_scripts, unscripted
 from derive.syntax.nodes import (
     Chain,
     Derivative,

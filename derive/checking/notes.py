@@ -16,9 +16,9 @@ from derive.checking.optimisation import texts
 from derive.checking.statements import Walker
 from derive.documents import Document, Formula, read_document
 from derive.errors import Notice, Source, Span
-from derive.semantics.options import clauses_at, option_clauses
+from derive.semantics.passages.options import clauses_at, option_clauses
+from derive.semantics.passages.statements import starts_a_problem
 from derive.semantics.prose import Block, blocks_of
-from derive.semantics.statements import starts_a_problem
 from derive.verdict import Checked, Finding
 
 CONFIRMED = frozenset(["proved", "tested"])

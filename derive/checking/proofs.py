@@ -7,11 +7,11 @@ from dataclasses import replace
 from derive.algebra import Entry, derivative, equal
 from derive.checking.binding import Bound
 from derive.errors import InputError
-from derive.semantics.elaborate import Elaborator
-from derive.semantics.indexing import Indices, Known
-from derive.semantics.ranges import for_all
-from derive.semantics.sizes import Sizes
-from derive.semantics.tensors import Tensor
+from derive.semantics.elaboration.expressions import Elaborator
+from derive.semantics.elaboration.indexing import Indices, Known
+from derive.semantics.elaboration.sizes import Sizes
+from derive.semantics.elaboration.tensors import Tensor
+from derive.semantics.patterns.ranges import for_all
 from derive.syntax.nodes import Derivative, Name, Node, args_of, rebuild, walk
 
 NODES = 120  # with the definitions put in; the canonical form of more may take long

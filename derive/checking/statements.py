@@ -17,9 +17,9 @@ from derive.checking.decision import Evidence
 from derive.checking.evidence import Gathered, Setting
 from derive.checking.trials import SIGNS
 from derive.semantics import conventions
-from derive.semantics.definitions import head_of
+from derive.semantics.passages.statements import Statement
+from derive.semantics.patterns.definitions import head_of
 from derive.semantics.prose import Block, stances_in
-from derive.semantics.statements import Statement
 from derive.syntax.nodes import Chain, Name, Node, Optimum, Quantifier, index_letters, names_in
 
 EXACT = frozenset(["=", *SIGNS])

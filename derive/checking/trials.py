@@ -26,7 +26,7 @@ from derive.evaluation.values import (
     is_array,
     is_matrix,
 )
-from derive.semantics.ranges import for_all
+from derive.semantics.patterns.ranges import for_all
 from derive.syntax.nodes import (
     Chain,
     Node,

@@ -33,10 +33,10 @@ from derive.algebra import (
     upto,
 )
 from derive.algebra.sampling import draw
-from derive.duality.blocks import minimise, parts_of
-from derive.duality.drafts import Draft, key_of
-from derive.duality.elimination import Elimination, dual_scope, groups_of
+from derive.duality.dual_problem.drafts import Draft, key_of
 from derive.duality.linear import at_zero, indices_of
+from derive.duality.minimisation.blocks import minimise, parts_of
+from derive.duality.minimisation.elimination import Elimination, dual_scope, groups_of
 from derive.duality.results import Block, Descent, Formula, Simplification, Split
 from derive.errors import DerivationError
 from derive.problem import Problem

@@ -10,20 +10,20 @@ from sympy import Expr, Symbol
 from derive import messages
 from derive.algebra import free_indices, mentions, symbols
 from derive.atoms import Form, analyse
-from derive.duality.cases import boxes_of
 from derive.duality.checks import Checker
-from derive.duality.conjugates import conjugate_steps
+from derive.duality.consequences.cases import boxes_of
+from derive.duality.consequences.descent import descent_of
+from derive.duality.consequences.kernels import data_matrix, kernel_form, score_of
+from derive.duality.consequences.slacks import slack_values, strong_duality
 from derive.duality.convexity import is_convex, made_convex, scope_of
-from derive.duality.descent import descent_of
-from derive.duality.dual import as_problem, first_draft, without_implied
-from derive.duality.elimination import dual_scope, eliminate, open_blocks
-from derive.duality.kernels import data_matrix, kernel_form, score_of
+from derive.duality.dual_problem.assembly import as_problem, first_draft, without_implied
+from derive.duality.dual_problem.roots import without_roots
+from derive.duality.dual_problem.simplifying import on_supports, simplify
+from derive.duality.lagrangian.splitting import Arguments, lagrangian_of, split
+from derive.duality.lagrangian.substitution import with_squares
+from derive.duality.minimisation.conjugates import conjugate_steps
+from derive.duality.minimisation.elimination import dual_scope, eliminate, open_blocks
 from derive.duality.results import Derivation, Formula, KernelForm, Slackness, Split
-from derive.duality.roots import without_roots
-from derive.duality.simplifying import on_supports, simplify
-from derive.duality.slacks import slack_values, strong_duality
-from derive.duality.splitting import Arguments, lagrangian_of, split
-from derive.duality.substitution import with_squares
 from derive.errors import InputError, Notice
 from derive.problem import Problem
 

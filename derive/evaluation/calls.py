@@ -9,7 +9,7 @@ import numpy as np
 from derive.evaluation import stand_ins
 from derive.evaluation.interpreter import Frame, Interpreter, nudged
 from derive.evaluation.values import Unevaluable, Value, as_entries, as_value, is_array
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import Name, Op, Reduce, args_of, is_op, names_in, plain_letter, walk
 
 OF_ARRAYS = ("T", "prime", "||", "inner", "tr", "det", "pick", "cdot", "|")

@@ -8,8 +8,8 @@ import numpy as np
 
 from derive.evaluation.interpreter import Frame, Interpreter
 from derive.evaluation.values import Unevaluable, Value, as_value, is_array
-from derive.semantics.declarations import declarations_in
-from derive.semantics.variables import listed_names
+from derive.semantics.patterns.declarations import declarations_in
+from derive.semantics.roles.variables import listed_names
 from derive.syntax.nodes import Chain, Node, Optimum, walk
 
 UNKNOWNS = 6

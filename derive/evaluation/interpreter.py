@@ -23,8 +23,8 @@ from derive.evaluation.values import (
     entrywise,
     is_array,
 )
-from derive.semantics.definitions import Definition
-from derive.semantics.ranges import free_letters
+from derive.semantics.patterns.definitions import Definition
+from derive.semantics.patterns.ranges import free_letters
 from derive.syntax.nodes import (
     Chain,
     Name,

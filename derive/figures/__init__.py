@@ -11,10 +11,10 @@ from derive.crosscheck import CrossCheck
 from derive.crosscheck.reference import checked
 from derive.duality.results import Derivation
 from derive.figures.classifier import decision_boundary
+from derive.figures.context import NoFigure, Studio
 from derive.figures.convergence import gap_by_iteration
 from derive.figures.path import coefficient_path
 from derive.figures.polynomial import polynomial_fit
-from derive.figures.studio import NoFigure, Studio
 from derive.lowering.inputs import used_data
 from derive.solving import load_solver
 from derive_reports.document import Figure

@@ -9,11 +9,11 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from derive.algebra import Max, free_indices, mentions
-from derive.figures.studio import NoFigure, Studio, value_of
+from derive.figures.context import NoFigure, Studio, value_of
 from derive.messages import message
+from derive.narration.formulas.numerals import decimal
+from derive.narration.formulas.printer import Printer
 from derive.narration.labels import labels_of
-from derive.narration.numerals import decimal
-from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, sentences, tell
 from derive.problem import Quantity
 from derive_numeric.methods.driver import Result

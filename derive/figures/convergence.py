@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from derive.crosscheck.encoding import as_users_give
-from derive.figures.studio import NoFigure, Studio
+from derive.figures.context import NoFigure, Studio
 from derive.messages import message
 from derive.narration.prose import tell
 from derive.solving import gap_history

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from derive.figures.penalised import Penalised
-from derive.figures.studio import Studio
+from derive.figures.context import Studio
+from derive.figures.regularised import Penalised
 from derive.messages import message
+from derive.narration.formulas.printer import Printer
 from derive.narration.labels import labels_of
-from derive.narration.printer import Printer
 from derive.narration.prose import sentences, tell
 from derive_numeric.methods.values import Values
 from derive_reports import plots

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from derive.atoms import Square
-from derive.figures.penalised import Penalised
-from derive.figures.studio import NoFigure, Studio
+from derive.figures.context import NoFigure, Studio
+from derive.figures.regularised import Penalised
 from derive.messages import message
 from derive.narration.prose import sentences, tell
 from derive_reports import plots

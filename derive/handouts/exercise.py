@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from derive.messages import message
 from derive.narration import displays
 from derive.narration.declarations import symbol_table
-from derive.narration.printer import Printer
+from derive.narration.formulas.printer import Printer
 from derive.narration.prose import Voice, listed, sentences, tell
 from derive.narration.report import titled
 from derive.narration.sections import descent, duality, kernel, optimality, statement

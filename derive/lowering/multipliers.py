@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Mul
 
-from derive.duality.descent import is_smooth
+from derive.duality.consequences.descent import is_smooth
 from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.lowering.arrays import lower

@@ -1,0 +1,1 @@
+"""A derivation or verdicts as a document, in the author's notation."""

@@ -6,10 +6,10 @@ from sympy import Symbol, Tuple
 
 from derive.algebra import Entry, Range, Relation, symbols
 from derive.messages import message
-from derive.narration import sets, shifts
-from derive.narration.pieces import Level
-from derive.narration.printer import Printer
-from derive.narration.writer import Writer
+from derive.narration.formulas import sets, shifts
+from derive.narration.formulas.pieces import Level
+from derive.narration.formulas.printer import Printer
+from derive.narration.formulas.writer import Writer
 from derive.problem import Problem, Quantity
 from derive_reports import latex
 from derive_reports.document import Paragraph, Table, paragraph

@@ -10,11 +10,11 @@ from sympy import Expr
 from derive.algebra import total
 from derive.duality.results import Block, ConeConstraint, Derivation, Descent, Update
 from derive.messages import message
-from derive.narration import matrices, sets
-from derive.narration.pieces import multiplied, provided_that
-from derive.narration.printer import Gradient, Printer, compacted
+from derive.narration.formulas import matrices, sets
+from derive.narration.formulas.pieces import multiplied, provided_that
+from derive.narration.formulas.printer import Gradient, Printer, compacted
+from derive.narration.formulas.writer import Writer
 from derive.narration.prose import Voice
-from derive.narration.writer import Writer
 from derive.problem import Problem
 from derive_reports import layout
 from derive_reports.document import Conditions, Display, Equation, Optimisation, Statement

@@ -13,9 +13,9 @@ from derive.algebra import Relation, assignment, base_of, free_indices, substitu
 from derive.duality import results
 from derive.duality.results import Derivation
 from derive.messages import message, template, translated
-from derive.narration.ordering import terms_in_order
-from derive.narration.printer import Printer
-from derive.narration.spelling import spelled
+from derive.narration.formulas.ordering import terms_in_order
+from derive.narration.formulas.printer import Printer
+from derive.narration.formulas.spelling import spelled
 from derive.problem import Problem
 from derive_reports.document import Equation, Heading, Inline, Paragraph, Ref, paragraph
 from derive_reports.formula import Formula, Letter

@@ -10,26 +10,32 @@ from derive.algebra import Determinant, Relation, is_matrix_inequality, mentions
 from derive.documents import Document, read_document, title_of
 from derive.errors import InputError, LimitError, Notice, Source
 from derive.problem import Problem
-from derive.semantics import accounting, multipliers
-from derive.semantics.alternatives import other_problems, penalty_on
-from derive.semantics.assumptions import assumed, is_same, require_understood, symbol_first
-from derive.semantics.mentions import having
-from derive.semantics.notation import lagrangian_in, notation_of
-from derive.semantics.objectives import over_parameters, with_lone_formula
-from derive.semantics.options import (
+from derive.semantics.assembly import multipliers
+from derive.semantics.assembly.assumptions import assumed, is_same, require_understood, symbol_first
+from derive.semantics.assembly.notation import lagrangian_in, notation_of
+from derive.semantics.assembly.quantities import quantities_of
+from derive.semantics.elaboration.shapes import Meaning, interpret
+from derive.semantics.names.mentions import having
+from derive.semantics.names.resolved import Prepared
+from derive.semantics.passages import accounting
+from derive.semantics.passages.alternatives import other_problems, penalty_on
+from derive.semantics.passages.lone_objective import over_parameters, with_lone_formula
+from derive.semantics.passages.options import (
     Options,
     assumed_clauses,
     in_scope,
     listed_by_user,
     option_clauses,
 )
-from derive.semantics.passage import Passage, find_passage
-from derive.semantics.prepared import Prepared
-from derive.semantics.preparing import prepare
+from derive.semantics.passages.search import Passage, find_passage
+from derive.semantics.passages.statements import (
+    Standing,
+    Statement,
+    assumed_statements,
+    statements_around,
+)
 from derive.semantics.prose import Block, blocks_of
-from derive.semantics.quantities import quantities_of
-from derive.semantics.shapes import Meaning, interpret
-from derive.semantics.statements import Standing, Statement, assumed_statements, statements_around
+from derive.semantics.resolution import prepare
 from derive.syntax.nodes import Node, is_op, names_in, walk
 
 RETRIES = 8  # statements outside a problem that may be set aside, one at a time

@@ -9,7 +9,8 @@ import sympy
 
 from derive.algebra import Over, evaluate, positions, to_sympy
 from derive.atoms.library.exponential import Exponential
-from derive.duality import derive, simplifying
+from derive.duality import derive
+from derive.duality.dual_problem import simplifying
 from derive.errors import DerivationError, Source
 from derive.semantics import read_problem
 

@@ -19,7 +19,7 @@ from derive.algebra import (
     total,
     upto,
 )
-from derive.narration.printer import Gradient, Printer
+from derive.narration.formulas.printer import Gradient, Printer
 from derive.problem import Notation, Problem, Quantity, Spelling
 from derive_reports import latex
 

@@ -22,7 +22,7 @@ from derive.checking.optimisation.scope import Scope
 from derive.checking.optimisation.statements import has_extremum, has_probability
 from derive.checking.optimisation.trials import SOLVED, Trial
 from derive.errors import InputError
-from derive.semantics.definitions import Definition, head_of
+from derive.semantics.patterns.definitions import Definition, head_of
 from derive.syntax.nodes import (
     Chain,
     Name,

@@ -11,7 +11,7 @@ from derive.checking.optimisation.habits import SHRINKING
 from derive.checking.optimisation.reading.calls import FEATURE_MAPS, KERNELS, Expander
 from derive.errors import InputError
 from derive.problem import Spelling
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import (
     Derivative,
     Name,

@@ -15,7 +15,7 @@ from derive.checking.optimisation.page import ORDERS
 from derive.checking.optimisation.reading.roles import BESIDE_WEIGHTS, WEIGHTS
 from derive.checking.optimisation.scope import Scope
 from derive.problem import Problem, Quantity
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import Chain, names_in
 
 MULTIPLIERS = ("alpha", "lambda", "mu", "nu", "beta", "gamma", "eta")

@@ -32,7 +32,7 @@ from derive.checking.optimisation.solver import multiplier
 from derive.checking.optimisation.trials import Trial
 from derive.errors import ShapeError
 from derive.problem import Problem, Quantity
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import Chain, Name, Number, Unreadable
 
 

@@ -18,7 +18,7 @@ from derive.checking.optimisation.reading.roles import listed_names
 from derive.checking.optimisation.reading.sets import Declaration, declarations_in
 from derive.documents.markup import Document
 from derive.errors import InputError
-from derive.semantics.definitions import head_of
+from derive.semantics.patterns.definitions import head_of
 from derive.syntax.clauses import Parsed
 from derive.syntax.nodes import (
     Chain,

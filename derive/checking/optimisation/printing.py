@@ -9,7 +9,7 @@ from sympy import Add, Expr, Symbol
 from derive.algebra import tidy
 from derive.checking.optimisation.outcomes import Edit
 from derive.errors import Span
-from derive.narration.printer import Printer
+from derive.narration.formulas.printer import Printer
 from derive.problem import Problem
 from derive.syntax.nodes import Node
 from derive_reports import latex

@@ -25,7 +25,7 @@ from derive.checking.optimisation.samples import admissible
 from derive.checking.optimisation.scope import Aim, Expansion, Scope
 from derive.errors import InputError, Notice
 from derive.problem import Problem, Sense
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, names_in
 
 

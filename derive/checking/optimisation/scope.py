@@ -15,7 +15,7 @@ from derive.checking.optimisation.page import Page, values_in
 from derive.checking.optimisation.readings import NEW, readings, unmarked, with_twins
 from derive.errors import InputError, LimitError, Notice, ShapeError
 from derive.problem import Problem
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import (
     Node,
     Quantifier,

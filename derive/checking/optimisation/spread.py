@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from derive.checking.optimisation.reading.finding import Statement, are_first_constraints
 from derive.documents.markup import Document
-from derive.semantics.definitions import definition_in
+from derive.semantics.patterns.definitions import definition_in
 from derive.syntax.clauses import Parsed
 from derive.syntax.nodes import Chain, Quantifier, index_letters, names_in
 

@@ -22,7 +22,7 @@ from derive.documents.markup import Document, Formula, read_document
 from derive.duality.naming import MULTIPLIERS, Namer
 from derive.errors import Notice, Origin, Source, Span
 from derive.problem import Spelling
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.clauses import Parsed, parse_formula
 from derive.syntax.nodes import Name, Node
 from derive.verdict import Checked, Finding

@@ -18,7 +18,7 @@ from derive.checking.optimisation.spread import before_its_constraints, with_dis
 from derive.checking.optimisation.statements import Claim, claims_in, has_extremum, is_case, joined
 from derive.documents.markup import Document
 from derive.errors import InputError, Span
-from derive.semantics.definitions import head_of
+from derive.semantics.patterns.definitions import head_of
 from derive.syntax.clauses import Parsed
 from derive.syntax.nodes import (
     Chain,

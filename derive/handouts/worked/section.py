@@ -18,8 +18,8 @@ from derive.handouts.worked.steps import first_steps
 from derive.handouts.worked.substitution import Substituted, TooLong
 from derive.lowering.inputs import used_data, used_sizes
 from derive.messages import message, plural, translated
-from derive.narration.numerals import Numerals, decimal, is_short
-from derive.narration.printer import Printer
+from derive.narration.formulas.numerals import Numerals, decimal, is_short
+from derive.narration.formulas.printer import Printer
 from derive.narration.prose import Voice, listed, sentences, tell, unused
 from derive.narration.sections.optimality import weighs_support_vectors
 from derive_reports.document import Block, Equation, Heading, Ref

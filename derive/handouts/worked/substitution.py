@@ -23,10 +23,18 @@ from derive.algebra import (
 from derive.algebra.evaluate import Position
 from derive.crosscheck.reference import Values
 from derive.handouts.worked.exact import entries_of, is_exact
-from derive.narration.numerals import decimal
-from derive.narration.pieces import Level, Piece, added, divided, multiplied, number, raised
-from derive.narration.printer import Printer
-from derive.narration.spelling import indexed
+from derive.narration.formulas.numerals import decimal
+from derive.narration.formulas.pieces import (
+    Level,
+    Piece,
+    added,
+    divided,
+    multiplied,
+    number,
+    raised,
+)
+from derive.narration.formulas.printer import Printer
+from derive.narration.formulas.spelling import indexed
 from derive.problem import Problem
 from derive_reports import metrics
 from derive_reports.document import Optimisation, Statement

@@ -10,10 +10,10 @@ import numpy as np
 from derive.algebra import Index, members
 from derive.crosscheck.reference import Values
 from derive.messages import message
-from derive.narration.numerals import Numerals, decimal
-from derive.narration.printer import Printer
+from derive.narration.formulas.numerals import Numerals, decimal
+from derive.narration.formulas.printer import Printer
+from derive.narration.formulas.spelling import indexed, letter_for
 from derive.narration.prose import tell
-from derive.narration.spelling import indexed, letter_for
 from derive.problem import Problem, Quantity
 from derive_reports import layout, metrics
 from derive_reports.document import Block, Conditions, Statement, Table, paragraph

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sympy import Expr, Symbol
 
 from derive.algebra import Index, entry
-from derive.narration.printer import Link, Printer
+from derive.narration.formulas.printer import Link, Printer
 from derive.narration.prose import unused
 from derive.problem import Problem, Quantity, Spelling
 from derive_reports.document import Conditions

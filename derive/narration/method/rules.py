@@ -10,8 +10,8 @@ from derive.algebra import total
 from derive.lowering.structure import choice
 from derive.lowering.structure.linear import factors_in
 from derive.messages import message
+from derive.narration.formulas.printer import Link
 from derive.narration.method.words import Rows, Words
-from derive.narration.printer import Link
 from derive.narration.prose import sentences, tell
 from derive_reports.document import Block, Equation, paragraph
 from derive_reports.formula import Letter, fraction, joined, row, script

@@ -11,7 +11,7 @@ from derive.atoms import Scope, Term
 from derive.atoms.spectral import Spectral
 from derive.duality.results import Descent, Update
 from derive.narration import displays
-from derive.narration.printer import Printer
+from derive.narration.formulas.printer import Printer
 from derive.narration.prose import Phrase, Voice, heading, sentences, tell, unused
 from derive.problem import Quantity, Spelling
 from derive_reports.document import Block, Conditions, Equation

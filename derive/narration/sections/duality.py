@@ -9,8 +9,9 @@ from derive.atoms import NamedSet
 from derive.duality import results
 from derive.duality.results import ConjugateStep
 from derive.messages import plural
-from derive.narration import displays, shifts
-from derive.narration.printer import Printer
+from derive.narration import displays
+from derive.narration.formulas import shifts
+from derive.narration.formulas.printer import Printer
 from derive.narration.prose import Phrase, Voice, heading, listed, sentences, tell
 from derive_reports import metrics
 from derive_reports.document import Block, Paragraph

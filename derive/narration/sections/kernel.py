@@ -5,9 +5,9 @@ from __future__ import annotations
 from sympy import Expr
 
 from derive.duality.results import KernelForm
-from derive.narration.printer import Printer
+from derive.narration.formulas.printer import Printer
+from derive.narration.formulas.spelling import spelled
 from derive.narration.prose import Phrase, Voice, heading, sentences, tell, unused
-from derive.narration.spelling import spelled
 from derive.problem import Problem, Spelling
 from derive_reports.document import Block, Equation
 from derive_reports.formula import call, row

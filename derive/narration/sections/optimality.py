@@ -8,8 +8,8 @@ from derive.algebra import symbols
 from derive.duality.results import Box
 from derive.messages import plural
 from derive.narration import displays
+from derive.narration.formulas.printer import Printer
 from derive.narration.labels import labels_of
-from derive.narration.printer import Printer
 from derive.narration.prose import Phrase, Voice, heading, sentences, tell
 from derive.problem import Problem
 from derive_reports.document import Block, Conditions, Statement

@@ -9,8 +9,8 @@ from derive.atoms import Abstract, NamedSet
 from derive.messages import plural
 from derive.narration import displays
 from derive.narration.declarations import symbol_table
-from derive.narration.ordering import terms_in_order
-from derive.narration.printer import Printer
+from derive.narration.formulas.ordering import terms_in_order
+from derive.narration.formulas.printer import Printer
 from derive.narration.prose import Phrase, Voice, heading, listed, sentences, tell
 from derive_reports.document import Block, Paragraph
 from derive_reports.formula import Letter, script

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from derive import limits
 from derive.errors import InputError, LimitError, Notice
-from derive.semantics.definitions import Definition
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import Name, Node, Op, args_of, names_in, rebuild, walk
 
 FEATURE_MAPS = ("phi", "varphi", "Phi", "psi")

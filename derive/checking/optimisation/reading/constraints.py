@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from derive.checking.optimisation.reading.sets import Declaration, declarations_in
 from derive.checking.optimisation.reading.shapes import Quantified
 from derive.errors import InputError, Notice
-from derive.semantics.definitions import definition_in
+from derive.semantics.patterns.definitions import definition_in
 from derive.syntax.nodes import (
     Chain,
     Clause,

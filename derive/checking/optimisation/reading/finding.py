@@ -11,7 +11,7 @@ from derive.checking.optimisation.reading.sets import declarations_in
 from derive.documents.markup import Document
 from derive.errors import InputError, LimitError, Notice, Span
 from derive.problem import Sense
-from derive.semantics.definitions import definition_in, head_of
+from derive.semantics.patterns.definitions import definition_in, head_of
 from derive.syntax.clauses import Parsed
 from derive.syntax.nodes import (
     Chain,

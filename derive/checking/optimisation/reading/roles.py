@@ -9,7 +9,7 @@ from derive.algebra import Relation
 from derive.checking.optimisation.reading.names import unprimed
 from derive.errors import InputError, Notice
 from derive.problem import Spelling
-from derive.semantics.definitions import head_of
+from derive.semantics.patterns.definitions import head_of
 from derive.syntax.nodes import (
     Chain,
     Name,

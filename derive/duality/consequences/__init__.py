@@ -1,0 +1,1 @@
+"""What else a derivation states: KKT cases, strong duality, kernel forms and update rules."""

@@ -1,0 +1,1 @@
+"""From the dual function to the dual problem, in its simplest form."""

@@ -1,0 +1,1 @@
+"""Reformulate a problem so that its Lagrangian separates, and form that Lagrangian."""

@@ -1,0 +1,1 @@
+"""Minimise the Lagrangian, which gives the dual function."""

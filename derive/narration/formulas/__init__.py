@@ -1,0 +1,1 @@
+"""The pretty-printer: index expressions as formulas, in their author's notation."""

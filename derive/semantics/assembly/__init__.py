@@ -1,0 +1,1 @@
+"""A `Problem`'s other fields: its quantities, assumptions, multipliers' names and notation."""

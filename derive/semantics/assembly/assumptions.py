@@ -1,0 +1,117 @@
+"""The inequalities on data that a text states, and those on variables that are no constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from sympy import Tuple
+
+from derive.algebra import Relation, base_of, equal, free_indices, mentions, reindex, symbols
+from derive.errors import InputError, Notice
+from derive.problem import Problem, Quantity, facts_of
+from derive.semantics.elaboration.shapes import Meaning, relations_under
+from derive.semantics.names.mentions import declared_by, functions_in
+from derive.semantics.names.resolved import Prepared
+from derive.semantics.passages import accounting
+from derive.semantics.passages.statements import INEQUALITIES, Standing, Statement
+from derive.semantics.patterns.declarations import declarations_in
+from derive.semantics.patterns.ranges import for_all
+from derive.syntax.nodes import Chain, Name, names_in
+
+
+def assumed(
+    problem: Problem, text: Prepared, meaning: Meaning
+) -> tuple[list[Relation], list[Notice]]:
+    """The nearest statement decides each bound."""
+    found, warnings = list(problem.assumptions), []
+    for statement in _unspent(text):
+        names, is_near = accounting.symbols_of(statement), statement.standing <= Standing.ADJACENT
+        names -= text.table.running - set(problem.quantities)
+        is_inequality = set(getattr(statement.node, "ops", "=")) <= {*INEQUALITIES, "!="}
+        is_left_out = is_near and not statement.is_aside and names & set(problem.variables)
+        is_inequality |= statement.standing == Standing.ASSUMED
+        is_known = names and names <= set(problem.quantities)
+        if not (is_known and (is_inequality or is_left_out)) or statement.is_aside:
+            warnings += [accounting.left_out(statement)] * bool(is_left_out)
+            continue
+        try:
+            relations = relations_under(meaning, for_all(statement.node, (), text.table.running))
+        except InputError as error:
+            if statement.standing == Standing.ASSUMED:
+                raise
+            warnings += [accounting.left_out(statement, error.message)] * is_near
+            continue
+        for relation in map(symbol_first, relations):
+            if mentions(Tuple(relation.left, relation.right), problem.unknowns):
+                is_new = not any(is_same(relation, each) for each in problem.constraints)
+                warnings += [accounting.left_out(statement)] * (is_near and is_new)
+            elif is_near or not statement.is_main:
+                relation = _for_all_entries(relation, statement)
+                found += [relation] * _is_news(
+                    relation, found, problem.quantities, statement.standing <= Standing.DEMANDED
+                )
+    return found, warnings
+
+
+def _unspent(text: Prepared) -> Iterator[Statement]:
+    for statement in text.statements:
+        if statement.link in ("forall", "label") or text.has_spent(statement):
+            continue
+        if accounting.is_relation(statement) and not declarations_in(statement.node):
+            yield statement
+        for declared in declared_by(statement):
+            yield from accounting.bounds_of(declared, statement)
+
+
+def _for_all_entries(relation: Relation, statement: Statement) -> Relation:
+    """What is positive on the arcs of a graph may be 0 elsewhere."""
+    is_partial = any(isinstance(each, Chain) for each in statement.ranges) and relation.indices[1:]
+    return (
+        replace(relation, op=relation.op + "=") if is_partial and relation.op in "<>" else relation
+    )
+
+
+def symbol_first(relation: Relation) -> Relation:
+    return relation.mirrored() if relation.left.is_number else relation
+
+
+def _is_news(
+    relation: Relation, known: list[Relation], quantities: Mapping[str, Quantity], is_near: bool
+) -> bool:
+    if any(is_same(relation, other) for other in known):
+        return False
+    if is_near:
+        return True
+    about = [other for other in known if symbols(other.left) == symbols(relation.left)]
+    subject = base_of(relation.left)
+    if not subject.is_Symbol or subject.name not in quantities or quantities[subject.name].members:
+        return False
+    bounds = facts_of(quantities, (*known, relation)).interval(relation.left)
+    return bounds.low < bounds.high and not any(other.op[0] == relation.op[0] for other in about)
+
+
+def is_same(one: Relation, other: Relation) -> bool:
+    mine, theirs = free_indices(one.excess), free_indices(other.excess)
+    if [i.range for i in mine] != [i.range for i in theirs] or len(one.op) != len(other.op):
+        return False
+    excess = reindex(one.excess, dict(zip(mine, theirs, strict=True)))
+    return equal(excess, other.excess) or (one.op == "=" and equal(-excess, other.excess))
+
+
+def require_understood(statements: Sequence[Statement], problem: Problem, text: Prepared) -> None:
+    """What an option assumes must be of use."""
+    for statement in statements:
+        node, declared = statement.node, declarations_in(statement.node)
+        if statement.link == "forall" or text.has_spent(statement):
+            continue
+        is_function = bool(functions_in([statement]))
+        names = [d.name for d in declared] if declared else names_in(node)[: is_function or None]
+        for name in names:
+            if name.name not in (*problem.quantities, *text.table.running):
+                raise InputError(f"{name.name} does not occur in the problem", name.span)
+        is_inequality = isinstance(node, Chain) and not {"=", "in"} & set(node.ops)
+        is_equation = isinstance(node, Chain) and not isinstance(node.parts[0], Name)
+        if not (declared or is_inequality or is_function or is_equation):
+            hint = "Give an inequality, a membership or a definiteness. For a value, use --set."
+            raise InputError("this cannot be assumed", node.span, hint)

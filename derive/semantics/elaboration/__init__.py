@@ -1,0 +1,1 @@
+"""Shape inference, and the translation of resolved syntax to index expressions."""

@@ -1,0 +1,1 @@
+"""What a syntax tree declares, defines or abbreviates, read without any context."""

@@ -1,0 +1,1 @@
+"""Which symbols are the variables, and which relations are the constraints."""
