@@ -17,7 +17,7 @@ from derive.api.files import STANDARD_INPUT, File, problem_source, reading_optio
 from derive.api.formulas import Derivation, Formula
 from derive.api.notices import warn
 from derive.api.provenance import sealed
-from derive.api.reporting import Options, Report, write_report
+from derive.api.reporting import Report, ReportOptions, write_report
 from derive.api.solutions import Data, Solution
 from derive.api.verdicts import Verdict, check_one
 from derive.choices import KERNELS, LANGUAGES, require_choice
@@ -197,7 +197,7 @@ class Problem:
         settings = checked_settings(derived.problem, given) if random else {}
         place = Path("out", self.name) if folder is None else Path(folder)
         own = None if random else solutions.for_report(derived, given, file)
-        options = Options(
+        options = ReportOptions(
             method, engine, language or self._origin.language, worked, slides, exercise, plain
         )
         return write_report(derived, place, own, settings, options, self._origin.files)

@@ -16,8 +16,8 @@ from derive.errors import InputError
 from derive.handouts.exercise import exercise
 from derive.handouts.slides import slides
 from derive.messages import speaking
+from derive.narration.context import ReportContext
 from derive.narration.declarations import problem_file
-from derive.narration.prose import Voice
 from derive.narration.report import full_report, narrate
 from derive_reports import latex
 from derive_reports.document import Block, Document, Figure
@@ -60,7 +60,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Options:
+class ReportOptions:
     method: str
     engine: str
     language: str
@@ -84,7 +84,7 @@ def write_report(
     folder: Path,
     data: Mapping[str, Any] | None,
     settings: Mapping[str, float],
-    options: Options,
+    options: ReportOptions,
     inputs: Iterable[File],
 ) -> Report:
     if derivation.is_general:
@@ -138,7 +138,7 @@ def _computed(
 
         try:
             example = worked_example(derivation, solver, data, settings)
-            parts = worked_section(Voice(derivation), example)
+            parts = worked_section(ReportContext(derivation), example)
             if data is None and not any(q.encoding for q in derivation.problem.having("data")):
                 data, origin = example.data, "example"
         except NoExample as why:
@@ -149,16 +149,16 @@ def _computed(
 def _documents(
     derivation: Derivation,
     report: Document,
-    options: Options,
+    options: ReportOptions,
     worked: Mapping[str, list[Block]],
     drawn: Sequence[Figure],
 ) -> dict[str, bytes]:
-    documents, voice = {FILES["pdf"]: report}, Voice(derivation)
+    documents, context = {FILES["pdf"]: report}, ReportContext(derivation)
     if options.slides:
         blocks = [block for part in worked.values() for block in part]
-        documents[ON_REQUEST["slides"]] = slides(voice, blocks, drawn)
+        documents[ON_REQUEST["slides"]] = slides(context, blocks, drawn)
     if options.exercise:
-        documents[ON_REQUEST["exercise"]] = exercise(voice, worked)
+        documents[ON_REQUEST["exercise"]] = exercise(context, worked)
     made = (typeset(document, name, options.engine) for name, document in documents.items())
     return {name: content for files in made for name, content in files.items()}
 
@@ -179,7 +179,7 @@ def _written(
     report: Report,
     contents: Mapping[str, bytes],
     folder: Path,
-    options: Options,
+    options: ReportOptions,
     inputs: Iterable[File],
 ) -> Report:
     """An earlier run's file is removed if this one would have replaced it, but has none."""

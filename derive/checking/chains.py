@@ -6,7 +6,8 @@ import re
 from dataclasses import replace
 
 from derive.checking.desugaring import without_data_sets
-from derive.semantics.passages.statements import Standing, Statement, statements_in
+from derive.semantics.passages.statements import Proximity as Standing
+from derive.semantics.passages.statements import Statement, statements_in
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Chain, Clause, Node, Unreadable, walk
 

@@ -8,7 +8,8 @@ from derive.algebra import Entry, derivative, equal
 from derive.checking.binding import Bound
 from derive.errors import InputError
 from derive.semantics.elaboration.expressions import Elaborator
-from derive.semantics.elaboration.indexing import Indices, Known
+from derive.semantics.elaboration.indexing import Indices
+from derive.semantics.elaboration.indexing import SymbolFacts as Known
 from derive.semantics.elaboration.sizes import Sizes
 from derive.semantics.elaboration.tensors import Tensor
 from derive.semantics.patterns.ranges import for_all

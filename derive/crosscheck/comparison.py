@@ -26,7 +26,7 @@ from derive.crosscheck.reference import (
     trustworthy,
 )
 from derive.crosscheck.subsample import subsample
-from derive.duality.results import Derivation, Formula
+from derive.duality.results import Assignment, Derivation
 from derive.errors import InputError
 from derive.lowering.closure import closed
 from derive.lowering.encodings import bounds_of
@@ -130,7 +130,7 @@ class _Checker:
     dual: Problem | None
     solver: ModuleType
     matrix: str  # whose rows a kernel takes
-    roots: tuple[Formula, ...] = ()  # what the solver returns in the place of squares
+    roots: tuple[Assignment, ...] = ()  # what the solver returns in the place of squares
 
     def confirmed(self, check: CrossCheck) -> CrossCheck:
         """Where the user's numbers give a trivial optimum, a telling instance must pass too."""

@@ -37,7 +37,7 @@ from derive.duality.dual_problem.drafts import Draft, key_of
 from derive.duality.linear import at_zero, indices_of
 from derive.duality.minimisation.blocks import minimise, parts_of
 from derive.duality.minimisation.elimination import Elimination, dual_scope, groups_of
-from derive.duality.results import Block, Descent, Formula, Simplification, Split
+from derive.duality.results import Assignment, Block, Descent, Simplification, Split
 from derive.errors import DerivationError
 from derive.problem import Problem
 
@@ -152,7 +152,7 @@ class Checker:
                 raw.append(
                     substitute(
                         block.value,
-                        _values([Formula(l, coefficients[base_of(e).name]) for e, l in pairs]),
+                        _values([Assignment(l, coefficients[base_of(e).name]) for e, l in pairs]),
                     )
                 )
         values = _values([_meeting(relation) for step in found.steps for relation in step.because])
@@ -222,15 +222,15 @@ def _stand_in(*operands: Any) -> float:
     )
 
 
-def _values(formulas: Sequence[Formula]) -> dict[Symbol, Expr]:
+def _values(formulas: Sequence[Assignment]) -> dict[Symbol, Expr]:
     return {s: value for f in formulas for s, value in assignment(f.target, f.value).items()}
 
 
-def _meeting(relation: Relation) -> Formula:
+def _meeting(relation: Relation) -> Assignment:
     """The multiplier, moved so that its sum is what the relation says."""
     count = math.prod(i.range.size for i in relation.left.indices)
     target: Entry = relation.left.body
-    return Formula(target, target + (relation.right - relation.left) / count)
+    return Assignment(target, target + (relation.right - relation.left) / count)
 
 
 def _difference(function: Expr, target: Expr, at: dict, values: Values, facts: Facts) -> float:

@@ -18,7 +18,7 @@ Kind = Literal["linear", "quadratic", "conjugate", "stays", "open"]
 
 
 @dataclass(frozen=True)
-class Formula:
+class Assignment:
     """`target = value`, where the target is a scalar or an entry such as w_j."""
 
     target: Expr
@@ -33,6 +33,9 @@ class Formula:
         return Relation(self.target, "=", self.value)
 
 
+Formula = Assignment  # the name by which `lowering` knows it
+
+
 @dataclass(frozen=True)
 class Constraint:
     """A constraint of the split problem. The Lagrangian gains multiplier * `form`.
@@ -45,7 +48,7 @@ class Constraint:
     relation: Relation
     form: Form
     multiplier: Expr
-    defines: Formula | None = None
+    defines: Assignment | None = None
     in_cone: bool = False
 
     @property
@@ -113,7 +116,7 @@ class Split:
         return plain + [cone.dual for cone in self.cones]
 
     @property
-    def definitions(self) -> list[Formula]:
+    def definitions(self) -> list[Assignment]:
         """Each new variable's value at an optimum, in terms of the user's variables."""
         return [constraint.defines for constraint in self.constraints if constraint.defines]
 
@@ -167,7 +170,7 @@ class Simplification:
 
     rule: Literal["uses", "support", "slack", "defined", "bound", "ball", "normaliser"]
     because: tuple[Relation, ...] = ()
-    eliminated: Formula | None = None
+    eliminated: Assignment | None = None
     gives: tuple[Relation, ...] = ()
 
 
@@ -193,7 +196,7 @@ class Box:
 
     multiplier: Expr
     cases: tuple[Case, ...]
-    offset: Formula | None = None  # holds at any index that is strictly inside
+    offset: Assignment | None = None  # holds at any index that is strictly inside
     limit: tuple[Symbol, Problem] | None = None  # the dual as this bound grows without end
 
 
@@ -229,8 +232,8 @@ class Descent:
     step: Symbol
     smooth: Form
     updates: tuple[Update, ...]
-    multipliers: tuple[Formula, ...] = ()  # of the split problem, from the user's variables
-    closed_form: Formula | None = None
+    multipliers: tuple[Assignment, ...] = ()  # of the split problem, from the user's variables
+    closed_form: Assignment | None = None
 
 
 @dataclass(frozen=True)
@@ -253,7 +256,7 @@ class KernelForm:
 
     data: str
     row: Index
-    expansions: tuple[Formula, ...]
+    expansions: tuple[Assignment, ...]
     weights: Mapping[str, Expr]  # with the free index `row`, in the multipliers
     decision: Expr | None = None  # the score, with the expansions put in
 
@@ -291,9 +294,9 @@ class Derivation:
     dual: Problem | None = None
     strong_duality: StrongDuality | None = None
     slackness: tuple[Slackness, ...] = ()
-    recovery: tuple[Formula, ...] = ()  # variables of `split`, from the multipliers
+    recovery: tuple[Assignment, ...] = ()  # variables of `split`, from the multipliers
     boxes: tuple[Box, ...] = ()
-    slacks: tuple[Formula, ...] = ()  # each at its best value, given the other variables
+    slacks: tuple[Assignment, ...] = ()  # each at its best value, given the other variables
     without_slacks: Problem | None = None
     descent: Descent | None = None
     no_descent: str = ""  # why there is no update rule
@@ -304,9 +307,9 @@ class Derivation:
     checks: int = 0  # steps that were confirmed numerically
     warnings: tuple[Notice, ...] = ()
     dual_in_roots: Problem | None = None  # which solvers use, if `dual` is rewritten without them
-    changes: tuple[Formula, ...] = ()  # the variables of `dual_in_roots`, in those of `dual`
+    changes: tuple[Assignment, ...] = ()  # the variables of `dual_in_roots`, in those of `dual`
     stated: Problem | None = None  # as it was read, if `problem` has squares for variables
-    roots: tuple[Formula, ...] = ()  # each variable that was replaced, from its square
+    roots: tuple[Assignment, ...] = ()  # each variable that was replaced, from its square
 
     @property
     def convex(self) -> bool:
@@ -326,6 +329,6 @@ class Derivation:
         return replace(self, dual=self.dual_in_roots) if self.dual_in_roots else self
 
     @property
-    def eliminated(self) -> list[Formula]:
+    def eliminated(self) -> list[Assignment]:
         """The multipliers that left the dual. Evaluate in this order, from the dual's variables."""
         return [step.eliminated for step in reversed(self.simplifications) if step.eliminated]

@@ -23,7 +23,7 @@ from derive.duality.lagrangian.splitting import Arguments, lagrangian_of, split
 from derive.duality.lagrangian.substitution import with_squares
 from derive.duality.minimisation.conjugates import conjugate_steps
 from derive.duality.minimisation.elimination import dual_scope, eliminate, open_blocks
-from derive.duality.results import Derivation, Formula, KernelForm, Slackness, Split
+from derive.duality.results import Assignment, Derivation, KernelForm, Slackness, Split
 from derive.errors import InputError, Notice
 from derive.problem import Problem
 
@@ -123,7 +123,7 @@ def _with_dual(result: Derivation, checker: Checker) -> Derivation:
         simplifications=tuple(steps),
         dual=as_problem(draft, whole, numbers),
         recovery=tuple(
-            Formula(b.entry, b.minimiser) for b in found.blocks if b.minimiser is not None
+            Assignment(b.entry, b.minimiser) for b in found.blocks if b.minimiser is not None
         ),
         warnings=(*result.warnings, *(_not_zero(divisor, whole) for divisor in divisors)),
     )

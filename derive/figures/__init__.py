@@ -11,7 +11,7 @@ from derive.crosscheck import CrossCheck
 from derive.crosscheck.reference import checked
 from derive.duality.results import Derivation
 from derive.figures.classifier import decision_boundary
-from derive.figures.context import NoFigure, Studio
+from derive.figures.context import FigureContext, NoFigure
 from derive.figures.convergence import gap_by_iteration
 from derive.figures.path import coefficient_path
 from derive.figures.polynomial import polynomial_fit
@@ -41,10 +41,10 @@ def figures(
         known = {name.removesuffix("_"): x for name, x in (given or data or settings or {}).items()}
         numbers = (q.name for q in used_data(derivation.problem) if not q.axes)
         scalars = {name: float(known[name]) for name in numbers if name in known}
-        studio = Studio(derivation, load_solver(source), check, given, scalars, origin)
+        context = FigureContext(derivation, load_solver(source), check, given, scalars, origin)
         is_plain = not any(q.encoding for q in derivation.problem.having("data"))
         of_plain_data = [decision_boundary, coefficient_path, polynomial_fit] * is_plain
         for draw in (*of_plain_data, gap_by_iteration):
             with suppress(NoFigure):
-                drawn.append(draw(studio))
+                drawn.append(draw(context))
     return tuple(drawn)

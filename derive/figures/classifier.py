@@ -9,7 +9,7 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from derive.algebra import Max, free_indices, mentions
-from derive.figures.context import NoFigure, Studio, value_of
+from derive.figures.context import FigureContext, NoFigure, value_of
 from derive.messages import message
 from derive.narration.formulas.numerals import decimal
 from derive.narration.formulas.printer import Printer
@@ -27,30 +27,30 @@ _GRID = 60  # points along each side, on which the score is computed
 _ON_MARGIN = 1e-3  # relative to the margin
 
 
-def decision_boundary(studio: Studio) -> Figure:
-    score = studio.derivation.score
-    rows = studio.by_row(studio.problem.quantities[score.data]) if score else []
+def decision_boundary(context: FigureContext) -> Figure:
+    score = context.derivation.score
+    rows = context.by_row(context.problem.quantities[score.data]) if score else []
     binary = (q.name for q in rows if set(q.members) == {0, 1} and len(q.axes) == 1)
-    labels = labels_of(studio.derivation) or next(binary, None)
-    if not (labels and score) or studio.problem.kernel == "precomputed":
+    labels = labels_of(context.derivation) or next(binary, None)
+    if not (labels and score) or context.problem.kernel == "precomputed":
         raise NoFigure
-    matrix, weight = studio.problem.quantities[score.data], _weight(studio)
-    data, origin = _points(studio, matrix, labels, outlier=bool(weight))
-    weight = "" if weight in studio.scalars else weight  # the user's own is not varied
+    matrix, weight = context.problem.quantities[score.data], _weight(context)
+    data, origin = _points(context, matrix, labels, outlier=bool(weight))
+    weight = "" if weight in context.scalars else weight  # the user's own is not varied
     if weight:
-        panels = _two_weights(studio, data, matrix, labels, weight)
-        lead = tell("figures.weights", origin=origin, C=Printer(studio.problem).symbol(weight))
+        panels = _two_weights(context, data, matrix, labels, weight)
+        lead = tell("figures.weights", origin=origin, C=Printer(context.problem).symbol(weight))
     else:
         panels, lead = (
-            [_panel(studio, data, matrix, labels)],
+            [_panel(context, data, matrix, labels)],
             tell("figures.classifier", origin=origin),
         )
-    kernel = studio.problem.kernel
+    kernel = context.problem.kernel
     caption = sentences(
         lead,
         kernel and tell("figures.kernel", kernel=kernel),
-        studio.settings(data, apart_from=weight),
-        _legend(studio, [panel.margins for panel in panels if panel.margins]),
+        context.settings(data, apart_from=weight),
+        _legend(context, [panel.margins for panel in panels if panel.margins]),
     )
     return Figure("boundary", plots.boundaries(_worded(panels)), caption)
 
@@ -68,41 +68,45 @@ def _worded(panels: list[plots.Boundary]) -> list[plots.Boundary]:
 
 
 def _two_weights(
-    studio: Studio, data: Values, matrix: Quantity, labels: str, weight: str
+    context: FigureContext, data: Values, matrix: Quantity, labels: str, weight: str
 ) -> list[plots.Boundary]:
     """Far apart, but not so far that the boundary leaves the picture."""
 
     def first(values: list[float]) -> tuple[float, plots.Boundary]:
         for value in values:
-            panel = _panel(studio, data | {weight: value}, matrix, labels)
+            panel = _panel(context, data | {weight: value}, matrix, labels)
             if panel.scores.min() < -1e-4 and panel.scores.max() > 1e-4:
-                return value, replace(panel, title=plots.label(studio.setting(weight, value)))
+                return value, replace(panel, title=plots.label(context.setting(weight, value)))
         raise NoFigure
 
     value, large = first([100.0, 10.0, 1.0, 0.1])
-    ratios = [100, 10] if studio.problem.kernel else [1000, 100, 10]
+    ratios = [100, 10] if context.problem.kernel else [1000, 100, 10]
     return [first([value / ratio for ratio in ratios])[1], large]
 
 
-def _weight(studio: Studio) -> str:
+def _weight(context: FigureContext) -> str:
     """The one number of the objective that may be as small or as large as one likes."""
-    problem = studio.problem
-    intervals = {q: problem.facts.interval(q.symbol) for q in studio.numbers()}
+    problem = context.problem
+    intervals = {q: problem.facts.interval(q.symbol) for q in context.numbers()}
     free = [q for q, found in intervals.items() if (found.low, found.high) == (0, np.inf)]
     return next((q.name for q in free if mentions(problem.objective, [q.symbol])), "")
 
 
-def _points(studio: Studio, matrix: Quantity, labels: str, outlier: bool) -> tuple[Values, str]:
-    given = studio.given
+def _points(
+    context: FigureContext, matrix: Quantity, labels: str, outlier: bool
+) -> tuple[Values, str]:
+    given = context.given
     if given and given[matrix.name].shape[1] == 2:
         count = given[matrix.name].shape[0]
         chosen = np.random.default_rng(0).permutation(count)[:_MOST_POINTS]
         origin = message(
-            "figures.origin", studio.origin if count <= _MOST_POINTS else "rows", count=_MOST_POINTS
+            "figures.origin",
+            context.origin if count <= _MOST_POINTS else "rows",
+            count=_MOST_POINTS,
         )
-        return studio.rows(given, matrix, chosen), origin
+        return context.rows(given, matrix, chosen), origin
     random, side = np.random.default_rng(3), np.resize([1.0, -1.0], _POINTS)
-    if studio.problem.kernel:  # two interlocking arcs, which no line separates
+    if context.problem.kernel:  # two interlocking arcs, which no line separates
         angle = np.linspace(0, np.pi, _POINTS)
         points = 2 * side[:, None] * np.c_[np.cos(angle) - 0.5, np.sin(angle) - 0.25]
         points += 0.15 * random.normal(size=points.shape)
@@ -113,12 +117,12 @@ def _points(studio: Studio, matrix: Quantity, labels: str, outlier: bool) -> tup
     if outlier:
         points[0] = stray
     origin = message("figures.origin", "outlier" if outlier else "points", count=_POINTS)
-    classes = np.maximum(side, 0) if 0 in studio.problem.quantities[labels].members else side
-    return studio.seeded(matrix, _POINTS, 2) | {matrix.name: points, labels: classes}, origin
+    classes = np.maximum(side, 0) if 0 in context.problem.quantities[labels].members else side
+    return context.seeded(matrix, _POINTS, 2) | {matrix.name: points, labels: classes}, origin
 
 
-def _panel(studio: Studio, data: Values, matrix: Quantity, labels: str) -> plots.Boundary:
-    result, points = studio.solve(data, tol=1e-8), data[matrix.name]
+def _panel(context: FigureContext, data: Values, matrix: Quantity, labels: str) -> plots.Boundary:
+    result, points = context.solve(data, tol=1e-8), data[matrix.name]
     low, high = points.min(axis=0), points.max(axis=0)
     sides = 1.24 * (high - low) + (high == low)
     # Both axes get one scale, so that right angles show, unless that would squash the points.
@@ -128,23 +132,23 @@ def _panel(studio: Studio, data: Values, matrix: Quantity, labels: str) -> plots
     xs, ys = np.linspace((low + high - sides) / 2, (low + high + sides) / 2, _GRID).T
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     scores = result.decision_function(grid).reshape(_GRID, _GRID)
-    margins = _margins(studio, data, result, points, data[labels])
+    margins = _margins(context, data, result, points, data[labels])
     return plots.Boundary("", points, data[labels], xs, ys, scores, margins)
 
 
 def _margins(
-    studio: Studio, data: Values, result: Result, points: Any, labels: Any
+    context: FigureContext, data: Values, result: Result, points: Any, labels: Any
 ) -> plots.Margins | None:
     if set(np.abs(labels)) != {1}:
         return None
     reach = labels * result.decision_function(points)
-    level = _level(studio, data, result, labels)
+    level = _level(context, data, result, labels)
     if level is None or level <= 0:
         return None
     short = level - reach
     on, inside = np.abs(short) <= _ON_MARGIN * level, short > _ON_MARGIN * level
     feet = np.empty((0, 2))
-    if not studio.problem.kernel:
+    if not context.problem.kernel:
         origin, *units = result.decision_function(np.vstack([np.zeros(2), np.eye(2)]))
         normal = np.array(units) - origin
         if normal @ normal > 1e-12:
@@ -152,20 +156,20 @@ def _margins(
     return plots.Margins(level, on, inside, feet)
 
 
-def _level(studio: Studio, data: Values, result: Result, labels: Any) -> float | None:
+def _level(context: FigureContext, data: Values, result: Result, labels: Any) -> float | None:
     """The value of label × score at which a row's constraint or hinge begins to act."""
-    score = studio.derivation.score
+    score = context.derivation.score
     assert score is not None
     # Without slacks, a hinge plus label × score is the level, if that is the same for all rows.
     values = dict(data)
-    for name in studio.problem.variables:
-        quantity = studio.problem.quantities[name]
+    for name in context.problem.variables:
+        quantity = context.problem.quantities[name]
         is_slack = quantity.axes == (score.row.range,)
         values[name] = (
             np.zeros(len(labels)) if is_slack else result.variables.get(name, np.zeros(2))
         )
     scores = value_of(score.value, values, [score.row])
-    for hinge in _hinges(studio, Symbol(score.data)):
+    for hinge in _hinges(context, Symbol(score.data)):
         levels = value_of(hinge, values, free_indices(hinge))
         if (
             np.shape(levels) == np.shape(labels)
@@ -175,21 +179,21 @@ def _level(studio: Studio, data: Values, result: Result, labels: Any) -> float |
     return None
 
 
-def _hinges(studio: Studio, matrix: Symbol) -> list[Expr]:
+def _hinges(context: FigureContext, matrix: Symbol) -> list[Expr]:
     """Expressions level − label × score that are held to zero or less, or paid for above it."""
-    derivation = studio.derivation
-    constraints = derivation.split.constraints[: len(studio.problem.constraints)]
+    derivation = context.derivation
+    constraints = derivation.split.constraints[: len(context.problem.constraints)]
     found = [c.relation.excess for c in constraints if c.is_signed and not c.form.terms]
     found += [term.atom.u for term in derivation.objective.terms if term.atom.value().has(Max)]
     return [expr for expr in found if mentions(expr, [matrix])]
 
 
-def _legend(studio: Studio, margins: list[plots.Margins]) -> Phrase:
+def _legend(context: FigureContext, margins: list[plots.Margins]) -> Phrase:
     if not margins:
         return ""
-    boxes = [box for box in studio.derivation.boxes if box.offset] or studio.derivation.boxes
+    boxes = [box for box in context.derivation.boxes if box.offset] or context.derivation.boxes
     if len(boxes) != 1 or not any(each.inside.any() for each in margins):
         return tell("figures.support")
-    printer = Printer(studio.derivation.split.problem)
+    printer = Printer(context.derivation.split.problem)
     alpha = printer.inline(boxes[0].multiplier, vector=False)
     return sentences(tell("figures.support"), tell("figures.bounds", alpha=alpha))

@@ -25,7 +25,7 @@ from derive_numeric.methods.driver import Result
 from derive_numeric.methods.inputs import dense
 from derive_numeric.methods.values import Values
 from derive_reports import plots
-from derive_reports.formula import Formula, row
+from derive_reports.formula import MathNode, row
 
 
 class NoFigure(Exception):
@@ -33,7 +33,9 @@ class NoFigure(Exception):
 
 
 @dataclass(frozen=True)
-class Studio:
+class FigureContext:
+    """A problem with its solver, its cross-check and the numbers that the user gave."""
+
     derivation: Derivation
     solver: ModuleType
     check: CrossCheck
@@ -79,7 +81,7 @@ class Studio:
         cut = {q.name: dense(data[q.name][chosen]) for q in self.by_row(matrix)}
         return data | cut | {str(matrix.axes[0].size): len(chosen)}
 
-    def setting(self, name: str, value: float) -> Formula:
+    def setting(self, name: str, value: float) -> MathNode:
         return row(Printer(self.problem).symbol(name), "=", decimal(value, 3))
 
     def settings(self, data: Values, apart_from: str = "") -> Phrase:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from derive.figures.context import Studio
-from derive.figures.regularised import Penalised
+from derive.figures.context import FigureContext
+from derive.figures.regularised import RegularisedModel
 from derive.messages import message
 from derive.narration.formulas.printer import Printer
 from derive.narration.labels import labels_of
@@ -23,12 +23,12 @@ _MOST_ROWS, _MOST_COLUMNS = 400, 30  # of the user's data
 _PER_DECADE, _DECADES = 4, 4
 
 
-def coefficient_path(studio: Studio) -> Figure:
-    model = Penalised.of(studio)
+def coefficient_path(context: FigureContext) -> Figure:
+    model = RegularisedModel.of(context)
     training, validation, origin = _halves(model)
     fit = cache(lambda step: model.fit(training, 10 ** (step / _PER_DECADE)))
     steps = _steps(lambda decade: fit(decade * _PER_DECADE)[model.coefficients.name])
-    weights, name = 10 ** (np.array(steps) / _PER_DECADE), studio.label(model.weight)
+    weights, name = 10 ** (np.array(steps) / _PER_DECADE), context.label(model.weight)
     path = np.array([np.ravel(fit(step)[model.coefficients.name]) for step in steps])
     errors = [
         plots.Curve(
@@ -39,19 +39,19 @@ def coefficient_path(studio: Studio) -> Figure:
         for label, data in (("training", training), ("validation", validation))
     ]
     curves = [plots.Curve(weights, column) for column in path.T]
-    entries = message("figures.label", "entries", name=studio.label(model.coefficients.name))
-    own = studio.scalars.get(model.weight)
-    marked = (own, plots.label(studio.setting(model.weight, own))) if own else None
+    entries = message("figures.label", "entries", name=context.label(model.coefficients.name))
+    own = context.scalars.get(model.weight)
+    marked = (own, plots.label(context.setting(model.weight, own))) if own else None
     panels = [
         plots.Chart(curves, name, entries, logarithmic="x", marked=marked),
         plots.Chart(errors, name, message("figures.label", "loss"), logarithmic="x"),
     ]
-    weight = Printer(studio.problem).symbol(model.weight)
+    weight = Printer(context.problem).symbol(model.weight)
     lead = sentences(
         tell("figures.path", "vanish" if _vanish(path) else "shrink", weight=weight),
         tell("figures.losses", origin=origin),
     )
-    caption = sentences(lead, model.stand_in(), studio.settings(training, apart_from=model.weight))
+    caption = sentences(lead, model.stand_in(), context.settings(training, apart_from=model.weight))
     return Figure("path", plots.charts(panels), caption)
 
 
@@ -61,20 +61,20 @@ def _vanish(path: Any) -> bool:
     return bool(np.any(sizes[-1] <= 1e-7 * sizes.max()))
 
 
-def _halves(model: Penalised) -> tuple[Values, Values, str]:
+def _halves(model: RegularisedModel) -> tuple[Values, Values, str]:
     """A training and a validation set of equal size, so that their losses compare."""
-    studio, matrix, random = model.studio, model.matrix, np.random.default_rng(1)
-    if studio.given and matrix:
-        count, columns = studio.given[matrix.name].shape
+    context, matrix, random = model.context, model.matrix, np.random.default_rng(1)
+    if context.given and matrix:
+        count, columns = context.given[matrix.name].shape
         if count >= 8 and columns <= _MOST_COLUMNS:
             half = min(count, _MOST_ROWS) // 2
             order = random.permutation(count)
             parts = order[:half], order[half : 2 * half]
-            one, other = (studio.rows(studio.given, matrix, part) for part in parts)
+            one, other = (context.rows(context.given, matrix, part) for part in parts)
             return one, other, message("figures.origin", "halves", count=half)
     truth = np.r_[2.0, -1.5, 1.0, np.zeros(_COLUMNS - 3)]
     # Few rows with labels are separable, and then the coefficients never settle.
-    count = _ROWS * (3 if labels_of(studio.derivation) else 1)
+    count = _ROWS * (3 if labels_of(context.derivation) else 1)
     sets = (random.normal(size=(count, _COLUMNS)) for _ in range(2))
     one, other = (model.instance(x, x @ truth, 1.5 * random.normal(size=count)) for x in sets)
     return one, other, message("figures.origin", "features", count=count, columns=_COLUMNS)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from derive.atoms import Square
-from derive.figures.context import NoFigure, Studio
-from derive.figures.regularised import Penalised
+from derive.figures.context import FigureContext, NoFigure
+from derive.figures.regularised import RegularisedModel
 from derive.messages import message
 from derive.narration.prose import sentences, tell
 from derive_reports import plots
@@ -20,12 +20,15 @@ _WEIGHTS = (0.01, 0.1, 1.0, 10.0)
 _NEGLIGIBLE = 1e-7
 
 
-def polynomial_fit(studio: Studio) -> Figure:
-    model = Penalised.of(studio)
-    squares = [term for term in studio.derivation.objective.terms if isinstance(term.atom, Square)]
-    is_vector = len(studio.problem.variables) == len(model.coefficients.axes) == 1
-    least_squares = len(squares) == len(studio.derivation.objective.terms) or not model.matrix
-    if not (model.penalty in squares and is_vector and least_squares) or studio.problem.constraints:
+def polynomial_fit(context: FigureContext) -> Figure:
+    model = RegularisedModel.of(context)
+    squares = [term for term in context.derivation.objective.terms if isinstance(term.atom, Square)]
+    is_vector = len(context.problem.variables) == len(model.coefficients.axes) == 1
+    least_squares = len(squares) == len(context.derivation.objective.terms) or not model.matrix
+    if (
+        not (model.penalty in squares and is_vector and least_squares)
+        or context.problem.constraints
+    ):
         raise NoFigure
     x, grid = np.linspace(-1, 1, _POINTS), np.linspace(-1, 1, 400)
     noise = 0.25 * np.random.default_rng(0).normal(size=_POINTS)
@@ -38,7 +41,7 @@ def polynomial_fit(studio: Studio) -> Figure:
     best = min(held, key=lambda weight: np.sum((held[weight] - grid) ** 2))
     if np.abs(held[best] - grid).max() > 0.5:  # the loss is no fit of the responses after all
         raise NoFigure
-    if (own := studio.scalars.get(model.weight)) is not None:
+    if (own := context.scalars.get(model.weight)) is not None:
         best, held = own, {own: on_grid @ fit(powers, own)}
     # Without a penalty the basis does not matter, and an orthonormal one is well conditioned.
     basis, triangle = np.linalg.qr(powers)
@@ -54,7 +57,7 @@ def polynomial_fit(studio: Studio) -> Figure:
         ]
         return plots.Chart(curves, label("input"), label("response"), title, y_limits=(-2, 2))
 
-    setting = plots.label(studio.setting(model.weight, best))
+    setting = plots.label(context.setting(model.weight, best))
     drawing = plots.charts([panel(label("free"), free), panel(setting, held[best])])
     lead = tell(
         "figures.polynomial",

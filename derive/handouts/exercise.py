@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from derive.messages import message
 from derive.narration import displays
+from derive.narration.context import ReportContext
 from derive.narration.declarations import symbol_table
 from derive.narration.formulas.printer import Printer
-from derive.narration.prose import Voice, listed, sentences, tell
+from derive.narration.prose import listed, sentences, tell
 from derive.narration.report import titled
 from derive.narration.sections import descent, duality, kernel, optimality, statement
 from derive_reports.document import (
@@ -24,10 +25,10 @@ from derive_reports.document import (
 Question = tuple[Paragraph, Sequence[Block]]  # with its solution
 
 
-def exercise(voice: Voice, worked: Mapping[str, list[Block]]) -> Document:
+def exercise(context: ReportContext, worked: Mapping[str, list[Block]]) -> Document:
     """`worked` has the parts of a worked example, whose data then stand among the questions."""
-    derivation = voice.derivation
-    general = [(ask, solution) for ask, solution in _questions(voice) if solution]
+    derivation = context.derivation
+    general = [(ask, solution) for ask, solution in _questions(context) if solution]
     numerical = [(tell("exercise.worked", k), v) for k, v in worked.items() if _is_asked(k, v)]
     questions = [*general, *numerical]
     asked: list[Block] = [
@@ -60,51 +61,51 @@ def _without_headings(blocks: Sequence[Block]) -> list[Block]:
     return [block for block in blocks if not isinstance(block, Heading)]
 
 
-def _questions(voice: Voice) -> Iterator[Question]:
+def _questions(context: ReportContext) -> Iterator[Question]:
     """They cite the problem alone, and give no result away."""
-    derivation = voice.derivation
-    yield tell("exercise.convex", problem=voice.cite("problem")), [statement.convexity(voice)]
-    if voice.number("lagrangian"):
-        yield from _by_duality(voice)
+    derivation = context.derivation
+    yield tell("exercise.convex", problem=context.cite("problem")), [statement.convexity(context)]
+    if context.number("lagrangian"):
+        yield from _by_duality(context)
     if derivation.kernel or derivation.score or derivation.no_kernel:
         form = "score" if not (derivation.kernel or derivation.no_kernel) else "kernel"
-        yield tell("exercise.kernel", form), kernel.kernel_form(voice)
+        yield tell("exercise.kernel", form), kernel.kernel_form(context)
     if derivation.descent:
         is_proximal = any(update.penalty for update in derivation.descent.updates)
         step = Printer(derivation.descent.problem).inline(derivation.descent.step)
         ask = tell("exercise.update", "proximal" if is_proximal else "gradient", step=step)
-        yield ask, descent.update_rule(voice)
-        yield tell("exercise.relaxation"), descent.relaxation(voice)
+        yield ask, descent.update_rule(context)
+        yield tell("exercise.relaxation"), descent.relaxation(context)
 
 
-def _by_duality(voice: Voice) -> Iterator[Question]:
-    derivation, split = voice.derivation, voice.derivation.split
-    new = [voice.printer.inline(f.target, "=", f.value) for f in split.definitions]
+def _by_duality(context: ReportContext) -> Iterator[Question]:
+    derivation, split = context.derivation, context.derivation.split
+    new = [context.printer.inline(f.target, "=", f.value) for f in split.definitions]
     names = [constraint.name for constraint in split.constraints]
     ask = sentences(
         tell("exercise.new_variables", new=listed(new)) if new else "",
-        tell("exercise.lagrangian", L=voice.lagrangian),
-        tell("exercise.multipliers", names=voice.names(names)) if names else "",
+        tell("exercise.lagrangian", L=context.lagrangian),
+        tell("exercise.multipliers", names=context.names(names)) if names else "",
     )
-    yield ask, duality.lagrangian(voice)
-    lead: list[Block] = [duality.bound(voice)]
-    for group, blocks in duality.steps(voice):
-        ask = voice.tell("exercise.stationarity", L=voice.lagrangian, v=voice.names(group))
+    yield ask, duality.lagrangian(context)
+    lead: list[Block] = [duality.bound(context)]
+    for group, blocks in duality.steps(context):
+        ask = context.tell("exercise.stationarity", L=context.lagrangian, v=context.names(group))
         yield ask, [*lead, *blocks]
         lead = []
-    yield tell("exercise.dual"), duality.dual(voice)
-    yield tell("exercise.kkt"), optimality.conditions(voice)
+    yield tell("exercise.dual"), duality.dual(context)
+    yield tell("exercise.kkt"), optimality.conditions(context)
     has_cases = any(box.cases for box in derivation.boxes)
     offsets = list(dict.fromkeys(box.offset.name for box in derivation.boxes if box.offset))
     ask = sentences(
         tell("exercise.cases") if has_cases else "",
-        tell("exercise.offset", names=voice.names(offsets)) if offsets else "",
+        tell("exercise.offset", names=context.names(offsets)) if offsets else "",
     )
-    yield ask, optimality.cases(voice)
+    yield ask, optimality.cases(context)
     slacks = [formula.name for formula in derivation.slacks] if derivation.without_slacks else []
     bounds = list(dict.fromkeys(box.limit[0].name for box in derivation.boxes if box.limit))
     ask = sentences(
-        tell("exercise.slacks", names=voice.names(slacks)) if slacks else "",
-        tell("exercise.limit", names=voice.names(bounds)) if bounds else "",
+        tell("exercise.slacks", names=context.names(slacks)) if slacks else "",
+        tell("exercise.limit", names=context.names(bounds)) if bounds else "",
     )
-    yield ask, optimality.related_problems(voice)
+    yield ask, optimality.related_problems(context)

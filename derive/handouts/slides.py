@@ -7,19 +7,20 @@ from dataclasses import replace
 
 from derive.messages import message
 from derive.narration import displays
-from derive.narration.prose import Voice, heading
+from derive.narration.context import ReportContext
+from derive.narration.prose import heading
 from derive.narration.report import steps_of, titled
 from derive.narration.sections import statement
 from derive_reports.document import Block, Document, Figure, Heading
 
 
-def slides(voice: Voice, worked: Sequence[Block], figures: Sequence[Figure]) -> Document:
-    derivation = voice.derivation
+def slides(context: ReportContext, worked: Sequence[Block], figures: Sequence[Figure]) -> Document:
+    derivation = context.derivation
     blocks = [
         heading("problem"),
-        *statement.in_squares(voice),
+        *statement.in_squares(context),
         displays.problem(derivation),
-        *steps_of(voice),
+        *steps_of(context),
         *map(_as_example, worked),
         heading("figures"),
         *figures,

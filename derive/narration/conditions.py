@@ -8,14 +8,14 @@ from sympy import Add, Expr
 
 from derive.algebra import Relation, assignment, free_indices, substitute, total
 from derive.duality import results
-from derive.narration.prose import Voice
+from derive.narration.context import ReportContext
 
 
 def stationarity(derivation: results.Derivation, block: results.Block) -> list[Relation]:
     """A zero gradient or, at a kink, that the variable's terms reach their infimum."""
     if block.gradient is not None:
         return [Relation(block.gradient, "=")]
-    shared = Voice(derivation).companions[block.name]
+    shared = ReportContext(derivation).companions[block.name]
     owner = shared[0]
     linear = (total(each.coefficient * each.entry, *free_indices(each.entry)) for each in shared)
     reached = Relation(Add(*(term.expr for term in owner.terms), *linear), "=", owner.value)

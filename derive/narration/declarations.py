@@ -7,13 +7,13 @@ from sympy import Symbol, Tuple
 from derive.algebra import Entry, Range, Relation, symbols
 from derive.messages import message
 from derive.narration.formulas import sets, shifts
-from derive.narration.formulas.pieces import Level
+from derive.narration.formulas.pieces import Precedence
 from derive.narration.formulas.printer import Printer
 from derive.narration.formulas.writer import Writer
 from derive.problem import Problem, Quantity
 from derive_reports import latex
 from derive_reports.document import Paragraph, Table, paragraph
-from derive_reports.formula import Formula, Letter, Matrix, Part, fenced, joined, row, script
+from derive_reports.formula import Letter, MathNode, Matrix, Part, fenced, joined, row, script
 
 FORMAT_LINE = "% derive problem, format 1"
 _ABSTRACT = {"function": "is a function", "set": "is a set", "cone": "is a cone"}
@@ -59,7 +59,7 @@ def symbol_table(problem: Problem, as_read: Problem) -> Table:
 def problem_file(problem: Problem) -> str:
     """The problem as the report prints it, then all that is needed to read it again."""
     printer, needed = Printer(problem), _needed(problem)
-    by_ranges: dict[tuple[Formula, ...], list[Formula]] = {}
+    by_ranges: dict[tuple[MathNode, ...], list[MathNode]] = {}
     for quantity in _declared(problem):
         if (
             quantity.symbol in needed
@@ -92,7 +92,7 @@ def _is_given(quantity: Quantity) -> bool:
     return bool(quantity.member_of) or (quantity.encoding == "position" and not quantity.axes)
 
 
-def _inline(formulas: Iterable[Formula]) -> str:
+def _inline(formulas: Iterable[MathNode]) -> str:
     return ", ".join(f"${latex.formula(formula, small=True)}$" for formula in formulas)
 
 
@@ -118,7 +118,7 @@ def _subject(problem: Problem, assumption: Relation) -> Symbol | None:
     return next((q.symbol for q in _declared(problem) if q.symbol in _symbols(assumption)), None)
 
 
-def _space(problem: Problem, quantity: Quantity) -> tuple[Part, Formula]:
+def _space(problem: Problem, quantity: Quantity) -> tuple[Part, MathNode]:
     """A sign such as ∈, and the set after it."""
     shown, hidden = (
         problem.indices(quantity.name)[: quantity.shown],
@@ -126,7 +126,7 @@ def _space(problem: Problem, quantity: Quantity) -> tuple[Part, Formula]:
     )
     writer = Writer(problem).showing(shown)
 
-    def values(axis: Range) -> Formula:
+    def values(axis: Range) -> MathNode:
         run = fenced(joined([writer.formula(axis.first), "dots", writer.formula(axis.last)]), "{")
         return sets.named_range(problem, axis) or run
 
@@ -138,7 +138,7 @@ def _space(problem: Problem, quantity: Quantity) -> tuple[Part, Formula]:
         if q.encoding == "lengths" and shown
     }
     sizes = [writer.write(lengths.get(axis, axis.size)) for axis in hidden]
-    shape = [size.formula if len(sizes) == 1 else size.within(Level.OPEN) for size in sizes]
+    shape = [size.formula if len(sizes) == 1 else size.within(Precedence.OPEN) for size in sizes]
     if _is_in_symmetric_space(quantity):
         return "in", script(Letter("S", "mathbb"), sup=sizes[0].formula)
     numbers = Letter("N" if quantity.encoding == "lengths" else "R", "mathbb")
@@ -154,13 +154,13 @@ def _is_in_symmetric_space(quantity: Quantity) -> bool:
     return is_whole and quantity.structure == "symmetric" and quantity.role != "data"
 
 
-def _ranges(problem: Problem, quantity: Quantity) -> list[Formula]:
+def _ranges(problem: Problem, quantity: Quantity) -> list[MathNode]:
     shown = problem.indices(quantity.name)[: quantity.shown]
     writer = Writer(problem).showing(shown)
     return sets.ranges(writer, shown)
 
 
-def _properties(printer: Printer, quantity: Quantity) -> list[Formula]:
+def _properties(printer: Printer, quantity: Quantity) -> list[MathNode]:
     writer, whole = Writer(printer.problem), printer.symbol(quantity.name)
     whole = printer.typical(quantity.name) if len(quantity.axes) > 2 else whole
     if quantity.value is not None:
@@ -181,5 +181,5 @@ def _properties(printer: Printer, quantity: Quantity) -> list[Formula]:
     return [row(whole, _STRUCTURES[quantity.structure], 0)] if quantity.structure else []
 
 
-def _listed(formulas: list[Formula]) -> Paragraph:
+def _listed(formulas: list[MathNode]) -> Paragraph:
     return paragraph(*[part for formula in formulas for part in (", ", formula)][1:])

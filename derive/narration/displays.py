@@ -10,15 +10,15 @@ from sympy import Expr
 from derive.algebra import total
 from derive.duality.results import Block, ConeConstraint, Derivation, Descent, Update
 from derive.messages import message
+from derive.narration.context import ReportContext
 from derive.narration.formulas import matrices, sets
 from derive.narration.formulas.pieces import multiplied, provided_that
 from derive.narration.formulas.printer import Gradient, Printer, compacted
 from derive.narration.formulas.writer import Writer
-from derive.narration.prose import Voice
 from derive.problem import Problem
 from derive_reports import layout
 from derive_reports.document import Conditions, Display, Equation, Optimisation, Statement
-from derive_reports.formula import Formula, Operator, fenced, row, script
+from derive_reports.formula import MathNode, Operator, fenced, row, script
 
 
 def problem(derivation: Derivation) -> Display:
@@ -32,56 +32,58 @@ def dual(derivation: Derivation) -> Display | None:
 
 def implicit_dual(derivation: Derivation) -> Display:
     """Where the infimum of the Lagrangian has no formula."""
-    voice, split = Voice(derivation), derivation.split
-    printer, names = voice.printer, [constraint.name for constraint in split.constraints]
-    over = script(Operator(voice.either("inf", "sup")), printer.symbols(split.problem.variables))
+    context, split = ReportContext(derivation), derivation.split
+    printer, names = context.printer, [constraint.name for constraint in split.constraints]
+    over = script(Operator(context.either("inf", "sup")), printer.symbols(split.problem.variables))
     signs = printer.relations(split.signs)
     bound = row(over, fenced(printer.inline(derivation.lagrangian)))
-    return Optimisation(voice.either("max", "min"), printer.symbols(names), bound, compacted(signs))
+    return Optimisation(
+        context.either("max", "min"), printer.symbols(names), bound, compacted(signs)
+    )
 
 
 def lagrangian(derivation: Derivation) -> Display:
-    voice, split = Voice(derivation), derivation.split
+    context, split = ReportContext(derivation), derivation.split
     names = [*split.problem.variables, *(constraint.name for constraint in split.constraints)]
-    head = voice.printer.call(voice.lagrangian, names)
-    return voice.printer.equation(
-        head, "=", derivation.lagrangian, number=voice.number("lagrangian")
+    head = context.printer.call(context.lagrangian, names)
+    return context.printer.equation(
+        head, "=", derivation.lagrangian, number=context.number("lagrangian")
     )
 
 
 def stationarity(derivation: Derivation) -> dict[str, Display]:
     """A vanishing gradient; for a variable with a kink, the best value of its terms."""
-    voice, found = Voice(derivation), dict[str, Display]()
+    context, found = ReportContext(derivation), dict[str, Display]()
     for block in derivation.blocks:
-        number = voice.number(f"stationarity:{block.name}")
+        number = context.number(f"stationarity:{block.name}")
         if block.gradient is None and block.kind == "open":
-            found[block.name] = Equation(_subgradient(voice, block), number)
+            found[block.name] = Equation(_subgradient(context, block), number)
         elif block.gradient is None:
-            found[block.name] = replace(best_value(voice, block), number=number)
+            found[block.name] = replace(best_value(context, block), number=number)
         else:
-            label = Gradient(voice.lagrangian, block.entry)
+            label = Gradient(context.lagrangian, block.entry)
             links = (label, "=", block.gradient, "=", 0)
-            first, *others = voice.printer.statements(*links)
+            first, *others = context.printer.statements(*links)
             single = Equation(first.formula, number, first.quantifier)
             found[block.name] = Conditions((first, *others), number) if others else single
     return found
 
 
-def _subgradient(voice: Voice, block: Block) -> Formula:
-    return row(0, "in", script("partial", voice.printer.symbol(block.name)), voice.lagrangian)
+def _subgradient(context: ReportContext, block: Block) -> MathNode:
+    return row(0, "in", script("partial", context.printer.symbol(block.name)), context.lagrangian)
 
 
-def _own_terms(voice: Voice, group: Sequence[Block]) -> list[Expr]:
+def _own_terms(context: ReportContext, group: Sequence[Block]) -> list[Expr]:
     linear = (total(b.coefficient * b.entry, *b.entry.args[1:]) for b in group)
-    return [voice.sign * term for term in (*(t.expr for t in group[0].terms), *linear)]
+    return [context.sign * term for term in (*(t.expr for t in group[0].terms), *linear)]
 
 
-def best_value(voice: Voice, block: Block) -> Display:
+def best_value(context: ReportContext, block: Block) -> Display:
     """inf over a variable of its terms of the Lagrangian, and where that is finite."""
-    group, printer = voice.companions[block.name], voice.printer
-    over = script(Operator(voice.either("inf", "sup")), printer.symbols(b.name for b in group))
-    head = row(over, fenced(printer.inline(_own_terms(voice, group))))
-    value, members = sets.without_indicators(voice.sign * group[0].value)
+    group, printer = context.companions[block.name], context.printer
+    over = script(Operator(context.either("inf", "sup")), printer.symbols(b.name for b in group))
+    head = row(over, fenced(printer.inline(_own_terms(context, group))))
+    value, members = sets.without_indicators(context.sign * group[0].value)
     conditions = (*printer.relations(group[0].conditions), *map(printer.membership, members))
     return provided(printer.statement(head, "=", value), conditions)
 
@@ -100,10 +102,10 @@ def provided(claim: Statement, conditions: Sequence[Statement]) -> Display:
 
 
 def kkt(derivation: Derivation) -> Display:
-    voice, split = Voice(derivation), derivation.split
-    printer = voice.printer
+    context, split = ReportContext(derivation), derivation.split
+    printer = context.printer
     groups = {
-        "stationarity": [s for block in derivation.blocks for s in _stationary(voice, block)],
+        "stationarity": [s for block in derivation.blocks for s in _stationary(context, block)],
         "feasibility": compacted(printer.relations(split.problem.constraints)),
         "signs": compacted(printer.relations(split.signs)),
         "slackness": [
@@ -117,13 +119,13 @@ def kkt(derivation: Derivation) -> Display:
         for label, statements in groups.items()
         for k, statement in enumerate(statements)
     )
-    return Conditions(tuple(rows), voice.number("kkt"))
+    return Conditions(tuple(rows), context.number("kkt"))
 
 
 def _complementary(printer: Printer, cone: ConeConstraint) -> Statement:
     """M Z = 0."""
 
-    def write(writer: Writer) -> Formula:
+    def write(writer: Writer) -> MathNode:
         factors = (matrices.blocks(writer, each.left) for each in (cone.relation, cone.dual))
         return row(multiplied(list(factors)).body, "=", 0)
 
@@ -136,21 +138,21 @@ def _product(multiplier: Expr, excess: Expr) -> Expr:
     return -product if product.as_coeff_Mul()[0] < 0 else product
 
 
-def _stationary(voice: Voice, block: Block) -> list[Statement]:
+def _stationary(context: ReportContext, block: Block) -> list[Statement]:
     if block.gradient is not None:
-        return voice.printer.statements(block.gradient, "=", 0)
+        return context.printer.statements(block.gradient, "=", 0)
     if block.kind == "open":
-        return [Statement(_subgradient(voice, block))]
-    group = voice.companions[block.name]
+        return [Statement(_subgradient(context, block))]
+    group = context.companions[block.name]
     if group[0] is not block:
         return []
     # At a kink: the variable attains the best value of its terms.
-    terms = [sets.without_indicators(term) for term in _own_terms(voice, group)]
-    value, members = sets.without_indicators(voice.sign * block.value)
+    terms = [sets.without_indicators(term) for term in _own_terms(context, group)]
+    value, members = sets.without_indicators(context.sign * block.value)
     members = [*(member for _, own in terms for member in own), *members]
-    attained = voice.printer.statement([term for term, _ in terms], "=", value)
-    conditions = compacted(voice.printer.relations(block.conditions))
-    return [*map(voice.printer.membership, members), attained, *conditions]
+    attained = context.printer.statement([term for term, _ in terms], "=", value)
+    conditions = compacted(context.printer.relations(block.conditions))
+    return [*map(context.printer.membership, members), attained, *conditions]
 
 
 def updates(derivation: Derivation) -> dict[str, Display]:

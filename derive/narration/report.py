@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from derive.duality.results import Derivation
 from derive.errors import Notice
 from derive.messages import current_language, message, translated
-from derive.narration.prose import Voice, heading, tell
+from derive.narration.context import ReportContext
+from derive.narration.prose import heading, tell
 from derive.narration.sections import descent, duality, evidence, kernel, optimality, statement
 from derive_reports.document import Block, Document, Figure, Note
 
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
 
 def narrate(derivation: Derivation, with_warnings: bool = False) -> Document:
     """The mathematics alone."""
-    voice = Voice(derivation)
+    context = ReportContext(derivation)
     warnings = _warnings(derivation) if with_warnings else []
-    return titled(derivation, [*statement.result(voice), *warnings, *steps_of(voice)])
+    return titled(derivation, [*statement.result(context), *warnings, *steps_of(context)])
 
 
 def full_report(
@@ -34,17 +35,17 @@ def full_report(
     """The mathematics, then the solver, its cross-check, and what it computes."""
     from derive.narration.method import method_section  # which loads the solver's templates
 
-    voice = Voice(derivation)
-    blocks = [*statement.result(voice), *([evidence.verdict(voice, check)] if check else [])]
-    blocks += [*_warnings(derivation), *steps_of(voice)]
+    context = ReportContext(derivation)
+    blocks = [*statement.result(context), *([evidence.verdict(context, check)] if check else [])]
+    blocks += [*_warnings(derivation), *steps_of(context)]
     blocks += [heading("worked"), *worked] if worked else []
     blocks += [heading("solver"), *method_section(derivation, method)]
-    blocks += evidence.cross_check(voice, check) if check else []
+    blocks += evidence.cross_check(context, check) if check else []
     blocks += [heading("figures"), *figures] if figures else []
     return titled(derivation, blocks)
 
 
-def steps_of(voice: Voice) -> list[Block]:
+def steps_of(context: ReportContext) -> list[Block]:
     by_duality = (
         duality.lagrangian,
         duality.elimination,
@@ -55,12 +56,12 @@ def steps_of(voice: Voice) -> list[Block]:
     )
     sections = (
         statement.symbols,
-        *(by_duality if voice.number("lagrangian") else ()),
+        *(by_duality if context.number("lagrangian") else ()),
         kernel.kernel_form,
         descent.update_rule,
         descent.relaxation,
     )
-    return [block for section in sections for block in section(voice)]
+    return [block for section in sections for block in section(context)]
 
 
 def _warnings(derivation: Derivation) -> list[Block]:

@@ -14,9 +14,9 @@ from derive.semantics.assembly import multipliers
 from derive.semantics.assembly.assumptions import assumed, is_same, require_understood, symbol_first
 from derive.semantics.assembly.notation import lagrangian_in, notation_of
 from derive.semantics.assembly.quantities import quantities_of
-from derive.semantics.elaboration.shapes import Meaning, interpret
+from derive.semantics.elaboration.shapes import ElaboratedProblem, interpret
 from derive.semantics.names.mentions import having
-from derive.semantics.names.resolved import Prepared
+from derive.semantics.names.resolved import ResolvedProblem
 from derive.semantics.passages import accounting
 from derive.semantics.passages.alternatives import other_problems, penalty_on
 from derive.semantics.passages.lone_objective import over_parameters, with_lone_formula
@@ -29,13 +29,13 @@ from derive.semantics.passages.options import (
 )
 from derive.semantics.passages.search import Passage, find_passage
 from derive.semantics.passages.statements import (
-    Standing,
+    Proximity,
     Statement,
     assumed_statements,
     statements_around,
 )
 from derive.semantics.prose import Block, blocks_of
-from derive.semantics.resolution import prepare
+from derive.semantics.resolution import resolve_problem
 from derive.syntax.nodes import Node, is_op, names_in, walk
 
 RETRIES = 8  # statements outside a problem that may be set aside, one at a time
@@ -82,14 +82,14 @@ def problem_at(
     errors = []
     for objective, under in passage.objectives:
         try:
-            text, meaning = _understood(
+            text, elaborated = _understood(
                 passage, objective, chosen or under, statements, bool(chosen)
             )
-            problem = _problem(passage, text, meaning, options, document)
+            problem = _problem(passage, text, elaborated, options, document)
         except InputError as error:
             errors.append(error)
             continue
-        used = [b for b in blocks if b is own or any(_holds(b, each) for each in text.spent)]
+        used = [b for b in blocks if b is own or any(_holds(b, each) for each in text.consumed)]
         warnings = (
             *document.warnings,
             *(w for b in used for w in b.parsed.warnings),
@@ -110,13 +110,13 @@ def _understood(
     under: Sequence[Node],
     statements: list[Statement],
     exact: bool,
-) -> tuple[Prepared, Meaning]:
+) -> tuple[ResolvedProblem, ElaboratedProblem]:
     """A remark beside the problem that makes no sense in it is set aside, with a warning."""
     warnings, errors = list[Notice](), list[InputError]()
     listed = {name.name for name in (*names_in(*under), *having("variable", statements))}
     for _ in range(RETRIES):
         try:
-            text = prepare(passage, objective, under, statements, exact)
+            text = resolve_problem(passage, objective, under, statements, exact)
             text.warnings += warnings
             return text, interpret(text, 1 if passage.sense == "min" else -1)
         except InputError as error:
@@ -127,37 +127,43 @@ def _understood(
             if not aside:
                 raise errors[0] from None
             warnings += [
-                accounting.left_out(s, error.message) for s in aside if s.standing != Standing.LATER
+                accounting.left_out(s, error.message)
+                for s in aside
+                if s.proximity != Proximity.LATER
             ]
             statements = [s for s in statements if not any(s is each for each in aside)]
     raise errors[0]
 
 
 def _problem(
-    passage: Passage, text: Prepared, meaning: Meaning, options: Options, document: Document
+    passage: Passage,
+    text: ResolvedProblem,
+    elaborated: ElaboratedProblem,
+    options: Options,
+    document: Document,
 ) -> Problem:
-    span, elaborator = text.objective.span, meaning.elaborator
+    span, elaborator = text.objective.span, elaborated.elaborator
     warnings = [*text.warnings, *elaborator.warnings]
     if text.expander.feature_maps and not options.kernel:
         message = messages.message("reading.feature_map")
         warnings.append(Notice(message, span))
     problem = Problem(
         passage.sense,
-        meaning.objective,
+        elaborated.objective,
         (),
         tuple(text.variables),
-        quantities_of(meaning, text),
-        notation=notation_of(meaning, text.nodes, text.expander.kernel),
+        quantities_of(elaborated, text),
+        notation=notation_of(elaborated, text.nodes, text.expander.kernel),
         objective_name=text.name,
         kernel=options.kernel,
         span=span,
         guessed=tuple(v for v in text.variables if all(name.name != v for name in text.listed)),
         places=tuple(elaborator.places),
     )
-    problem, sources = _with_relations(problem, meaning, warnings)
+    problem, sources = _with_relations(problem, elaborated, warnings)
     from_options = [s for s in text.statements if s.node.span.source is not document.source]
     require_understood(from_options, problem, text)
-    assumptions, remarks = assumed(problem, text, meaning)
+    assumptions, remarks = assumed(problem, text, elaborated)
     given = [
         clause.node for clause in option_clauses("--multipliers", options.multipliers, document)
     ]
@@ -174,14 +180,14 @@ def _problem(
 
 
 def _with_relations(
-    problem: Problem, meaning: Meaning, warnings: list[Notice]
+    problem: Problem, elaborated: ElaboratedProblem, warnings: list[Notice]
 ) -> tuple[Problem, list[Statement]]:
     """A relation without variables is an assumption. A strict constraint is closed."""
-    if len(meaning.relations) > limits.CONSTRAINTS:
+    if len(elaborated.relations) > limits.CONSTRAINTS:
         raise LimitError(f"past the limit of {limits.CONSTRAINTS} constraints", problem.span)
     constraints, assumptions, sources = list[Relation](), [], []
-    for relation, statement in meaning.relations:
-        is_own = statement.standing == Standing.CONSTRAINT
+    for relation, statement in elaborated.relations:
+        is_own = statement.proximity == Proximity.CONSTRAINT
         if not mentions(relation.excess, problem.unknowns):
             assumptions.append(symbol_first(relation))
             message = messages.message("reading.no_variable")

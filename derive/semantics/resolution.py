@@ -16,12 +16,12 @@ from derive.semantics.names.mentions import (
     mentions_in,
     of_members,
 )
-from derive.semantics.names.resolved import Prepared
+from derive.semantics.names.resolved import ResolvedProblem
 from derive.semantics.names.shorthands import Shorthands, shorthands_for
 from derive.semantics.names.symbols import SymbolTable
 from derive.semantics.passages import accounting
 from derive.semantics.passages.search import Passage
-from derive.semantics.passages.statements import Standing, Statement, listed_items
+from derive.semantics.passages.statements import Proximity, Statement, listed_items
 from derive.semantics.patterns.declarations import Declaration, declarations_in
 from derive.semantics.patterns.definitions import definition_in, head_of
 from derive.semantics.patterns.ellipses import without_dots
@@ -47,7 +47,7 @@ from derive.semantics.roles.constraints import (
     plain,
     quantified,
 )
-from derive.semantics.roles.variables import Evidence, choose_variables, listed_names
+from derive.semantics.roles.variables import VariableHints, choose_variables, listed_names
 from derive.syntax.nodes import (
     Chain,
     Name,
@@ -60,17 +60,17 @@ from derive.syntax.nodes import (
 )
 
 
-def prepare(
+def resolve_problem(
     passage: Passage,
     objective: Node,
     under: Sequence[Node],
     statements: Sequence[Statement],
     exact: bool,
-) -> Prepared:
+) -> ResolvedProblem:
     """With `exact`, the list `under` is the user's own, and nothing is added to it."""
     warnings = [*passage.warnings, *(w for each in statements for w in accounting.unread(each))]
     items, head = listed_items(under), head_of(passage.head or objective)
-    sets = defined_sets([s.node for s in statements if s.standing != Standing.LATER])
+    sets = defined_sets([s.node for s in statements if s.proximity != Proximity.LATER])
     sets = counted_sets([objective, *(s.node for s in statements if is_own(s))]) | sets
     statements = [
         _with_sets(s, lambda node: with_matrix_notation(with_sets(node, sets))) for s in statements
@@ -104,7 +104,7 @@ def prepare(
     if not items:  # the F of Obj(F) stands for its parameters
         listed = names_in(*(each for name in listed for each in expander.parameters(name)))
     taken = {name.name for name in names_in(objective, *(each.node for each in statements))}
-    text = Prepared(
+    text = ResolvedProblem(
         objective, [], [], listed, [], statements, [*own, *defining], table, expander,
         Constants(taken), None, warnings,
     )  # fmt: skip
@@ -154,7 +154,7 @@ def _resolved(
     objective: Node, statements: Sequence[Statement], listed: list[Name], items: Sequence[Node]
 ) -> tuple[SymbolTable, Node, list[Statement], Shorthands]:
     """Twice, since the definitions that the problem needs show more of its symbols."""
-    worded = having("variable", [s for s in statements if s.standing != Standing.LATER])
+    worded = having("variable", [s for s in statements if s.proximity != Proximity.LATER])
     mentions = mentions_in(statements, listed or worded, items)
     places = [k for k, s in enumerate(statements) if is_own(s) or (is_near(s) and s.is_announced)]
     places = [k for k in places if not declarations_in(statements[k].node)]
@@ -188,8 +188,8 @@ def _with_names(statement: Statement, table: SymbolTable) -> Statement:
     return replace(statement, node=inner.body, ranges=(*inner.over, *inner.conditions), facts=facts)
 
 
-def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
-    near = [s for s in text.statements if s.standing != Standing.LATER and not s.is_aside]
+def _choose_variables(text: ResolvedProblem, exact: bool, is_listed: bool) -> None:
+    near = [s for s in text.statements if s.proximity != Proximity.LATER and not s.is_aside]
     text.objective = text.constants.named(text.objective)
     for defined in filter(None, (definition_in(each.node) for each in near if not is_own(each))):
         value = numbers_of(defined.body)
@@ -212,7 +212,7 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
         if not (d.members or d.sizes or d.within) and (d.whole or d.name.subscripts)
     ]
     sought += _shared_blocks([node.body for node, _ in text.constraints])
-    evidence = Evidence(
+    evidence = VariableHints(
         text.listed,
         exact,
         worded,
@@ -222,7 +222,7 @@ def _choose_variables(text: Prepared, exact: bool, is_listed: bool) -> None:
         is_listed,
     )
     bodies = [node.body for node, _ in text.constraints]
-    announced = [s for s in near if is_near(s) and s.is_announced and not text.has_spent(s)]
+    announced = [s for s in near if is_near(s) and s.is_announced and not text.is_consumed(s)]
     own = {name.name for name in values_in(*text.nodes)}
     announced = [s for s in announced if not text.constraints or own & accounting.symbols_of(s)]
     announced = [s for s in announced if not declarations_in(s.node)]
@@ -243,20 +243,20 @@ def _shared_blocks(constraints: Sequence[Node]) -> Iterator[Name]:
         yield from (cell for cell in cells if isinstance(cell, Name) and cell.name in elsewhere)
 
 
-def _declare(text: Prepared) -> None:
+def _declare(text: ResolvedProblem) -> None:
     used = names_in(*text.nodes)
     names, inherited = {name.name for name in used}, list[Declaration]()
     for statement in text.statements:
         for declared in declared_by(statement):
             is_new = all(d.name.name != declared.name.name for d in text.declarations)
-            if declared.name.name in names and (is_new or statement.standing != Standing.LATER):
+            if declared.name.name in names and (is_new or statement.proximity != Proximity.LATER):
                 text.declarations.append(declared)
             inherited += of_members(declared, statement, used)
     shaped = {d.name.name for d in text.declarations if d.sizes is not None}
     text.declarations += [d for d in inherited if d.sizes is None or d.name.name not in shaped]
 
 
-def _require_calls_on_variables(text: Prepared) -> None:
+def _require_calls_on_variables(text: ResolvedProblem) -> None:
     known = (*text.expander.functions, *text.table.sets)
     for head, *arguments in filter(
         None, (args_of(each, "call") for each in _outside_ranges(*text.nodes))

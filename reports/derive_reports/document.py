@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from derive_reports.formula import Formula
+from derive_reports.formula import MathNode
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Code:
     text: str
 
 
-Inline = str | Formula | Ref | Emphasis | Strong | Code
+Inline = str | MathNode | Ref | Emphasis | Strong | Code
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Heading:
 class Statement:
     """A formula, the range of indices it holds for, and a few words that name it."""
 
-    formula: Formula
-    quantifier: Formula | None = None
+    formula: MathNode
+    quantifier: MathNode | None = None
     label: str = ""
 
 
@@ -67,9 +67,9 @@ class Statement:
 class Equation:
     """One formula or a chain `a = b = c`. A long one breaks at its relations, then at its signs."""
 
-    formula: Formula
+    formula: MathNode
     number: int | str | None = None
-    quantifier: Formula | None = None
+    quantifier: MathNode | None = None
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ class Optimisation:
     """`min` or `max` over variables of an objective, subject to constraints."""
 
     sense: str
-    variables: Formula
-    objective: Formula
+    variables: MathNode
+    objective: MathNode
     constraints: tuple[Statement, ...] = ()
     number: int | str | None = None
 

@@ -69,7 +69,7 @@ class Bracket:
 class Accent:
     """A base under a key of `glyphs.ACCENTS`."""
 
-    base: Formula
+    base: MathNode
     name: str
 
 
@@ -77,60 +77,60 @@ class Accent:
 class Script:
     """A base with a subscript, a superscript or both. On `sum`, `min` and `max` they are limits."""
 
-    base: Formula
-    sub: Formula | None = None
-    sup: Formula | None = None
+    base: MathNode
+    sub: MathNode | None = None
+    sup: MathNode | None = None
 
 
 @dataclass(frozen=True)
 class Fraction:
-    numerator: Formula
-    denominator: Formula
+    numerator: MathNode
+    denominator: MathNode
 
 
 @dataclass(frozen=True)
 class Root:
-    body: Formula
+    body: MathNode
 
 
 @dataclass(frozen=True)
 class Cases:
     """Rows of a value and its condition behind one brace."""
 
-    rows: tuple[tuple[Formula, Formula], ...]
+    rows: tuple[tuple[MathNode, MathNode], ...]
 
 
 @dataclass(frozen=True)
 class Matrix:
     """Rows of entries in square brackets."""
 
-    rows: tuple[tuple[Formula, ...], ...]
+    rows: tuple[tuple[MathNode, ...], ...]
 
 
 @dataclass(frozen=True)
 class Row:
     """Items side by side, none of them a row. Build it with `row`."""
 
-    items: tuple[Formula, ...]
+    items: tuple[MathNode, ...]
 
 
-Formula = (
+MathNode = (
     Letter | Number | Sign | Words | Operator | Bracket | Accent | Script | Fraction | Root | Cases
 ) | (Matrix | Row)
-Part = Formula | str | int
+Part = MathNode | str | int
 
 
-def items(formula: Formula) -> tuple[Formula, ...]:
+def items(formula: MathNode) -> tuple[MathNode, ...]:
     return formula.items if isinstance(formula, Row) else (formula,)
 
 
-def row(*parts: Part) -> Formula:
+def row(*parts: Part) -> MathNode:
     """Parts side by side. An integer is a number; a string is a sign, or else a letter."""
     flat = tuple(item for part in parts for item in items(_formula(part)))
     return flat[0] if len(flat) == 1 else Row(flat)
 
 
-def _formula(part: Part) -> Formula:
+def _formula(part: Part) -> MathNode:
     if isinstance(part, int):
         return Number(str(part)) if part >= 0 else row("-", -part)
     if isinstance(part, str):
@@ -138,19 +138,19 @@ def _formula(part: Part) -> Formula:
     return part
 
 
-def joined(parts: Iterable[Part], *separator: Part) -> Formula:
+def joined(parts: Iterable[Part], *separator: Part) -> MathNode:
     """The parts with a separator between them, by default a comma."""
     between = row(*separator or ",")
     return row(*[piece for part in parts for piece in (between, part)][1:])
 
 
-def fenced(body: Part, kind: str = "(", closing: str | None = None) -> Formula:
+def fenced(body: Part, kind: str = "(", closing: str | None = None) -> MathNode:
     """The body in brackets tall enough for it. `closing` is for half-open intervals."""
     size = _bracket_size(row(body))
     return row(Bracket(kind, True, size), body, Bracket(closing or kind, False, size))
 
 
-def _bracket_size(formula: Formula) -> int:
+def _bracket_size(formula: MathNode) -> int:
     match formula:
         case Operator("sum" | "prod") | Fraction() | Cases() | Matrix():
             return 2
@@ -163,7 +163,7 @@ def _bracket_size(formula: Formula) -> int:
     return 0
 
 
-def script(base: Part, sub: Part | None = None, sup: Part | None = None) -> Formula:
+def script(base: Part, sub: Part | None = None, sup: Part | None = None) -> MathNode:
     """Hang scripts on the last item of `base`, in brackets if the place is taken."""
     *rest, last = items(row(base))
     below = None if sub is None else row(sub)
@@ -175,33 +175,33 @@ def script(base: Part, sub: Part | None = None, sup: Part | None = None) -> Form
     return row(*rest, replace(last, sub=below or last.sub, sup=above or last.sup))
 
 
-def fraction(numerator: Part, denominator: Part) -> Formula:
+def fraction(numerator: Part, denominator: Part) -> MathNode:
     return Fraction(row(numerator), row(denominator))
 
 
-def call(function: Part, *arguments: Part) -> Formula:
+def call(function: Part, *arguments: Part) -> MathNode:
     return row(function, fenced(joined(arguments)))
 
 
-def core(item: Formula) -> Formula:
+def core(item: MathNode) -> MathNode:
     """An item without its scripts."""
     return item.base if isinstance(item, Script) else item
 
 
-def is_kind(item: Formula, *kinds: str) -> bool:
+def is_kind(item: MathNode, *kinds: str) -> bool:
     return isinstance(item, Sign) and item.glyph.kind in kinds
 
 
-def is_opening(item: Formula) -> bool:
+def is_opening(item: MathNode) -> bool:
     return isinstance(item, Bracket) and item.opens
 
 
-def is_closing(item: Formula) -> bool:
+def is_closing(item: MathNode) -> bool:
     bracket = core(item)
     return isinstance(bracket, Bracket) and not bracket.opens
 
 
-def is_infix(parts: tuple[Formula, ...], position: int) -> bool:
+def is_infix(parts: tuple[MathNode, ...], position: int) -> bool:
     """Whether the item at this position is a sign between two operands, unlike the minus of −x."""
     if is_kind(parts[position], "relation", "binary"):
         return True

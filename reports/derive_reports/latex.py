@@ -73,7 +73,7 @@ def fragment(source: model.Document) -> str:
     return _Printer(source.language == "zh").blocks(source.blocks)
 
 
-def formula(node: tree.Formula, small: bool = False) -> str:
+def formula(node: tree.MathNode, small: bool = False) -> str:
     """A formula on one line. In `small` style, that of text and scripts, brackets do not grow."""
     return _Printer().formula(node, small)
 
@@ -83,7 +83,7 @@ def display(block: model.Display) -> str:
     return _Printer().display(block)
 
 
-def in_markdown(node: tree.Formula | model.Display) -> str:
+def in_markdown(node: tree.MathNode | model.Display) -> str:
     """For MathJax and KaTeX, which take Chinese words as they are."""
     printer = _Printer(chinese=True)
     return printer.display(node) if isinstance(node, model.Display) else printer.formula(node, True)
@@ -97,12 +97,12 @@ class _Printer:
     macros: Macros = field(default_factory=lambda: Macros({}))
     labelled: set[str] = field(default_factory=set)
 
-    def formula(self, node: tree.Formula, small: bool = False) -> str:
+    def formula(self, node: tree.MathNode, small: bool = False) -> str:
         if isinstance(node, tree.Letter | tree.Accent | tree.Operator | tree.Sign) and self.macros:
             return self._by_macro(node, small) or self._formula(node, small)
         return self._formula(node, small)
 
-    def _by_macro(self, node: tree.Formula, small: bool) -> str | None:
+    def _by_macro(self, node: tree.MathNode, small: bool) -> str | None:
         r"""\w for a whole symbol, or \vect{w} for its font or accent."""
         plain = formula(node, small)
         if len(plain) > 1 and (name := self.macros.name(plain)):
@@ -111,7 +111,7 @@ class _Printer:
         name = self.macros.name(marked[1] + "{#1}") if marked else None
         return f"{name}{{{marked[2]}}}" if name and marked else None
 
-    def _formula(self, node: tree.Formula, small: bool) -> str:
+    def _formula(self, node: tree.MathNode, small: bool) -> str:
         inner = partial(self.formula, small=small)
         match node:
             case tree.Letter(name, font):
@@ -146,10 +146,10 @@ class _Printer:
             case tree.Row(parts):
                 return self._row(parts, small)
 
-    def _grid(self, rows: Sequence[Sequence[tree.Formula]]) -> str:
+    def _grid(self, rows: Sequence[Sequence[tree.MathNode]]) -> str:
         return r" \\ ".join(" & ".join(self.formula(x, True) for x in each) for each in rows)
 
-    def _row(self, parts: tuple[tree.Formula, ...], small: bool) -> str:
+    def _row(self, parts: tuple[tree.MathNode, ...], small: bool) -> str:
         r"""With \norm{x} for a pair of brackets of the text's size, if the author has that."""
         texts = [self.formula(part, small) for part in parts]
         gaps, opened = [_gap(parts, k, small) for k in range(len(parts))], list[int]()
@@ -165,7 +165,7 @@ class _Printer:
                         texts[start], texts[k] = name + "{", "}" + texts[k].removeprefix(closer)
         return "".join(gap + text for gap, text in zip(gaps, texts, strict=True))
 
-    def _script(self, mark: str, node: tree.Formula | None) -> str:
+    def _script(self, mark: str, node: tree.MathNode | None) -> str:
         if node is None:
             return ""
         text = re.sub(r"(\\[a-zA-Z]+ )| ", lambda m: m[1] or "", self.formula(node, small=True))
@@ -290,7 +290,7 @@ class _Printer:
         return _environment("longtable", *lines, arguments=f"{{{columns}}}")
 
 
-def _gap(parts: tuple[tree.Formula, ...], k: int, small: bool) -> str:
+def _gap(parts: tuple[tree.MathNode, ...], k: int, small: bool) -> str:
     """A space where a person would type one, and always after a command."""
     if k == 0 or tree.is_kind(parts[k], "punctuation"):
         return ""

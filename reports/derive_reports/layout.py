@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from derive_reports import metrics
 from derive_reports.document import Conditions, Display, Equation, Optimisation, Statement, Table
 from derive_reports.formula import (
-    Formula,
     Fraction,
+    MathNode,
     Operator,
     Root,
     Sign,
@@ -39,7 +39,7 @@ _IMPLIES = Sign("=>")
 class Medium:
     """How formulas are measured, and how wide a display may be in that unit."""
 
-    measure: Callable[[Formula], float]
+    measure: Callable[[MathNode], float]
     width: float
     text_width: float = metrics.TEXT_WIDTH
 
@@ -52,8 +52,8 @@ SLIDE = Medium(metrics.width, 31.0, 34.0)  # 144 mm at 12 pt
 class Line:
     """One line of a display. The lines are aligned at the point between `left` and `right`."""
 
-    left: Formula
-    right: Formula
+    left: MathNode
+    right: MathNode
 
 
 def lines(display: Display, medium: Medium = PAGE) -> list[Line]:
@@ -100,7 +100,7 @@ def _equation(statement: Statement, medium: Medium) -> list[Line]:
     return _headed([head], (Statement(row(*parts[first:]), statement.quantifier),), medium)
 
 
-def _headed(heads: list[Formula], statements: tuple[Statement, ...], medium: Medium) -> list[Line]:
+def _headed(heads: list[MathNode], statements: tuple[Statement, ...], medium: Medium) -> list[Line]:
     margin = max(map(medium.measure, heads), default=0)
     room = medium.width - min(margin, medium.width * _WIDEST_HEAD)
     return [
@@ -110,7 +110,7 @@ def _headed(heads: list[Formula], statements: tuple[Statement, ...], medium: Med
     ]
 
 
-def _statement(statement: Statement, medium: Medium, room: float) -> list[Formula]:
+def _statement(statement: Statement, medium: Medium, room: float) -> list[MathNode]:
     *before, last = _broken(statement.formula, medium, room)
     if statement.quantifier is None:
         return [*before, last]
@@ -120,14 +120,14 @@ def _statement(statement: Statement, medium: Medium, room: float) -> list[Formul
     return [*before, row(last, ","), *_broken(row("quad", statement.quantifier), medium, room)]
 
 
-def _broken(formula: Formula, medium: Medium, room: float) -> list[Formula]:
+def _broken(formula: MathNode, medium: Medium, room: float) -> list[MathNode]:
     """The cheapest way to cut a row into lines, by dynamic programming over the cuts."""
     if medium.measure(formula) <= room:
         return [formula]
     parts = items(_opened(formula, medium, room))
     cuts = {**_cuts(parts), len(parts): ("relation", 0)}
     # For each cut: the least cost up to it, and the start and text of the line that ends there.
-    best: dict[int, tuple[float, int, Formula]] = {0: (0.0, 0, row())}
+    best: dict[int, tuple[float, int, MathNode]] = {0: (0.0, 0, row())}
     for end, (kind, depth) in cuts.items():
         options = []
         for start in reversed(best):
@@ -146,14 +146,14 @@ def _broken(formula: Formula, medium: Medium, room: float) -> list[Formula]:
     return texts[::-1]
 
 
-def _indent(parts: tuple[Formula, ...], cut: tuple[str, int] | None) -> Formula:
+def _indent(parts: tuple[MathNode, ...], cut: tuple[str, int] | None) -> MathNode:
     """What a continued line begins with. The links of an aligned chain begin with nothing."""
     if cut is None or (cut == ("relation", 0) and is_kind(parts[0], "relation")):
         return row()
     return row(*["quad"] * (1 + cut[1]), *["cdot"] * (cut[0] == "product"))
 
 
-def _cuts(parts: tuple[Formula, ...]) -> dict[int, tuple[str, int]]:
+def _cuts(parts: tuple[MathNode, ...]) -> dict[int, tuple[str, int]]:
     """The positions before which a line may break, each with its kind and depth in brackets."""
     cuts, depth = {}, 0
     for k, part in enumerate(parts):
@@ -167,10 +167,10 @@ def _cuts(parts: tuple[Formula, ...]) -> dict[int, tuple[str, int]]:
     return cuts
 
 
-def _opened(formula: Formula, medium: Medium, room: float) -> Formula:
+def _opened(formula: MathNode, medium: Medium, room: float) -> MathNode:
     """Fractions and roots too wide for a line, rewritten with brackets, in which a line can end."""
 
-    def opened(part: Formula) -> Formula:
+    def opened(part: MathNode) -> MathNode:
         match part:
             case Fraction(numerator, denominator) if medium.measure(part) > 0.85 * room:
                 above, below = (fenced(_opened(f, medium, room)) for f in (numerator, denominator))

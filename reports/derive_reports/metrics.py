@@ -7,9 +7,9 @@ from derive_reports.formula import (
     Accent,
     Bracket,
     Cases,
-    Formula,
     Fraction,
     Letter,
+    MathNode,
     Matrix,
     Number,
     Operator,
@@ -37,7 +37,7 @@ _LETTER_WIDTHS = {
 }
 
 
-def width(formula: Formula, spaced: bool = True) -> float:
+def width(formula: MathNode, spaced: bool = True) -> float:
     """The width in a display. Scripts are not `spaced`: their signs have no room around them."""
     match formula:
         case Letter(name, font):
@@ -72,7 +72,7 @@ def width(formula: Formula, spaced: bool = True) -> float:
             return room + sum(width(part, spaced) for part in parts)
 
 
-def height(formula: Formula) -> float:
+def height(formula: MathNode) -> float:
     """The height of a line of a display."""
     match formula:
         case Script(Operator(name), _, sup) if name in WITH_LIMITS:
@@ -90,7 +90,7 @@ def height(formula: Formula) -> float:
     return 1.2
 
 
-def _room(parts: tuple[Formula, ...], position: int) -> float:
+def _room(parts: tuple[MathNode, ...], position: int) -> float:
     part = parts[position]
     if is_infix(parts, position):
         return 0.56 if is_kind(part, "relation") else 0.45

@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import NDArray
 
 from derive_reports import fonts, latex, text
-from derive_reports.formula import Formula, script
+from derive_reports.formula import MathNode, script
 from derive_reports.glyphs import ACCENTS
 
 Numbers = NDArray[Any]
@@ -98,7 +98,7 @@ class Boundary:
     words: Mapping[str, str] = field(default_factory=dict)  # "x", "y", and those of `_keys`
 
 
-def label(formula: Formula) -> str:
+def label(formula: MathNode) -> str:
     """A formula for an axis or a title. Only as mathematics does an accent sit on its letter."""
     plain = text.formula(formula)
     return (

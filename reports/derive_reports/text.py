@@ -25,7 +25,7 @@ def document(source: model.Document) -> str:
     return "\n\n".join(filter(None, [*head, *map(_block, source.blocks)])) + "\n"
 
 
-def formula(node: tree.Formula) -> str:
+def formula(node: tree.MathNode) -> str:
     match node:
         case tree.Letter(name, "mathbb"):
             return _BLACKBOARD.get(name, name)
@@ -56,7 +56,7 @@ def formula(node: tree.Formula) -> str:
             return "".join(_gap(parts, k) + _item(parts, k) for k in range(len(parts)))
 
 
-def _sum_sign(lower: tree.Formula, upper: tree.Formula, whole: bool) -> str:
+def _sum_sign(lower: tree.MathNode, upper: tree.MathNode, whole: bool) -> str:
     """A sum over a whole range shows its index only."""
     index, *start = tree.items(lower)
     if whole and start == [tree.Sign("="), tree.Number("1")] and isinstance(upper, tree.Letter):
@@ -64,14 +64,14 @@ def _sum_sign(lower: tree.Formula, upper: tree.Formula, whole: bool) -> str:
     return f"∑_{{{formula(lower)}..{formula(upper)}}}".replace(" ", "")
 
 
-def _script(node: tree.Formula | None, small: dict[str, str], mark: str) -> str:
+def _script(node: tree.MathNode | None, small: dict[str, str], mark: str) -> str:
     text = "" if node is None else formula(node).replace(" ", "")
     if all(character in small for character in text):
         return "".join(small[character] for character in text)
     return mark + text if columns(text) == 1 else f"{mark}{{{text}}}"
 
 
-def _outer(node: tree.Formula) -> list[tree.Formula]:
+def _outer(node: tree.MathNode) -> list[tree.MathNode]:
     """The items outside brackets, with each pair of brackets standing as its closing one."""
     outer, depth = [], 0
     for part in tree.items(node):
@@ -81,20 +81,20 @@ def _outer(node: tree.Formula) -> list[tree.Formula]:
     return outer
 
 
-def _is_term(node: tree.Formula) -> bool:
+def _is_term(node: tree.MathNode) -> bool:
     return not any(
         tree.is_kind(part, "additive") or isinstance(tree.core(part), tree.Operator | tree.Fraction)
         for part in _outer(node)
     )
 
 
-def _operand(node: tree.Formula, bare: bool = False) -> str:
+def _operand(node: tree.MathNode, bare: bool = False) -> str:
     first, *rest = _outer(node)
     single = len(rest) == (first == tree.Sign("partial")) and not isinstance(first, tree.Fraction)
     return formula(node) if bare or single else f"({formula(node)})"
 
 
-def _item(parts: tuple[tree.Formula, ...], k: int) -> str:
+def _item(parts: tuple[tree.MathNode, ...], k: int) -> str:
     """A fraction that a factor follows goes in brackets: 1/2 x would be ambiguous."""
     after = parts[k + 1] if k + 1 < len(parts) else tree.Sign(",")
     ends = tree.is_closing(after) or tree.is_kind(after, "relation", "additive", "punctuation")
@@ -104,7 +104,7 @@ def _item(parts: tuple[tree.Formula, ...], k: int) -> str:
     return "½" if text == "1/2" else f"({text})"
 
 
-def _gap(parts: tuple[tree.Formula, ...], k: int) -> str:
+def _gap(parts: tuple[tree.MathNode, ...], k: int) -> str:
     if k == 0:
         return ""
     before, after = parts[k - 1], parts[k]

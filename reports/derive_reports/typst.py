@@ -68,7 +68,7 @@ def _literal(text: str) -> str:
     return '"' + plain.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def formula(node: tree.Formula, small: bool = False) -> str:
+def formula(node: tree.MathNode, small: bool = False) -> str:
     match node:
         case tree.Letter(name, font):
             letter = NAMED_LETTERS.get(name, name)
@@ -108,7 +108,7 @@ def formula(node: tree.Formula, small: bool = False) -> str:
             return " ".join(_item(parts, k, small) for k in range(len(parts)))
 
 
-def _item(parts: tuple[tree.Formula, ...], k: int, small: bool) -> str:
+def _item(parts: tuple[tree.MathNode, ...], k: int, small: bool) -> str:
     """Typst would take a sign that begins a continued line for a unary one."""
     text = formula(parts[k], small)
     binary = tree.is_kind(parts[k], "additive") and tree.is_infix(parts, k)

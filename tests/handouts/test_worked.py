@@ -18,7 +18,7 @@ from derive.handouts.worked.exact import exact_point, holds_exactly
 from derive.handouts.worked.substitution import Substituted
 from derive.lowering import solver_source
 from derive.narration.conditions import kkt
-from derive.narration.prose import Voice
+from derive.narration.context import ReportContext
 from derive.semantics import read_problem
 from derive_reports import text
 from derive_reports.document import Document
@@ -35,7 +35,7 @@ def derivation(name, kernel=""):
 def worked(name, data=None, kernel="", **settings):
     derived = derivation(name, kernel)
     example = worked_example(derived, solver_source(derived), data, settings)
-    parts = worked_section(Voice(derived), example).values()
+    parts = worked_section(ReportContext(derived), example).values()
     printed = text.document(Document("", tuple(block for part in parts for block in part)))
     return example, " ".join(printed.split())
 
@@ -157,7 +157,7 @@ def test_a_made_up_optimum_lies_inside_the_objectives_domain():
 def test_an_exercise_asks_for_the_dual_in_numbers_only_if_it_shows_it(rows, is_asked):
     data = {"x": [[k, 1] for k in range(rows)], "y": [-1, *[1] * (rows - 1)]}
     example, _ = worked("hard-margin-svm", data)
-    voice = Voice(example.derivation)
-    printed = text.document(exercise(voice, worked_section(voice, example)))
+    context = ReportContext(example.derivation)
+    printed = text.document(exercise(context, worked_section(context, example)))
     assert ("Put these data into the dual" in printed) == is_asked
     assert "too long" not in printed

@@ -16,7 +16,7 @@ from derive.duality import derive
 from derive.errors import Source
 from derive.handouts.exercise import exercise
 from derive.handouts.slides import slides
-from derive.narration.prose import Voice
+from derive.narration.context import ReportContext
 from derive.narration.report import full_report, narrate
 from derive.semantics import read_problem
 from derive_reports import latex, pdf, text
@@ -163,7 +163,7 @@ def test_every_report_is_typeset_without_a_warning(engine):
 def test_every_slide_and_exercise_is_typeset_without_a_warning(engine):
     if engine == "latex" and not shutil.which("pdflatex"):
         pytest.skip("TeX is not installed")
-    voices = [Voice(derivation(name)) for name in EVERY]
+    voices = [ReportContext(derivation(name)) for name in EVERY]
     for parts in [slides(v, (), ()) for v in voices], [exercise(v, {}) for v in voices]:
         whole = replace(parts[0], blocks=tuple(block for part in parts for block in part.blocks))
         assert pdf.render(whole, engine).warnings == ()
@@ -171,8 +171,8 @@ def test_every_slide_and_exercise_is_typeset_without_a_warning(engine):
 
 @pytest.mark.parametrize("name", EVERY)
 def test_slides_and_solutions_have_every_numbered_equation(name):
-    voice = Voice(derivation(name))
-    for handout in slides(voice, (), ()), exercise(voice, {}):
+    context = ReportContext(derivation(name))
+    for handout in slides(context, (), ()), exercise(context, {}):
         numbers = {getattr(block, "number", None) for block in handout.blocks} - {None}
         assert numbers == set(derivation(name).numbers.values())
 

@@ -12,7 +12,7 @@ from derive.duality.convexity import scope_of
 from derive.duality.dual_problem.assembly import restricted
 from derive.duality.linear import at_zero, indices_of, linear_in, renamed
 from derive.duality.minimisation.elimination import dual_scope
-from derive.duality.results import Block, Box, Case, Constraint, Formula, Split
+from derive.duality.results import Assignment, Block, Box, Case, Constraint, Split
 from derive.problem import Problem
 
 Found = tuple[
@@ -147,7 +147,7 @@ def _arranged(relation: Relation) -> Relation:
     )
 
 
-def _offset(problem: Problem, blocks: Sequence[Block], tight: Relation) -> Formula | None:
+def _offset(problem: Problem, blocks: Sequence[Block], tight: Relation) -> Assignment | None:
     for block in blocks:
         line = (
             linear_in(tight.excess, block.entry)
@@ -157,7 +157,7 @@ def _offset(problem: Problem, blocks: Sequence[Block], tight: Relation) -> Formu
         if line and not scope_of(problem).varies(line.slope):
             root = line.root
             root = root if line.slope.is_number else tidy(root, problem.unknowns, problem.facts)
-            return Formula(block.entry, root)
+            return Assignment(block.entry, root)
     return None
 
 

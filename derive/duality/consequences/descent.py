@@ -30,7 +30,7 @@ from derive.duality.convexity import scope_of
 from derive.duality.linear import at_zero, indices_of, linear_in, renamed, resummed
 from derive.duality.minimisation.blocks import gathered, slope_of
 from derive.duality.naming import ARGUMENTS, Namer
-from derive.duality.results import Block, Descent, Formula, Split, Update
+from derive.duality.results import Assignment, Block, Descent, Split, Update
 from derive.problem import Problem
 
 STEPS = ("eta", "tau", "t", "s", "h")
@@ -144,7 +144,7 @@ def _zero_from(
     )
 
 
-def _closed_form(updates: Sequence[Update], smooth: Form, scope: Scope) -> Formula | None:
+def _closed_form(updates: Sequence[Update], smooth: Form, scope: Scope) -> Assignment | None:
     """H x + g = 0, for one vector and a definite H."""
     is_quadratic = all(
         isinstance(t.atom, Square | QuadraticForm) and scope.affine(t.atom.u) for t in smooth.terms
@@ -163,10 +163,10 @@ def _closed_form(updates: Sequence[Update], smooth: Form, scope: Scope) -> Formu
     )
     matrix = Over(Add(*(term / scale for term in Add.make_args(hessian))), r, c)
     right = tidy(-reindex(at_zero(gradient, [entry]), {r: c}) / scale, (), scope.facts)
-    return Formula(entry, total(matrix_power(matrix, S.NegativeOne, r, c) * right, c))
+    return Assignment(entry, total(matrix_power(matrix, S.NegativeOne, r, c) * right, c))
 
 
-def _multipliers(split: Split, blocks: Sequence[Block]) -> tuple[Formula, ...]:
+def _multipliers(split: Split, blocks: Sequence[Block]) -> tuple[Assignment, ...]:
     """Stationarity, solved for one multiplier at a time; the new variables' blocks come first."""
     known: dict[Symbol, Expr] = {}
     for formula in split.definitions:
@@ -177,7 +177,7 @@ def _multipliers(split: Split, blocks: Sequence[Block]) -> tuple[Formula, ...]:
         unknown = [symbol for symbol in left if mentions(gradient, [symbol])]
         line = linear_in(gradient, unknown[0]) if len(unknown) == 1 else None
         if line and line.slope.is_number and {*line.indices} >= {*free_indices(gradient)}:
-            found.append(Formula(line.entry, substitute(line.root, known)))
+            found.append(Assignment(line.entry, substitute(line.root, known)))
             known |= assignment(line.entry, found[-1].value)
             left.remove(unknown[0])
     return () if left else tuple(found)

@@ -30,7 +30,7 @@ from derive.algebra import (
 from derive.atoms import NoAtom, Scope, analyse
 from derive.duality.convexity import scope_of
 from derive.duality.linear import indices_of, linear_in
-from derive.duality.results import Formula, KernelForm, Score
+from derive.duality.results import Assignment, KernelForm, Score
 from derive.problem import Problem, Quantity
 
 SCORE = Symbol("(score)")
@@ -137,7 +137,7 @@ def _in_pairs(expr: Expr, features: Range, problem: Problem) -> bool:
 def kernel_form(
     problem: Problem,
     dual: Problem,
-    recovery: Sequence[Formula],
+    recovery: Sequence[Assignment],
     score: Score | None,
     data: Quantity,
 ) -> KernelForm | Expr:
@@ -167,7 +167,7 @@ def kernel_form(
     return KernelForm(data.name, row, tuple(expansions), weights, decision)
 
 
-def _weight(formula: Formula, data: Quantity, row: Index, problem: Problem) -> Over | None:
+def _weight(formula: Assignment, data: Quantity, row: Index, problem: Problem) -> Over | None:
     """The c_i of w_j = sum_i c_i x_ij."""
     (column,) = (i for i in indices_of(formula.target) if i.range == data.axes[1])
     entry = Entry(data.symbol, row, column)

@@ -12,7 +12,7 @@ from derive.atoms import Form, NamedSet, Square, analyse
 from derive.duality.convexity import scope_of
 from derive.duality.dual_problem.assembly import restricted
 from derive.duality.linear import Linear, indices_of, linear_in, renamed, resummed
-from derive.duality.results import Formula, StrongDuality
+from derive.duality.results import Assignment, StrongDuality
 from derive.problem import Problem
 
 
@@ -64,9 +64,11 @@ def strong_duality(problem: Problem, objective: Form, forms: Sequence[Form]) -> 
     return StrongDuality("slater" if any(form.terms for form in forms) else "feasible")
 
 
-def slack_values(problem: Problem, objective: Form) -> tuple[tuple[Formula, ...], Problem | None]:
+def slack_values(
+    problem: Problem, objective: Form
+) -> tuple[tuple[Assignment, ...], Problem | None]:
     """Each variable that costs, and has only lower bounds, at the largest of them."""
-    found: list[Formula] = []
+    found: list[Assignment] = []
     used: set[int] = set()
     for name in _most_axes_first(problem):
         lines, target = _lines(problem, name), problem.entry(name)
@@ -80,7 +82,7 @@ def slack_values(problem: Problem, objective: Form) -> tuple[tuple[Formula, ...]
         if is_lower and any(scope_of(problem).varies(line.rest) for line in lines.values()):
             bounds = [_largest(problem, k, line, target) for k, line in lines.items()]
             bounds = sorted(dict.fromkeys([*floor, *bounds]), key=scope_of(problem).varies)
-            found.append(Formula(target, Max(*bounds) if len(bounds) > 1 else bounds[0]))
+            found.append(Assignment(target, Max(*bounds) if len(bounds) > 1 else bounds[0]))
             used |= set(lines)
     values = {s: value for f in found for s, value in assignment(f.target, f.value).items()}
     rest = replace(

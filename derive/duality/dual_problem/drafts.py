@@ -21,7 +21,7 @@ from derive.algebra import (
 )
 from derive.atoms import Scope, definiteness
 from derive.duality.linear import balanced, indices_of, neat, resummed
-from derive.duality.results import Formula
+from derive.duality.results import Assignment
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Draft:
         found = [c for c in self.constraints if any(mentions(e, wanted) for e in (c.left, c.right))]
         return any(map(is_sign, found)), [c for c in found if not is_sign(c)]
 
-    def without(self, formula: Formula, dropped: tuple[Relation, ...] = ()) -> Draft:
+    def without(self, formula: Assignment, dropped: tuple[Relation, ...] = ()) -> Draft:
         values = assignment(formula.target, formula.value)
         entries = tuple(e for e in self.entries if base_of(e) not in values)
         scope = replace(self, entries=entries).scope

@@ -33,13 +33,13 @@ from derive.atoms import Scope
 from derive.duality.convexity import is_convex
 from derive.duality.dual_problem.assembly import restricted
 from derive.duality.naming import ARGUMENTS, Namer
-from derive.duality.results import Formula
+from derive.duality.results import Assignment
 from derive.problem import Problem
 
 
 def without_roots(
     dual: Problem, whole: Problem, stated: Problem
-) -> tuple[Problem, tuple[Formula, ...]]:
+) -> tuple[Problem, tuple[Assignment, ...]]:
     """The dual, and each multiplier that left it. `whole` knows all letters that are taken."""
     formulas = []
     for name in dual.variables if not _roots(stated) else ():
@@ -71,7 +71,7 @@ def _products(expr: Sum, dual: Problem) -> list[tuple[Expr, ...]]:
     return [term.factors for term in monomials(expr, dual.facts)] if is_linear else []
 
 
-def _replaced(dual: Problem, name: str, namer: Namer) -> tuple[Problem, Formula] | None:
+def _replaced(dual: Problem, name: str, namer: Namer) -> tuple[Problem, Assignment] | None:
     target = dual.entry(name)
     matrix = _matrix_beside(dual, target)
     if matrix is None or not {*free_indices(matrix)} <= {*target.indices[:-1]}:
@@ -107,7 +107,7 @@ def _replaced(dual: Problem, name: str, namer: Namer) -> tuple[Problem, Formula]
         constraints=tuple(each.map(put) for each in dual.constraints),
     )
     changed = restricted(changed, variables)
-    return (changed, Formula(target, value)) if not others and is_convex(changed) else None
+    return (changed, Assignment(target, value)) if not others and is_convex(changed) else None
 
 
 def _as_form(expr: Sum, target: Entry, matrix: Over, new: Symbol) -> Expr | None:

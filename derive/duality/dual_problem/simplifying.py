@@ -37,7 +37,7 @@ from derive.algebra import (
 )
 from derive.duality.dual_problem.drafts import Draft, key_of
 from derive.duality.linear import Linear, balanced, indices_of, linear_in, neat, renamed
-from derive.duality.results import Formula, Simplification
+from derive.duality.results import Assignment, Simplification
 
 Move = tuple[Draft, Simplification]
 
@@ -56,7 +56,7 @@ def simplify(draft: Draft, is_concave: Callable[[Draft], bool]) -> Iterator[Move
         yield draft, replace(move[1], gives=new)
 
 
-def _keeps_symmetry(formula: Formula | None, draft: Draft) -> bool:
+def _keeps_symmetry(formula: Assignment | None, draft: Draft) -> bool:
     if formula is None or base_of(formula.target) not in draft.facts.symmetric:
         return True
     return is_symmetric_in(formula.value, indices_of(formula.target), draft.facts)
@@ -102,15 +102,15 @@ def _unmasked(target: Expr, name: Symbol, draft: Draft, expr: Expr) -> Expr:
     )
 
 
-def _solved(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
+def _solved(draft: Draft, relation: Relation, target: Expr) -> Assignment | None:
     linear = linear_in(relation.excess, base_of(target))
     if not linear or relation.op != "=" or {*linear.indices} != {*relation.indices}:
         return None
     is_usable = draft.facts.nonzero(linear.slope) and not draft.scope.varies(linear.slope)
-    return Formula(linear.entry, neat(linear.root, draft.scope)) if is_usable else None
+    return Assignment(linear.entry, neat(linear.root, draft.scope)) if is_usable else None
 
 
-def _solved_on_a_subset(draft: Draft, relation: Relation, target: Expr) -> Formula | None:
+def _solved_on_a_subset(draft: Draft, relation: Relation, target: Expr) -> Assignment | None:
     """Where a mask multiplies the whole equality, the multiplier may be 0 outside it."""
     linear = linear_in(relation.excess, base_of(target))
     if not linear or relation.op != "=" or {*linear.indices} != {*relation.indices}:
@@ -120,7 +120,7 @@ def _solved_on_a_subset(draft: Draft, relation: Relation, target: Expr) -> Formu
         mask * linear.rest, linear.rest, draft.facts
     ):
         return None
-    return Formula(linear.entry, neat(-linear.rest / scale, draft.scope))
+    return Assignment(linear.entry, neat(-linear.rest / scale, draft.scope))
 
 
 def _slack(draft: Draft, target: Expr) -> Move | None:
@@ -137,7 +137,7 @@ def _slack(draft: Draft, target: Expr) -> Move | None:
     if draft.scope.varies(only.right) or not draft.facts.nonnegative(only.right):
         return None
     # Some m >= 0 has |e + m| <= r just if e <= r.
-    formula = Formula(linear.entry, positive_part(linear.root))
+    formula = Assignment(linear.entry, positive_part(linear.root))
     bound = balanced(replace(only, left=-linear.root), draft.scope)
     rest = draft.without(replace(formula, value=S.Zero), (only,))
     return replace(rest, constraints=(*rest.constraints, bound)), Simplification(
@@ -176,12 +176,12 @@ def _bound(draft: Draft, target: Expr) -> Move | None:
         if not line or relation.op == "=" or not line.slope.is_number:
             return None
         floors += [(relation, line)] * bool(line.slope < 0)
-    formula = Formula(target, S.Zero)
+    formula = Assignment(target, S.Zero)
     for relation, line in floors:
         if floors[1:] or draft.scope.affine(line.rest) or not facts.nonnegative(line.rest):
             return None
         extra = [i for i in relation.indices if i not in line.indices]
-        formula = Formula(line.entry, MaxOver(Over(line.root, *extra)) if extra else line.root)
+        formula = Assignment(line.entry, MaxOver(Over(line.root, *extra)) if extra else line.root)
     because = tuple(relation for relation, _ in floors)
     return draft.without(formula, because), Simplification("bound", because, formula)
 
@@ -204,7 +204,7 @@ def _orthant(draft: Draft, target: Expr) -> Move | None:
     if not found:
         return None
     term, scale, line = found
-    formula = Formula(line.entry, positive_part(line.root))
+    formula = Assignment(line.entry, positive_part(line.root))
     value = draft.value - term + scale * total(positive_part(-line.root) ** 2, *line.indices)
     sign = Relation(target, ">=")
     return replace(draft, value=value).without(formula), Simplification("ball", (sign,), formula)
@@ -223,7 +223,7 @@ def _ball(draft: Draft, target: Expr) -> Move | None:
     centre, radius = renamed(line.root, line.indices, indices_of(own)), ball.right
     length = sqrt(total(centre**2, *inner)) if inner else Abs(centre)
     outside = centre * radius / length if inner else Sign(centre) * radius
-    formula = Formula(own, Cases((centre, Condition(length, "<=", radius)), (outside,)))
+    formula = Assignment(own, Cases((centre, Condition(length, "<=", radius)), (outside,)))
     value = draft.value - term + scale * total(positive_part(length - radius) ** 2, *ball.indices)
     constraints = tuple(Relation(radius, ">=") if c == ball else c for c in draft.constraints)
     rest = replace(draft, value=value, constraints=constraints).without(formula)
@@ -261,7 +261,7 @@ def _normaliser(draft: Draft, target: Expr) -> Move | None:
     if not draft.facts.positive(share):
         return None
     logarithm = log(share / b) - shift - log(total(weight * exp(rest), *series.indices))
-    formula = Formula(target, logarithm / line.slope)
+    formula = Assignment(target, logarithm / line.slope)
     best = Add(*(Mul(share, term) for term in Add.make_args(logarithm - 1)))
     value = draft.value - Add(*terms) + straight.rest + best
     return replace(draft, value=value).without(formula), Simplification("normaliser", (), formula)

@@ -40,7 +40,7 @@ from derive.duality.naming import (
     MULTIPLIERS,
     Namer,
 )
-from derive.duality.results import Constraint, Formula, Split
+from derive.duality.results import Assignment, Constraint, Split
 from derive.problem import Problem, Spelling
 
 Arguments = Literal["none", "coupling", "all"]
@@ -59,7 +59,7 @@ class _Row:
 
     form: Form
     relation: Relation | None = None
-    defines: Formula | None = None
+    defines: Assignment | None = None
     changed: bool = False
     is_matrix: bool = False  # it ties the argument of a function of a matrix
 
@@ -240,7 +240,7 @@ class _Splitter:
         left, right = (new, operand) if direction == DECREASING else (operand, new)
         relation = Relation(left, op, right, new.args[1:])
         form = analyse(relation.excess, self.scope)
-        self.rows.append(_Row(form, relation, Formula(new, operand), is_matrix=is_matrix))
+        self.rows.append(_Row(form, relation, Assignment(new, operand), is_matrix=is_matrix))
 
 
 def _with_letters(term: Term) -> Term:

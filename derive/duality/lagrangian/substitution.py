@@ -10,13 +10,13 @@ from derive.algebra import Entry, Relation, base_of, entry, mentions, rebuild
 from derive.duality.dual_problem.drafts import is_sign
 from derive.duality.linear import indices_of
 from derive.duality.naming import Namer
-from derive.duality.results import Formula
+from derive.duality.results import Assignment
 from derive.problem import Problem
 
 SQUARES = ("s", "t", "r", "q", "u")
 
 
-def with_squares(problem: Problem) -> tuple[Problem, tuple[Formula, ...]]:
+def with_squares(problem: Problem) -> tuple[Problem, tuple[Assignment, ...]]:
     """The problem in the squares, each at least 0, and the roots that lead back."""
     roots = []
     for name in problem.variables:
@@ -29,7 +29,7 @@ def with_squares(problem: Problem) -> tuple[Problem, tuple[Formula, ...]]:
     return problem, tuple(roots)
 
 
-def _substituted(problem: Problem, name: str) -> tuple[Problem, Formula] | None:
+def _substituted(problem: Problem, name: str) -> tuple[Problem, Assignment] | None:
     old, target = Symbol(name), problem.entry(name)
     square = replace(problem.quantities[name], spelling=Namer(problem).free(SQUARES))
     new = entry(square.symbol, *indices_of(target))
@@ -66,4 +66,4 @@ def _substituted(problem: Problem, name: str) -> tuple[Problem, Formula] | None:
         variables=tuple(square.name if each == name else each for each in problem.variables),
     )
     quantities = {key: each for key, each in changed.quantities.items() if key != name}
-    return replace(changed, quantities=quantities), Formula(target, sqrt(new))
+    return replace(changed, quantities=quantities), Assignment(target, sqrt(new))

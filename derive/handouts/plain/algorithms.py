@@ -20,7 +20,7 @@ from derive.algebra import (
     walk,
 )
 from derive.duality.results import Constraint, Derivation
-from derive.handouts.plain.code import Line, Unfit, code, line, source
+from derive.handouts.plain.code import Line, NotApplicable, code, line, source
 from derive.lowering.citing import cite
 from derive_numeric.printing import identifier
 
@@ -28,7 +28,7 @@ from derive_numeric.printing import identifier
 def gradient_descent(derivation: Derivation) -> str:
     """The update rule of the report."""
     if (descent := derivation.descent) is None:
-        raise Unfit(derivation.no_descent)
+        raise NotApplicable(derivation.no_descent)
     gradients, moves = [], []
     for u in descent.updates:
         rule, new = f"update:{u.name}", f"new_{u.name}"
@@ -76,7 +76,7 @@ class _Lagrangian:
 
     def __init__(self, derivation: Derivation) -> None:
         if not derivation.dual or derivation.roots:
-            raise Unfit("it has no dual in its own variables")
+            raise NotApplicable("it has no dual in its own variables")
         self.derivation, split = derivation, derivation.split
         self.constraints = {constraint.name: constraint for constraint in split.constraints}
         self.boxes: dict[str, list[str]] = {}
@@ -88,7 +88,7 @@ class _Lagrangian:
         blocks = [b for b in derivation.blocks if base_of(b.entry) not in self.slacks]
         self.free = [block for block in blocks if block.name not in known]
         if kinked := [block.name for block in self.free if block.gradient is None]:
-            raise Unfit(f"its Lagrangian has kinks in {', '.join(kinked)}")
+            raise NotApplicable(f"its Lagrangian has kinks in {', '.join(kinked)}")
         self.best = [
             line(derivation, name, f.value, f.target, _key(derivation, name))
             for name, f in known.items()
@@ -150,7 +150,7 @@ class _Lagrangian:
             projection = f"np.clip(@, {', '.join(self.boxes[name])})"
         if constraint.in_cone:
             if any(name in cone.names and cone.names[1:] for cone in derivation.split.cones):
-                raise Unfit("its matrix inequality has several blocks")
+                raise NotApplicable("its matrix inequality has several blocks")
             projection = "nearest_semidefinite(@)"
         slope = line(derivation, name, excess, constraint.multiplier, "lagrangian")
         cited = cite(derivation, "dual" if name in self.boxes else "kkt").strip()
@@ -198,7 +198,7 @@ def dual_ascent(derivation: Derivation) -> str:
     """Every variable has a formula in the multipliers, but for at most one offset."""
     saddle = _Lagrangian(derivation)
     if saddle.free[1:] or any(b.kind != "linear" or b.entry.args for b in saddle.free):
-        raise Unfit("the multipliers do not give its variables")
+        raise NotApplicable("the multipliers do not give its variables")
     offset = saddle.free[0] if saddle.free else None
     movers, shifted = [], []
     for constraint in saddle.constraints.values():
@@ -210,7 +210,7 @@ def dual_ascent(derivation: Derivation) -> str:
         movers.append(saddle.multiplier(constraint, excess))
         shifted.append(code(whole, constraint.indices))
     if not movers:
-        raise Unfit("it has no multipliers")
+        raise NotApplicable("it has no multipliers")
     key = f"stationarity:{offset.name}" if offset else ""
     return source(
         derivation,
@@ -233,7 +233,7 @@ def extragradient(derivation: Derivation) -> str:
         movers.append(_Mover(slope.name, _zeros(block.entry), slope, "@", slope.cited))
     movers += [saddle.multiplier(c, saddle.excess(c)) for c in saddle.constraints.values()]
     if not movers:
-        raise Unfit("it has nothing to iterate on")
+        raise NotApplicable("it has nothing to iterate on")
     cited = cite(derivation, "lagrangian").strip()
     parts = {"best": saddle.best, "last": saddle.last, "lagrangian": cited}
     return source(derivation, "extragradient.py.j2", movers=movers, **parts)

@@ -13,7 +13,7 @@ from derive.crosscheck import CrossCheck, crosscheck, stand_ins
 from derive.crosscheck.reference import Values, as_lists, solve_by_cvxpy
 from derive.duality.results import Derivation
 from derive.handouts.plain.algorithms import dual_ascent, extragradient, gradient_descent
-from derive.handouts.plain.code import Unfit
+from derive.handouts.plain.code import NotApplicable
 from derive.lowering.arrays import lower
 from derive.lowering.inputs import used_data, used_sizes
 from derive.problem import Problem
@@ -40,7 +40,7 @@ def plain_solver(derivation: Derivation, solver: str, check: CrossCheck) -> tupl
     for algorithm in gradient_descent, dual_ascent, extragradient:
         try:
             sources.append(algorithm(derivation))
-        except Unfit as unfit:
+        except NotApplicable as unfit:
             why = str(unfit)
     if not sources:
         raise NoPlainSolver(f"no short algorithm fits this problem: {why}")

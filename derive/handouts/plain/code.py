@@ -46,7 +46,7 @@ _HELPERS = {
 }
 
 
-class Unfit(Exception):
+class NotApplicable(Exception):
     """The algorithm does not fit the problem. The message says why."""
 
 
@@ -98,7 +98,7 @@ def _plain(array: Array) -> Array:
 
 
 def source(derivation: Derivation, template: str, **values: Any) -> str:
-    """The whole file. Raises `Unfit` if it is too long, or needs more than NumPy."""
+    """The whole file. Raises `NotApplicable` if it is too long, or needs more than NumPy."""
     import jinja2
 
     problem = derivation.problem
@@ -131,7 +131,7 @@ def source(derivation: Derivation, template: str, **values: Any) -> str:
     whole = "\n\n\n".join([head, body, *helpers]) + "\n"
     _require_self_contained(whole)
     if len(whole.splitlines()) >= MOST_LINES:
-        raise Unfit(f"it would take more than {MOST_LINES} lines")
+        raise NotApplicable(f"it would take more than {MOST_LINES} lines")
     return whole
 
 
@@ -179,7 +179,7 @@ def _require_self_contained(text: str) -> None:
     try:
         compile(text, "plain.py", "exec")
     except SyntaxError:
-        raise Unfit("one of its symbols has the name of an option") from None
+        raise NotApplicable("one of its symbols has the name of an option") from None
     nodes = list(ast.walk(ast.parse(text)))
     known = {"np", "warnings", *vars(builtins)}
     known |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
@@ -187,4 +187,4 @@ def _require_self_contained(text: str) -> None:
     names = [node for node in nodes if isinstance(node, ast.Name)]
     known |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
     if missing := sorted({node.id for node in names} - known):
-        raise Unfit(f"its formulas need {', '.join(missing)}, which NumPy does not have")
+        raise NotApplicable(f"its formulas need {', '.join(missing)}, which NumPy does not have")

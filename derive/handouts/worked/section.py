@@ -18,9 +18,10 @@ from derive.handouts.worked.steps import first_steps
 from derive.handouts.worked.substitution import Substituted, TooLong
 from derive.lowering.inputs import used_data, used_sizes
 from derive.messages import message, plural, translated
+from derive.narration.context import ReportContext
 from derive.narration.formulas.numerals import Numerals, decimal, is_short
 from derive.narration.formulas.printer import Printer
-from derive.narration.prose import Voice, listed, sentences, tell, unused
+from derive.narration.prose import listed, sentences, tell, unused
 from derive.narration.sections.optimality import weighs_support_vectors
 from derive_reports.document import Block, Equation, Heading, Ref
 from derive_reports.formula import Letter, Words, joined, row
@@ -29,10 +30,10 @@ _DUAL_ENTRIES = 12  # of the dual's variables; beyond this, it is not written ou
 _TIGHT = 1e-6  # in floats, this near to a bound is at it
 
 
-def worked_section(voice: Voice, example: Example) -> dict[str, list[Block]]:
-    """The parts by name, each under its heading. `voice` gives the report's equation numbers."""
-    writer = _Writer(voice, example)
-    has_dual = voice.derivation.dual is not None
+def worked_section(context: ReportContext, example: Example) -> dict[str, list[Block]]:
+    """The parts by name, each under its heading. `context` gives the report's equation numbers."""
+    writer = _Writer(context, example)
+    has_dual = context.derivation.dual is not None
     parts = {
         "data": writer.data(),
         "steps": writer.steps(),
@@ -50,9 +51,9 @@ def worked_section(voice: Voice, example: Example) -> dict[str, list[Block]]:
 
 
 class _Writer:
-    def __init__(self, voice: Voice, example: Example) -> None:
-        self.voice, self.example, self.derivation = voice, example, example.derivation
-        self.printer = Voice(example.derivation).printer
+    def __init__(self, context: ReportContext, example: Example) -> None:
+        self.context, self.example, self.derivation = context, example, example.derivation
+        self.printer = ReportContext(example.derivation).printer
         split = self.derivation.split
         names = [*split.problem.variables, *(constraint.name for constraint in split.constraints)]
         kernel = self.derivation.kernel if example.problem.kernel else None
@@ -77,7 +78,7 @@ class _Writer:
             row(inline(problem.quantities[k].symbol), "=", int(example.data[k]))
             for k in used_sizes(problem)
         ]
-        calls = Printer(self.voice.derivation.problem.with_quantities(*quantities))
+        calls = Printer(self.context.derivation.problem.with_quantities(*quantities))
         stand_ins = [calls.inline(call, "=", value) for call, value in example.stand_ins]
         is_exact = all(
             tables.is_typed_exactly(example.data[q.name][:20] if q.axes else example.data[q.name])
@@ -93,14 +94,14 @@ class _Writer:
         return [lead, *tables.data_blocks(problem, quantities, example.data)]
 
     def steps(self) -> list[Block]:
-        descent, reported = self.derivation.descent, self.voice.derivation.descent
+        descent, reported = self.derivation.descent, self.context.derivation.descent
         if not (descent and reported) or self.example.problem.kernel:
             return []
         size, points = first_steps(self.example, descent)
         if not points:
             return []
         count = Letter(unused(self.printer.problem, "t", "k", "tau"))
-        rules = listed(self.voice.cite(f"update:{update.name}") for update in reported.updates)
+        rules = listed(self.context.cite(f"update:{update.name}") for update in reported.updates)
         step = row(Printer(reported.problem).inline(reported.step), "=", Numerals(True).array(size))
         lead = tell("worked.steps", rules=rules, step=step)
         columns = {
@@ -118,7 +119,7 @@ class _Writer:
         return [sentences(lead, "" if all(exact.values()) else tell("worked.rounded")), table]
 
     def dual(self) -> list[Block]:
-        example, dual, cited = self.example, self.example.dual, self.voice.cite("dual")
+        example, dual, cited = self.example, self.example.dual, self.context.cite("dual")
         if dual is None or self.derivation.dual_in_roots:
             return []
         too_long: list[Block] = [tell("worked.dual_too_long", dual=cited)]
@@ -141,8 +142,8 @@ class _Writer:
         if self.exact:
             return tell(
                 "worked.accuracy",
-                "exact" if self.voice.number("kkt") else "verified",
-                kkt=self.voice.cite("kkt"),
+                "exact" if self.context.number("kkt") else "verified",
+                kkt=self.context.cite("kkt"),
             )
         return tell("worked.accuracy", "long" if self.example.exact else "decimal")
 
@@ -156,7 +157,7 @@ class _Writer:
         own = self.derivation.split.constraints
         plain = [_as_box(constraint) for constraint in own if constraint.is_signed]
         blocks = [block for box in boxes or plain for block in self.cases_of(box)]
-        return [tell("worked.cases", kkt=self.voice.cite("kkt")), *blocks] if blocks else []
+        return [tell("worked.cases", kkt=self.context.cite("kkt")), *blocks] if blocks else []
 
     def cases_of(self, box: Box) -> list[Block]:
         """Each index with its case; or, where there are many, each case with its count."""
@@ -193,7 +194,7 @@ class _Writer:
                 (so, *(then[k] for k in chosen)),
             ]
             shown = tables.by_index(printer.problem, indices[0], self.example.values, columns)
-        if not weighs_support_vectors(self.voice, box):
+        if not weighs_support_vectors(self.context, box):
             return [shown]
         is_zero = self.holds(Case((Relation(box.multiplier, "="),), ()), indices, tolerance)
         rows = np.array(members(indices[0].range, self.example.values))[~is_zero].tolist()
@@ -217,13 +218,13 @@ class _Writer:
         return np.all(found, axis=0)
 
     def variables(self) -> list[Block]:
-        reported = self.voice.derivation
+        reported = self.context.derivation
         names = (reported.stated or reported.problem).variables
         if not reported.dual:
             lead = tell("worked.variables", "optimum" if reported.convex else "local")
             return [sentences(self.accuracy(), lead), *self.values(names)]
-        numbers = [n for name in names if (n := self.voice.number(f"recovery:{name}"))]
-        cited = listed([self.voice.cite("kkt"), *map(Ref, numbers)])
+        numbers = [n for name in names if (n := self.context.number(f"recovery:{name}"))]
+        cited = listed([self.context.cite("kkt"), *map(Ref, numbers)])
         lead = tell("worked.variables", "recovered", by=cited)
         has_multipliers = any(c.name in self.known for c in reported.split.constraints)
         blocks = self.values(names)
@@ -232,9 +233,9 @@ class _Writer:
         )
 
     def objectives(self) -> list[Block]:
-        example, cite = self.example, self.voice.cite
+        example, cite = self.example, self.context.cite
         write = self.numerals.array if self.exact else lambda value: decimal(float(value), 7)
-        if example.dual_objective is None or not self.voice.derivation.dual:
+        if example.dual_objective is None or not self.context.derivation.dual:
             form, value = "exact" if self.exact else "decimal", write(example.objective)
             return [tell("worked.objective", form, problem=cite("problem"), value=value)]
         primal = row(Words(message("worked.column", "primal")), self.sign, write(example.objective))

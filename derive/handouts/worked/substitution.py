@@ -25,8 +25,8 @@ from derive.crosscheck.reference import Values
 from derive.handouts.worked.exact import entries_of, is_exact
 from derive.narration.formulas.numerals import decimal
 from derive.narration.formulas.pieces import (
-    Level,
     Piece,
+    Precedence,
     added,
     divided,
     multiplied,
@@ -39,7 +39,7 @@ from derive.problem import Problem
 from derive_reports import metrics
 from derive_reports.document import Optimisation, Statement
 from derive_reports.formula import (
-    Formula,
+    MathNode,
     Matrix,
     Operator,
     Root,
@@ -69,7 +69,7 @@ class Substituted:
             for at in positions(problem.indices(name), data):
                 self.value(problem.entry(name), at)
 
-    def display(self, variables: Formula) -> Optimisation:
+    def display(self, variables: MathNode) -> Optimisation:
         objective = self.piece(self.problem.objective, {}).formula
         chains = Printer.chains(self.problem.constraints)
         rows = [row for links in chains for row in self.constraint(links)]
@@ -77,7 +77,7 @@ class Substituted:
             raise TooLong
         return Optimisation(self.problem.sense, variables, objective, tuple(map(Statement, rows)))
 
-    def constraint(self, links: Sequence[Any]) -> list[Formula]:
+    def constraint(self, links: Sequence[Any]) -> list[MathNode]:
         """Sides with signs between them, for each index. Bounds on lone entries share a line."""
         rows, are_bounds = [], not isinstance(links[0], Semidefinite)
         for at in positions(free_indices(Tuple(*links[::2])), self.data):
@@ -163,14 +163,14 @@ class Substituted:
             [pieces[k : k + len(across)] for k in range(0, len(pieces), len(across))]
         )
         if isinstance(expr, algebra.Determinant):
-            return Piece(row(Operator("det"), matrix), Level.OPEN)
+            return Piece(row(Operator("det"), matrix), Precedence.OPEN)
         if isinstance(expr, algebra.LargestEigenvalue):
             return Piece(call(script("lambda", Operator("max")), matrix))
         norm = 2 if isinstance(expr, algebra.SpectralNorm) else "*"
         return Piece(script(fenced(matrix, "||"), norm))
 
     @staticmethod
-    def matrix(rows: list[list[Piece]]) -> Formula:
+    def matrix(rows: list[list[Piece]]) -> MathNode:
         matrix = Matrix(tuple(tuple(piece.formula for piece in each) for each in rows))
         if metrics.width(matrix) > _WIDEST_MATRIX or len(rows) > 6:
             raise TooLong
@@ -187,7 +187,7 @@ class Substituted:
                 continue
             pairs = [(piece, k) for piece, k in zip(pieces, powers, strict=True) if k]
             factors = [raised(piece, k) if k > 1 else piece for piece, k in pairs]
-            factors.sort(key=lambda piece: piece.level != Level.SUM)
+            factors.sort(key=lambda piece: piece.level != Precedence.SUM)
             front = [] if factors and abs(weight) == 1 else [self.coefficient(abs(weight))]
             term = multiplied([*front, *factors])
             written.append(-term if weight < 0 else term)

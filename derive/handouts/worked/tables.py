@@ -17,7 +17,7 @@ from derive.narration.prose import tell
 from derive.problem import Problem, Quantity
 from derive_reports import layout, metrics
 from derive_reports.document import Block, Conditions, Statement, Table, paragraph
-from derive_reports.formula import Formula, joined, row
+from derive_reports.formula import MathNode, joined, row
 
 ROWS, ENTRIES = 12, 24  # of a table or a matrix, and of a vector
 _MATRIX_WIDTH = 24.0
@@ -63,7 +63,7 @@ def is_typed_exactly(array: Any) -> bool:
     return all(float(f"{x:.{_TYPED.digits}g}") == x for x in np.ravel(array))
 
 
-def _title(quantity: Quantity, letter: Formula) -> Formula:
+def _title(quantity: Quantity, letter: MathNode) -> MathNode:
     is_matrix = len(quantity.axes) == 2 and quantity.shown != 1
     return indexed(quantity, [letter, row(":")] if is_matrix else [letter])
 
@@ -72,7 +72,7 @@ def value_blocks(
     printer: Printer, values: Mapping[str, Any], numerals: Numerals, sign: str
 ) -> list[Block]:
     """name = value, with short ones side by side, and a summary of those that are too large."""
-    lines, large = list[Formula](), []
+    lines, large = list[MathNode](), []
     for name, value in values.items():
         array = np.array(value, dtype=object)
         if (written := written_out(array, numerals)) is None:
@@ -92,14 +92,14 @@ def value_blocks(
     return blocks
 
 
-def written_out(array: Any, numerals: Numerals) -> Formula | None:
+def written_out(array: Any, numerals: Numerals) -> MathNode | None:
     if array.ndim > 2 or max(array.shape, default=0) > (ENTRIES if array.ndim < 2 else 8):
         return None
     written = numerals.array(array)
     return written if array.ndim < 2 or metrics.width(written) <= _MATRIX_WIDTH else None
 
 
-def _summary(symbol: Formula, array: Any) -> list[Formula]:
+def _summary(symbol: MathNode, array: Any) -> list[MathNode]:
     ends = (
         decimal(end(array, initial=array.flat[0] if array.size else 0)) for end in (np.min, np.max)
     )

@@ -23,7 +23,8 @@ from derive.algebra import (
     total,
 )
 from derive.atoms import Form, Term
-from derive.duality.results import Constraint, Formula
+from derive.duality.results import Assignment as Formula
+from derive.duality.results import Constraint
 from derive.lowering.structure.layout import Layout, Misfit, at_zero, definitions_of, with_values
 from derive.lowering.structure.linear import (
     Penalty,

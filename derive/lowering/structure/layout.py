@@ -26,7 +26,8 @@ from derive.algebra import (
 )
 from derive.atoms import Form, Scope, Square, Term
 from derive.duality.linear import resummed
-from derive.duality.results import Constraint, Derivation, Formula
+from derive.duality.results import Assignment as Formula
+from derive.duality.results import Constraint, Derivation
 from derive.problem import Problem
 
 

@@ -26,7 +26,8 @@ from derive.algebra import (
     walk,
 )
 from derive.atoms import Scope, Term
-from derive.duality.results import Constraint, Formula
+from derive.duality.results import Assignment as Formula
+from derive.duality.results import Constraint
 from derive.lowering.structure.layout import Layout, Misfit, at_zero
 
 

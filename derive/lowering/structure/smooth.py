@@ -9,7 +9,7 @@ from sympy import Add, Dummy, Expr, Mul, S, Symbol, exp, powsimp
 
 from derive.algebra import Abs, Cases, Condition, Entry, Max, derivative, equal, total
 from derive.atoms import Atom, Form, Term
-from derive.duality.results import Formula
+from derive.duality.results import Assignment as Formula
 from derive.lowering.structure.layout import Layout, Misfit, at_zero, definitions_of, with_values
 from derive.lowering.structure.linear import (
     Penalty,

@@ -10,12 +10,12 @@ from derive import algebra
 from derive.algebra import Apply, Entry, Over, Support, uses
 from derive.narration.formulas import matrices, reductions, sets
 from derive.narration.formulas.ordering import is_negative
-from derive.narration.formulas.pieces import Level, NoArrayForm, Piece, provided_that, raised
+from derive.narration.formulas.pieces import NoArrayForm, Piece, Precedence, provided_that, raised
 from derive.narration.formulas.spelling import quantity_of, subscript
 from derive_reports.formula import (
     Cases,
-    Formula,
     Letter,
+    MathNode,
     Operator,
     Root,
     call,
@@ -51,7 +51,7 @@ def function(writer: Writer, expr: Expr) -> Piece:
         case algebra.Product():
             return reductions.product(writer, expr)
         case algebra.Cases():
-            return Piece(Cases(tuple(_branch(writer, *b) for b in expr.branches)), Level.POWER)
+            return Piece(Cases(tuple(_branch(writer, *b) for b in expr.branches)), Precedence.POWER)
     arguments = [writer.formula(argument) for argument in expr.args]
     match expr:
         case algebra.Abs():
@@ -62,29 +62,33 @@ def function(writer: Writer, expr: Expr) -> Piece:
         case algebra.Delta():
             return Piece(script("delta", joined(arguments)))
         case algebra.Huber():
-            return Piece(call(script(Operator("huber"), arguments[1]), arguments[0]), Level.POWER)
+            return Piece(
+                call(script(Operator("huber"), arguments[1]), arguments[0]), Precedence.POWER
+            )
         case algebra.Max() if len(arguments) == 2 and 0 in expr.args:
             if writer.problem.notation.positive_part == "bracket":
                 return Piece(script(fenced(arguments[expr.args[0] == 0], "["), "+"))
-    return Piece(call(Operator(type(expr).__name__.lower()), *arguments), Level.POWER)
+    return Piece(call(Operator(type(expr).__name__.lower()), *arguments), Precedence.POWER)
 
 
 def _constant(writer: Writer, expr: Expr) -> Piece:
     if expr == S.Exp1:
         taken = "e" in writer.problem.quantities
-        return Piece(call(Operator("exp"), 1), Level.POWER) if taken else Piece(Letter("e"))
+        return Piece(call(Operator("exp"), 1), Precedence.POWER) if taken else Piece(Letter("e"))
     if expr.is_infinite:
         return Piece(row("infty"), negative=expr == S.NegativeInfinity)
     return Piece(Letter(str(expr)))
 
 
-def exponent(writer: Writer, power: Expr) -> Formula:
+def exponent(writer: Writer, power: Expr) -> MathNode:
     if isinstance(power, Rational) and not power.is_Integer:
         return row(power.p, "/", power.q)
     above, below = power.as_numer_denom()
     if below != 1:
         return row(
-            writer.write(above).within(Level.OPEN), "/", writer.write(below).within(Level.POWER)
+            writer.write(above).within(Precedence.OPEN),
+            "/",
+            writer.write(below).within(Precedence.POWER),
         )
     return writer.formula(power)
 
@@ -96,7 +100,7 @@ def _power(writer: Writer, base: Expr, power: Expr) -> Piece:
     if norm := reductions.p_norm(writer, base, power):
         return norm
     if power == S.Half:
-        return Piece(Root(writer.formula(base)), Level.POWER)
+        return Piece(Root(writer.formula(base)), Precedence.POWER)
     return raised(writer.write(base), exponent(writer, power))
 
 
@@ -114,12 +118,12 @@ def _logarithm(writer: Writer, argument: Expr) -> Piece:
     bare = isinstance(argument, Symbol | Entry) or argument.is_Integer
     if isinstance(argument, algebra.Determinant):
         return Piece(row(name, piece.formula), piece.level)
-    if bare or (isinstance(argument, algebra.Sum) and piece.level == Level.OPEN):
-        return Piece(row(name, piece.formula), Level.OPEN)
-    return Piece(call(name, piece.formula), Level.POWER)
+    if bare or (isinstance(argument, algebra.Sum) and piece.level == Precedence.OPEN):
+        return Piece(row(name, piece.formula), Precedence.OPEN)
+    return Piece(call(name, piece.formula), Precedence.POWER)
 
 
-def _branch(writer: Writer, value: Expr, conditions: tuple) -> tuple[Formula, Formula]:
+def _branch(writer: Writer, value: Expr, conditions: tuple) -> tuple[MathNode, MathNode]:
     tests = [row(writer.formula(c.left), c.op, writer.formula(c.right)) for c in conditions]
     when = provided_that(tests)
     return writer.formula(value), when
@@ -130,11 +134,13 @@ def minimum(writer: Writer, expr: Expr) -> Piece | None:
     if isinstance(expr, algebra.MaxOver) and algebra.mostly_negative(expr.body):
         return reductions.extremum(writer, algebra.MaxOver(Over(-expr.body, *expr.indices)), "min")
     if isinstance(expr, algebra.Max) and 0 not in expr.args and any(map(is_negative, expr.args)):
-        return Piece(call(Operator("min"), *(writer.formula(-a) for a in expr.args)), Level.POWER)
+        return Piece(
+            call(Operator("min"), *(writer.formula(-a) for a in expr.args)), Precedence.POWER
+        )
     return None
 
 
-def partial(function: Formula, *targets: Formula) -> Formula:
+def partial(function: MathNode, *targets: MathNode) -> MathNode:
     order = len(targets) if len(targets) > 1 else None
     below = (row("partial", target) for target in targets)
     return fraction(row(script("partial", sup=order), function), row(*below))
@@ -159,7 +165,7 @@ def application(writer: Writer, expr: Apply, hidden: Hidden) -> Piece:
         by = row(*(operands[k].formula for k, *_ in expr.partials)) if len(operands) > 1 else None
         return Piece(
             row(script("nabla", by, 2 if expr.partials[1:] else None), name, arguments),
-            Level.PRODUCT,
+            Precedence.PRODUCT,
         )
     if not expr.partials:
         return Piece(row(name, arguments))
@@ -167,12 +173,12 @@ def application(writer: Writer, expr: Apply, hidden: Hidden) -> Piece:
         return Piece(row(script(name, sup=row(*["prime"] * len(expr.partials))), arguments))
     targets = [_target(expr.operands[k], along) for k, *along in expr.partials]
     if all(isinstance(target, Symbol | Entry) for target in targets):
-        return Piece(partial(name, *map(writer.formula, targets)), Level.POWER)
+        return Piece(partial(name, *map(writer.formula, targets)), Precedence.POWER)
     places = [
         subscript([*[row(int(k) + 1)] * (len(operands) > 1), *(writer.letters[i] for i in along)])
         for k, *along in expr.partials
     ]
-    return Piece(row(*(script("partial", x) for x in places), name, arguments), Level.PRODUCT)
+    return Piece(row(*(script("partial", x) for x in places), name, arguments), Precedence.PRODUCT)
 
 
 def _target(operand: Expr, indices: list) -> Expr:

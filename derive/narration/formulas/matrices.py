@@ -27,9 +27,9 @@ from derive.algebra import (
     uses,
 )
 from derive.narration.formulas.ordering import is_negative
-from derive.narration.formulas.pieces import Level, NoArrayForm, Piece
+from derive.narration.formulas.pieces import NoArrayForm, Piece, Precedence
 from derive.narration.formulas.spelling import quantity_of
-from derive_reports.formula import Formula, Letter, Matrix, Operator, call, fenced, row, script
+from derive_reports.formula import Letter, MathNode, Matrix, Operator, call, fenced, row, script
 
 if TYPE_CHECKING:
     from derive.narration.formulas.writer import Hidden, Writer
@@ -45,16 +45,16 @@ def whole(writer: Writer, array: Over) -> Piece:
 def function(writer: Writer, expr: OfMatrix) -> Piece:
     matrix = whole(writer, expr.matrix)
     if isinstance(expr, Determinant):
-        if matrix.level == Level.ATOM and not matrix.negative:
-            return Piece(row(Operator("det"), matrix.formula), Level.OPEN)
-        return Piece(call(Operator("det"), matrix.formula), Level.POWER)
+        if matrix.level == Precedence.ATOM and not matrix.negative:
+            return Piece(row(Operator("det"), matrix.formula), Precedence.OPEN)
+        return Piece(call(Operator("det"), matrix.formula), Precedence.POWER)
     if isinstance(expr, LargestEigenvalue):
         return _eigenvalue("max", matrix)
     return Piece(script(fenced(matrix.body, "||"), "*" if isinstance(expr, NuclearNorm) else 2))
 
 
 def _eigenvalue(which: str, matrix: Piece) -> Piece:
-    return Piece(call(script("lambda", Operator(which)), matrix.formula), Level.POWER)
+    return Piece(call(script("lambda", Operator(which)), matrix.formula), Precedence.POWER)
 
 
 def least_eigenvalue(writer: Writer, expr: Expr) -> Piece | None:
@@ -78,7 +78,7 @@ def blocks(writer: Writer, matrix: Semidefinite) -> Piece:
     if len(matrix.args) == 1:
         return whole(writer, matrix.args[0])
 
-    def cell(block: Over, is_row: bool) -> Formula:
+    def cell(block: Over, is_row: bool) -> MathNode:
         if block.body == 0:
             return row(0)
         return (writer.transposed(whole(writer, block)) if is_row else whole(writer, block)).formula
@@ -91,7 +91,7 @@ def blocks(writer: Writer, matrix: Semidefinite) -> Piece:
     )
 
 
-def inequality(writer: Writer, matrix: Semidefinite, op: str) -> Formula:
+def inequality(writer: Writer, matrix: Semidefinite, op: str) -> MathNode:
     """A ⪰ B, with the terms that are subtracted on the right."""
     sign, (first, *others) = "eq" * (op == ">="), matrix.args
     below = -Add(*filter(is_negative, Add.make_args(first.body)))
@@ -113,21 +113,21 @@ def trace(writer: Writer, array: Over) -> Piece | None:
     matrix = _from_diagonal(writer, body, k)
     if matrix is None:
         return None
-    if matrix.level == Level.ATOM and not matrix.negative:
-        return Piece(row(Operator("tr"), matrix.formula), Level.OPEN)
-    return Piece(call(Operator("tr"), matrix.body), Level.POWER, matrix.negative)
+    if matrix.level == Precedence.ATOM and not matrix.negative:
+        return Piece(row(Operator("tr"), matrix.formula), Precedence.OPEN)
+    return Piece(call(Operator("tr"), matrix.body), Precedence.POWER, matrix.negative)
 
 
 def diagonal(writer: Writer, expr: Expr, hidden: Hidden) -> Piece | None:
     """diag(M) for M_kk as a vector, and Diag(v) for δ_rc v_r as a matrix."""
     if len(hidden) == 1 and isinstance(expr, Entry | Sum):
         matrix = _from_diagonal(writer, expr, hidden[0])
-        return matrix and Piece(call(Operator("diag"), matrix.formula), Level.POWER)
+        return matrix and Piece(call(Operator("diag"), matrix.formula), Precedence.POWER)
     if len(hidden) == 2 and expr.is_Mul and Delta(*hidden) in expr.args:
         vector = reindex(expr / Delta(*hidden), {hidden[1]: hidden[0]})
         if uses(vector, hidden) and hidden[0].range == hidden[1].range:
             inside = replace(writer, whole=True).write(vector, hidden[:1])
-            return Piece(call(Operator("Diag"), inside.body), Level.POWER, inside.negative)
+            return Piece(call(Operator("Diag"), inside.body), Precedence.POWER, inside.negative)
     return None
 
 

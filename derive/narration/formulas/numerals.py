@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from derive_reports.formula import Formula, Matrix, Number, fenced, joined, row, script
+from derive_reports.formula import MathNode, Matrix, Number, fenced, joined, row, script
 
 _NOISE = 1e-7  # of a solver, relative to an array's largest entry
 
 
-def decimal(value: float, digits: int = 5) -> Formula:
+def decimal(value: float, digits: int = 5) -> MathNode:
     sign = ["-"] if value < 0 else []
     if np.isinf(value):
         return row(*sign, "infty")
@@ -44,14 +44,14 @@ class Numerals:
         floor = _NOISE * max(np.max(np.abs(array), initial=0), 1e-2)
         return np.where(np.abs(array) <= floor, 0.0, array)
 
-    def array(self, value: Any) -> Formula:
+    def array(self, value: Any) -> MathNode:
         """A number, a vector in round brackets, or a matrix."""
         array = np.array(value, object) if self.exact else self.cleaned(np.array(value, float))
         if array.ndim == 2:
             return Matrix(tuple(tuple(map(self._number, each)) for each in array))
         return fenced(joined(map(self._number, array))) if array.ndim else self._number(array[()])
 
-    def _number(self, value: Any) -> Formula:
+    def _number(self, value: Any) -> MathNode:
         if not self.exact:
             return decimal(value, self.digits)
         above, below = Fraction(value).as_integer_ratio()

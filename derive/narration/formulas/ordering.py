@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sympy import Add, Basic, Expr, Symbol, default_sort_key, log
 
 from derive.algebra import Entry, Index, Over, Sign, Sum, free_indices, mentions, symbols, walk
-from derive.narration.formulas.pieces import Level, Piece
+from derive.narration.formulas.pieces import Piece, Precedence
 from derive.narration.formulas.spelling import quantity_of
 from derive.problem import Problem
 
@@ -111,7 +111,7 @@ def factor_key(problem: Problem, indices: Sequence[Index], factor: Expr, piece: 
         ranks,
         places,
     )
-    return piece.level == Level.OPEN, order, default_sort_key(factor)
+    return piece.level == Precedence.OPEN, order, default_sort_key(factor)
 
 
 def comes_first(problem: Problem, one: Expr, other: Expr, indices: Sequence[Index]) -> bool:

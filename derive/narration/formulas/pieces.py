@@ -13,8 +13,8 @@ from sympy import Expr
 from derive.messages import message
 from derive_reports.formula import (
     Bracket,
-    Formula,
     Letter,
+    MathNode,
     Number,
     Operator,
     Part,
@@ -32,7 +32,7 @@ from derive_reports.formula import (
 )
 
 
-class Level(IntEnum):
+class Precedence(IntEnum):
     """How tightly a piece holds together."""
 
     SUM = 0
@@ -51,15 +51,15 @@ class NoArrayForm(Exception):
 class Piece:
     """A formula, with a leading minus kept apart so that sums and products can take it over."""
 
-    body: Formula
-    level: Level = Level.ATOM
+    body: MathNode
+    level: Precedence = Precedence.ATOM
     negative: bool = False
 
     @property
-    def formula(self) -> Formula:
-        return row("-", self.within(Level.OPEN, signed=False)) if self.negative else self.body
+    def formula(self) -> MathNode:
+        return row("-", self.within(Precedence.OPEN, signed=False)) if self.negative else self.body
 
-    def within(self, level: Level, signed: bool = True) -> Formula:
+    def within(self, level: Precedence, signed: bool = True) -> MathNode:
         """The formula, in brackets unless it holds together at this level."""
         if signed and self.negative:
             return fenced(self.formula)
@@ -76,8 +76,10 @@ def added(terms: Sequence[Piece]) -> Piece:
     first, *rest = (*map(_bounded, terms[:-1]), terms[-1])
     if not rest:
         return first
-    signed = (row("-" if t.negative else "+", t.within(Level.OPEN, signed=False)) for t in rest)
-    return Piece(row(first.formula, *signed), Level.SUM)
+    signed = (
+        row("-" if t.negative else "+", t.within(Precedence.OPEN, signed=False)) for t in rest
+    )
+    return Piece(row(first.formula, *signed), Precedence.SUM)
 
 
 def _bounded(term: Piece) -> Piece:
@@ -91,30 +93,32 @@ def _bounded(term: Piece) -> Piece:
     return term
 
 
-def multiplied(factors: Sequence[Piece], level: Level = Level.PRODUCT) -> Piece:
+def multiplied(factors: Sequence[Piece], level: Precedence = Precedence.PRODUCT) -> Piece:
     """Factors side by side. Only the last may be open, and only if no other is."""
     if len(factors) < 2:
         return factors[0] if factors else Piece(row(1))
     *front, last = factors
-    stays_open = last.level == Level.OPEN and all(f.level != Level.OPEN for f in front)
-    closed = [factor.within(Level.SCALED, signed=False) for factor in front]
-    end = last.within(Level.OPEN if stays_open else Level.SCALED, signed=False)
+    stays_open = last.level == Precedence.OPEN and all(f.level != Precedence.OPEN for f in front)
+    closed = [factor.within(Precedence.SCALED, signed=False) for factor in front]
+    end = last.within(Precedence.OPEN if stays_open else Precedence.SCALED, signed=False)
     negative = sum(factor.negative for factor in factors) % 2 == 1
     parts = [*closed, end]
     dotted = (row("cdot", x) if k and _starts_with_digits(x) else x for k, x in enumerate(parts))
-    return Piece(row(*dotted), Level.OPEN if stays_open else level, negative)
+    return Piece(row(*dotted), Precedence.OPEN if stays_open else level, negative)
 
 
-def _starts_with_digits(formula: Formula) -> bool:
+def _starts_with_digits(formula: MathNode) -> bool:
     return isinstance(core(items(formula)[0]), Number)
 
 
 def divided(above: Piece, below: Piece) -> Piece:
-    return Piece(fraction(above.body, below.body), Level.POWER, above.negative != below.negative)
+    return Piece(
+        fraction(above.body, below.body), Precedence.POWER, above.negative != below.negative
+    )
 
 
 def raised(base: Piece, exponent: Part) -> Piece:
-    return Piece(script(base.within(Level.ATOM), sup=exponent), Level.POWER)
+    return Piece(script(base.within(Precedence.ATOM), sup=exponent), Precedence.POWER)
 
 
 def number(value: Expr) -> Piece:
@@ -135,7 +139,7 @@ def is_decimal(value: Expr) -> bool:
     return value.q >= 10 and value.q % 5 == 0 and 10**20 % value.q == 0 and abs(value.p) < 10**20
 
 
-def provided_that(tests: Iterable[Formula]) -> Formula:
+def provided_that(tests: Iterable[MathNode]) -> MathNode:
     """The words "if a and b" inside a formula; with no tests, "otherwise"."""
     if not (tests := list(tests)):
         return Words(message("words.otherwise"))

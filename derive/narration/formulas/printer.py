@@ -37,7 +37,7 @@ from derive.narration.formulas.spelling import indexed, quantity_of
 from derive.narration.formulas.writer import Hidden, Writer
 from derive.problem import Problem
 from derive_reports.document import Equation, Optimisation, Statement
-from derive_reports.formula import Cases, Formula, Part, call, items, joined, row, script
+from derive_reports.formula import Cases, MathNode, Part, call, items, joined, row, script
 
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
 
@@ -52,7 +52,7 @@ class Gradient:
 
 
 # A list is a sum whose terms keep their order; a string is a sign such as "<=".
-Link: TypeAlias = Expr | int | list[Expr] | Gradient | Formula | str
+Link: TypeAlias = Expr | int | list[Expr] | Gradient | MathNode | str
 
 
 @dataclass(frozen=True)
@@ -67,17 +67,17 @@ class Printer:
         mapped = (q.name for q in self.problem.quantities.values() if q.feature_map)
         return Writer(self.problem, self.kernel or next(mapped, ""))
 
-    def symbol(self, name: str) -> Formula:
+    def symbol(self, name: str) -> MathNode:
         """A whole array, as it stands under min."""
         return indexed(quantity_of(self.problem, name), ())
 
-    def symbols(self, names: Iterable[str]) -> Formula:
+    def symbols(self, names: Iterable[str]) -> MathNode:
         return joined(map(self.symbol, names))
 
-    def call(self, function: Part, names: Iterable[str]) -> Formula:
+    def call(self, function: Part, names: Iterable[str]) -> MathNode:
         return call(function, self.symbols(names))
 
-    def typical(self, name: str) -> Formula:
+    def typical(self, name: str) -> MathNode:
         """A symbol with the indices that its author shows."""
         quantity = quantity_of(self.problem, name)
         shown = self.problem.indices(name)[: quantity.shown] if quantity.axes else ()
@@ -135,7 +135,7 @@ class Printer:
         return [self.statement(*links)]
 
     def about_matrices(
-        self, matrix: Expr, write: Callable[[Writer], Formula], label: str = ""
+        self, matrix: Expr, write: Callable[[Writer], MathNode], label: str = ""
     ) -> Statement:
         """A formula about a matrix, for all values of that matrix's free indices."""
         free = free_indices(matrix)
@@ -171,7 +171,7 @@ class Printer:
         ranges = sets.ranges(writer, shown, masks)
         return Statement(formula, joined(ranges, ",", "thick") if shown else None, label)
 
-    def inline(self, *links: Link, vector: bool = True) -> Formula:
+    def inline(self, *links: Link, vector: bool = True) -> MathNode:
         return self.statement(*links, vector=vector).formula
 
     def equation(
@@ -180,13 +180,13 @@ class Printer:
         statement = self.statement(*links, vector=vector)
         return Equation(statement.formula, number, statement.quantifier)
 
-    def kernel_value(self, data: str) -> Formula:
+    def kernel_value(self, data: str) -> MathNode:
         """K(x_i, x_j)."""
         first, column = self.problem.indices(data)
         one, other = (Entry(Symbol(data), i, column) for i in (first, fresh_index(first.range)))
         return Printer(self.problem, data).inline(Sum(Over(one * other, column)), vector=False)
 
-    def at_new_row(self, expr: Expr, point: Formula) -> Formula:
+    def at_new_row(self, expr: Expr, point: MathNode) -> MathNode:
         """With `point` for the row of the data that the free index picks."""
         writer = replace(self._writer, rows=dict.fromkeys(free_indices(expr), point))
         terms = sorted(Add.make_args(expr), key=lambda term: not free_indices(term))
@@ -301,7 +301,7 @@ def _link(writer: Writer, link: Link, hidden: Hidden) -> Part:
     return added([writer.write(part, hidden) for part in parts or [S.Zero]]).formula
 
 
-def _by_stretches(writer: Writer, expr: Expr, hidden: Hidden) -> Formula | None:
+def _by_stretches(writer: Writer, expr: Expr, hidden: Hidden) -> MathNode | None:
     """Behind a brace, a row for each boundary term of a shifted index."""
     for index in free_indices(expr) if expr.has(Delta) else ():
         parts = shifts.stretches(writer.problem, expr, index)

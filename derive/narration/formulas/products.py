@@ -9,9 +9,9 @@ from sympy import Expr
 
 from derive.algebra import Entry, Index, Sum, free_indices
 from derive.narration.formulas.ordering import comes_first
-from derive.narration.formulas.pieces import ONES, Level, NoArrayForm, Piece, multiplied
+from derive.narration.formulas.pieces import ONES, NoArrayForm, Piece, Precedence, multiplied
 from derive.narration.formulas.spelling import indexed, quantity_of, spelled
-from derive_reports.formula import Formula, Operator, call, fenced, joined, row
+from derive_reports.formula import MathNode, Operator, call, fenced, joined, row
 
 if TYPE_CHECKING:
     from derive.narration.formulas.writer import Hidden, Writer
@@ -57,7 +57,7 @@ def _links(
 
 def _closed(piece: Piece) -> Piece:
     """A factor with a scalar in front keeps its brackets inside a product of matrices."""
-    scaled = piece.level == Level.SCALED
+    scaled = piece.level == Precedence.SCALED
     return Piece(fenced(piece.body), negative=piece.negative) if scaled else piece
 
 
@@ -69,7 +69,7 @@ def _scalar(writer: Writer, ends: dict[Expr, list[Index]], summed: Hidden) -> Pi
         if writer.problem.notation.trace:
             left, right = writer.write(one, axes[::-1]), writer.write(other, axes)
             product = multiplied([_closed(left), _closed(right)])
-            return Piece(call(Operator("tr"), product.body), Level.POWER, product.negative)
+            return Piece(call(Operator("tr"), product.body), Precedence.POWER, product.negative)
         return _angle(writer.write(one, axes), writer.write(other, axes))
     if len(ends) == 1 and len(summed) == 1:
         return multiplied([writer.transposed(ONES), _closed(writer.write(vectors[0], summed))])
@@ -100,8 +100,8 @@ def inner_product(writer: Writer, first: Expr, second: Expr, index: Index) -> Pi
     if writer.problem.notation.inner == "angle":
         return _angle(left, right)
     if writer.problem.notation.inner == "dot":
-        dotted = row(left.within(Level.POWER), "cdot", right.within(Level.POWER))
-        return Piece(dotted, Level.SUM if len(writer.letters) > 1 else Level.PRODUCT)
+        dotted = row(left.within(Precedence.POWER), "cdot", right.within(Precedence.POWER))
+        return Piece(dotted, Precedence.SUM if len(writer.letters) > 1 else Precedence.PRODUCT)
     return multiplied([writer.transposed(left), _closed(right)])
 
 
@@ -116,7 +116,7 @@ def kernel_value(writer: Writer, first: Expr, second: Expr, index: Index) -> Pie
     return Piece(call(writer.problem.notation.kernel, *samples))
 
 
-def sample(writer: Writer, index: Index) -> Formula:
+def sample(writer: Writer, index: Index) -> MathNode:
     """A row of the kernel's data: x_i, X_{i,:}, or the name that stands for a new row."""
     if index in writer.rows:
         return writer.rows[index]

@@ -33,12 +33,12 @@ from derive.algebra import (
 )
 from derive.narration.formulas import functions, matrices, products, sets
 from derive.narration.formulas.ordering import as_in_entries
-from derive.narration.formulas.pieces import Level, NoArrayForm, Piece, raised
+from derive.narration.formulas.pieces import NoArrayForm, Piece, Precedence, raised
 from derive.narration.formulas.spelling import is_lettered
 from derive.problem import Problem
 from derive_reports.formula import (
-    Formula,
     Fraction,
+    MathNode,
     Operator,
     Part,
     Script,
@@ -84,7 +84,7 @@ def _choices(writer: Writer, array: Over) -> Iterator[Hidden]:
         yield from combinations(wished[::-1], count)
 
 
-def _sum_sign(writer: Writer, index: Index, low: Expr, high: Expr) -> Formula:
+def _sum_sign(writer: Writer, index: Index, low: Expr, high: Expr) -> MathNode:
     if name := sets.named_range(writer.problem, Range(low, high)):
         return script(Operator("sum"), row(writer.letters[index], "in", name))
     below = row(writer.letters[index], "=", writer.formula(low))
@@ -95,7 +95,9 @@ def _sum_sign(writer: Writer, index: Index, low: Expr, high: Expr) -> Formula:
 
 def _under_signs(writer: Writer, indices: list[Index], body: Piece) -> Piece:
     signs = [_sum_sign(writer, i, i.range.first, i.range.last) for i in indices]
-    return Piece(row(*signs, body.within(Level.OPEN, signed=False)), Level.OPEN, body.negative)
+    return Piece(
+        row(*signs, body.within(Precedence.OPEN, signed=False)), Precedence.OPEN, body.negative
+    )
 
 
 def _contracted(writer: Writer, body: Expr, summed: Hidden, hidden: Hidden) -> Piece:
@@ -135,7 +137,7 @@ def norm(writer: Writer, entry: Expr, along: Hidden, order: Part | None) -> Piec
     return Piece(script(fenced(_vector_or_row(writer, entry, along), "||"), order))
 
 
-def _vector_or_row(writer: Writer, entry: Expr, along: Hidden) -> Formula:
+def _vector_or_row(writer: Writer, entry: Expr, along: Hidden) -> MathNode:
     """The array itself, or a row of a matrix that has no other name: W_{j,:}."""
     if len(along) == 2:
         return least_transposed(writer, entry, along)[0].formula
@@ -146,7 +148,7 @@ def _vector_or_row(writer: Writer, entry: Expr, along: Hidden) -> Formula:
         with suppress(NoArrayForm):
             matrix = writer.hiding(others).write(entry, axes)
             places = [writer.letters[index] if index in others else row(":") for index in axes]
-            return script(matrix.within(Level.ATOM), row(places[0], ",", places[1]))
+            return script(matrix.within(Precedence.ATOM), row(places[0], ",", places[1]))
     return writer.write(entry, along).formula
 
 
@@ -194,7 +196,7 @@ def product(writer: Writer, expr: Product) -> Piece:
         )
         for i in expr.indices
     )
-    return Piece(row(*signs, inner.write(expr.body).within(Level.OPEN)), Level.OPEN)
+    return Piece(row(*signs, inner.write(expr.body).within(Precedence.OPEN)), Precedence.OPEN)
 
 
 def extremum(writer: Writer, expr: MaxOver, name: str = "max") -> Piece:
@@ -205,10 +207,10 @@ def extremum(writer: Writer, expr: MaxOver, name: str = "max") -> Piece:
                 return norm(writer.hiding(indices), body.args[0], indices, "infty")
     inner = writer.showing(indices)
     signs = [script(Operator(name), _between_ends(inner, index)) for index in indices]
-    return Piece(row(*signs, inner.write(body).within(Level.OPEN)), Level.OPEN)
+    return Piece(row(*signs, inner.write(body).within(Precedence.OPEN)), Precedence.OPEN)
 
 
-def _between_ends(writer: Writer, index: Index) -> Formula:
+def _between_ends(writer: Writer, index: Index) -> MathNode:
     if name := sets.named_range(writer.problem, index.range):
         return row(writer.letters[index], "in", name)
     first, last = writer.formula(index.range.first), writer.formula(index.range.last)
@@ -260,11 +262,13 @@ def _restricted(writer: Writer, array: Over, hidden: Hidden) -> Piece | None:
         signs.append(_restricted_sign(inner, shown[-1], own, bool(whole)))
         shown, masks = shown[: -max(1, len(whole))], [mask for mask in masks if mask not in own]
     return Piece(
-        row(*signs[::-1], body.within(Level.OPEN, signed=False)), Level.OPEN, body.negative
+        row(*signs[::-1], body.within(Precedence.OPEN, signed=False)),
+        Precedence.OPEN,
+        body.negative,
     )
 
 
-def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member: bool) -> Formula:
+def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member: bool) -> MathNode:
     """Σ_{j=1}^i, Σ_{j ∈ S}, Σ_{j ≠ i}, or Σ_{j : (i, j) ∈ E}."""
     if not masks:
         return _sum_sign(writer, index, index.range.first, index.range.last)

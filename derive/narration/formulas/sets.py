@@ -23,7 +23,7 @@ from derive.algebra import (
 )
 from derive.narration.formulas.spelling import indexed, quantity_of
 from derive.problem import Problem
-from derive_reports.formula import Formula, fenced, joined, row, script
+from derive_reports.formula import MathNode, fenced, joined, row, script
 
 if TYPE_CHECKING:
     from derive.narration.formulas.writer import Writer
@@ -73,7 +73,7 @@ def elements(problem: Problem, mask: Expr) -> tuple[Index, ...]:
     )
 
 
-def condition(writer: Writer, mask: Expr) -> Formula:
+def condition(writer: Writer, mask: Expr) -> MathNode:
     if isinstance(mask, Cases):
         (test,) = mask.branches[0][1]
         return row(writer.formula(test.left), test.op, writer.formula(test.right))
@@ -90,13 +90,13 @@ def condition(writer: Writer, mask: Expr) -> Formula:
     return row(fenced(joined(own)) if own[1:] else own[0], "notin" if mask.is_Add else "in", name)
 
 
-def named_range(problem: Problem, values: Range) -> Formula | None:
+def named_range(problem: Problem, values: Range) -> MathNode | None:
     """The set, where a whole axis has the name of one."""
     quantity = problem.quantities.get(str(values))
     return indexed(quantity, ()) if quantity and quantity.encoding == "set" else None
 
 
-def ranges(writer: Writer, indices: Sequence[Index], masks: Sequence[Expr] = ()) -> list[Formula]:
+def ranges(writer: Writer, indices: Sequence[Index], masks: Sequence[Expr] = ()) -> list[MathNode]:
     """What a statement holds for: i = 1, ..., m, or j ∈ J, or (i, j) ∈ E."""
     members = [index for mask in masks for index in elements(writer.problem, mask)]
     found = []
@@ -107,7 +107,7 @@ def ranges(writer: Writer, indices: Sequence[Index], masks: Sequence[Expr] = ())
     return found + [condition(writer, mask) for mask in masks]
 
 
-def set_of(problem: Problem, call: Expr, family: Sequence[Formula]) -> Formula:
+def set_of(problem: Problem, call: Expr, family: Sequence[MathNode]) -> MathNode:
     name = indexed(quantity_of(problem, call.name), family)
     return script(name, sup="*") if isinstance(call, DualConeIndicator) else name
 
@@ -123,7 +123,7 @@ def without_indicators(expr: Expr) -> tuple[Expr, list[Indicator]]:
     return Add(*rest), found
 
 
-def membership(writer: Writer, call: Indicator) -> Formula:
+def membership(writer: Writer, call: Indicator) -> MathNode:
     count = quantity_of(writer.problem, call.name).shown
     parts = [
         writer.array(x).formula if isinstance(x, Over) else writer.formula(x) for x in call.operands

@@ -39,7 +39,7 @@ MOST_ENDS = 3  # boundary terms at each end
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Subrange:
     """One value, `offset` from a range's start (end = 1) or end (-1); or an index between."""
 
     value: Expr
@@ -52,7 +52,7 @@ def resolved(problem: Problem, expr: Basic) -> Expr:
     return _peeled(problem, _regrouped(problem, expr))
 
 
-def stretches(problem: Problem, expr: Basic, index: Index) -> list[Stretch]:
+def stretches(problem: Problem, expr: Basic, index: Index) -> list[Subrange]:
     """The parts of the range on each of which `expr` has one formula; none if that is all of it."""
     front, back = _margins(problem, expr, index)
     first, last = index.range.first, index.range.last
@@ -60,13 +60,13 @@ def stretches(problem: Problem, expr: Basic, index: Index) -> list[Stretch]:
         return []
     between = fresh_index(Range(first + front, last - back), index.name)
     return [
-        *(Stretch(first + k, 1, k) for k in range(front)),
-        Stretch(between),
-        *(Stretch(last - k, -1, k) for k in reversed(range(back))),
+        *(Subrange(first + k, 1, k) for k in range(front)),
+        Subrange(between),
+        *(Subrange(last - k, -1, k) for k in reversed(range(back))),
     ]
 
 
-def on(expr: Basic, index: Index, stretch: Stretch) -> Expr:
+def on(expr: Basic, index: Index, stretch: Subrange) -> Expr:
     """The expression where the index lies in the stretch."""
     if not uses(expr, [index]):
         return expr

@@ -9,8 +9,8 @@ from derive.algebra import Apply, Entry, Index, MatrixPower, Over, Range, at, fr
 from derive.problem import Problem, Quantity, Spelling
 from derive_reports.formula import (
     Accent,
-    Formula,
     Letter,
+    MathNode,
     Number,
     Part,
     fenced,
@@ -31,11 +31,11 @@ def quantity_of(problem: Problem, name: str) -> Quantity:
 
 
 def spelled(
-    spelling: Spelling, below: Sequence[Formula] = (), plain: bool = False, commas: bool = False
-) -> Formula:
+    spelling: Spelling, below: Sequence[MathNode] = (), plain: bool = False, commas: bool = False
+) -> MathNode:
     """A symbol with indices below it. `plain` drops the font that marks a vector."""
     font = "" if plain and spelling.font in _ARRAY_FONTS else spelling.font
-    base: Formula = Letter(spelling.letter, "" if font == "vec" else font)
+    base: MathNode = Letter(spelling.letter, "" if font == "vec" else font)
     for accent in (font, spelling.accent):
         base = Accent(base, accent) if accent in ACCENTS else base
     label = [Number(spelling.label) if spelling.label.isdigit() else Letter(spelling.label)]
@@ -47,13 +47,13 @@ def spelled(
     return script(base, sub, row(*marks) if marks else None)
 
 
-def subscript(indices: Sequence[Formula], commas: bool = False) -> Formula:
+def subscript(indices: Sequence[MathNode], commas: bool = False) -> MathNode:
     """ij for letters, and with commas for anything longer."""
     short = all(isinstance(index, Letter) for index in indices)
     return row(*indices) if short and not commas else joined(indices)
 
 
-def indexed(quantity: Quantity, indices: Sequence[Formula], commas: bool = False) -> Formula:
+def indexed(quantity: Quantity, indices: Sequence[MathNode], commas: bool = False) -> MathNode:
     """A symbol with its first indices shown."""
     plain = bool(indices) and len(indices) == len(quantity.axes)
     if indices and quantity.raised and not quantity.spelling.mark:
@@ -78,7 +78,7 @@ def is_hidden(problem: Problem, expr: Basic, index: Index) -> bool:
     return any(is_hidden(problem, part, index) for part in parts)
 
 
-def letter_for(problem: Problem, index: Index, taken: Collection[Formula]) -> Formula:
+def letter_for(problem: Problem, index: Index, taken: Collection[MathNode]) -> MathNode:
     """The author's letter for the index's range, or else one that means nothing yet."""
     letters = _letters(problem)
     own = letters.get(index.range, ())

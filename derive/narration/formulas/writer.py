@@ -27,9 +27,9 @@ from derive.narration.formulas import functions, matrices, products, reductions,
 from derive.narration.formulas.ordering import factor_key, is_negative, terms_in_order
 from derive.narration.formulas.pieces import (
     ONES,
-    Level,
     NoArrayForm,
     Piece,
+    Precedence,
     added,
     divided,
     is_decimal,
@@ -45,7 +45,7 @@ from derive.narration.formulas.spelling import (
     subscript,
 )
 from derive.problem import Problem
-from derive_reports.formula import Formula, Letter, Operator, call, fenced, items, joined, script
+from derive_reports.formula import Letter, MathNode, Operator, call, fenced, items, joined, script
 
 Hidden = tuple[Index, ...]
 
@@ -59,8 +59,8 @@ class Writer:
 
     problem: Problem
     kernel: str = ""
-    letters: Mapping[Index, Formula] = field(default_factory=dict)
-    rows: Mapping[Index, Formula] = field(default_factory=dict)  # new ones, such as x in K(x_i, x)
+    letters: Mapping[Index, MathNode] = field(default_factory=dict)
+    rows: Mapping[Index, MathNode] = field(default_factory=dict)  # new ones, such as x in K(x_i, x)
 
     whole: bool = False  # arrays are written whole even where the author shows their indices
 
@@ -73,7 +73,7 @@ class Writer:
             letters[index] = letter_for(self.problem, index, list(letters.values()))
         return replace(self, letters=letters)
 
-    def reading(self, index: Index, value: Formula) -> Writer:
+    def reading(self, index: Index, value: MathNode) -> Writer:
         """With an index standing for a value such as i + 1."""
         return replace(self, letters={**self.letters, index: value})
 
@@ -86,7 +86,7 @@ class Writer:
         rows = (e.indices[0] for e in expr.atoms(Entry) if e.base.name == self.kernel)
         return is_hidden(self.problem, expr, index) and not (self.kernel and index in rows)
 
-    def formula(self, expr: Expr) -> Formula:
+    def formula(self, expr: Expr) -> MathNode:
         return self.write(expr).formula
 
     def write(self, expr: Expr, hidden: Hidden = ()) -> Piece:
@@ -116,7 +116,7 @@ class Writer:
         match expr:
             case Index():
                 letter = self.letters[self._scalar(expr, hidden)]
-                return Piece(letter, Level.ATOM if len(items(letter)) == 1 else Level.SUM)
+                return Piece(letter, Precedence.ATOM if len(items(letter)) == 1 else Precedence.SUM)
             case Symbol():
                 quantity = quantity_of(self.problem, expr.name)
                 name = indexed(quantity, ())
@@ -203,7 +203,7 @@ class Writer:
             return self.write(body, indices)
         inner = self.showing(indices)
         below = joined(inner.letters[index] for index in indices)
-        return Piece(script(fenced(inner.formula(body), "["), below), Level.POWER)
+        return Piece(script(fenced(inner.formula(body), "["), below), Precedence.POWER)
 
     def _matrix_power(self, expr: MatrixPower, hidden: Hidden) -> Piece:
         power = raised(self.array(expr.matrix), functions.exponent(self, expr.power))
@@ -247,7 +247,7 @@ class Writer:
             denominator = [number(bottom)] * (bottom != 1) + kept
             front = [divided(multiplied(numerator), multiplied(denominator))]
             front += [piece for f, piece in written if f not in lifted]
-        piece = multiplied([*front, *tail], Level.SCALED)
+        piece = multiplied([*front, *tail], Precedence.SCALED)
         return -piece if numbers < 0 else piece
 
     def _factors(self, factors: list[Expr], negative: bool = False) -> list[tuple[Expr, Piece]]:

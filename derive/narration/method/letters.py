@@ -11,7 +11,8 @@ from derive.narration.formulas.printer import Link, Printer
 from derive.narration.prose import unused
 from derive.problem import Problem, Quantity, Spelling
 from derive_reports.document import Conditions
-from derive_reports.formula import Formula, Operator, call
+from derive_reports.formula import MathNode as Formula
+from derive_reports.formula import Operator, call
 
 
 class Letters:

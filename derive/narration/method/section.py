@@ -6,10 +6,11 @@ from derive.duality.results import Derivation
 from derive.lowering import coupled, methods
 from derive.lowering.structure import choice
 from derive.messages import message
+from derive.narration.context import ReportContext as Voice
 from derive.narration.method.coupled import COUPLED_RULES
 from derive.narration.method.rules import RULES
 from derive.narration.method.words import Words
-from derive.narration.prose import Voice, sentences, tell
+from derive.narration.prose import sentences, tell
 from derive_reports.document import Block, Heading, paragraph
 
 

@@ -23,11 +23,13 @@ from derive.duality.results import Derivation
 from derive.lowering.structure.boxes import BoxDual
 from derive.lowering.structure.linear import Penalty, Slopes
 from derive.lowering.structure.smooth import SmoothLoss, score_of
+from derive.narration.context import ReportContext as Voice
 from derive.narration.method.letters import Letters
-from derive.narration.prose import Voice, tell
+from derive.narration.prose import tell
 from derive.problem import Spelling
 from derive_reports.document import Block, Conditions, Equation, Statement
-from derive_reports.formula import Formula, Operator, call, fenced, joined, row, script
+from derive_reports.formula import MathNode as Formula
+from derive_reports.formula import Operator, call, fenced, joined, row, script
 
 # For each term of a row's loss: its slope against the score, its curvature, the score's factors.
 Rows = Sequence[tuple[Expr, Expr, Sequence[Expr]]]

@@ -11,8 +11,9 @@ from derive.atoms import Scope, Term
 from derive.atoms.spectral import Spectral
 from derive.duality.results import Descent, Update
 from derive.narration import displays
+from derive.narration.context import ReportContext
 from derive.narration.formulas.printer import Printer
-from derive.narration.prose import Phrase, Voice, heading, sentences, tell, unused
+from derive.narration.prose import Phrase, heading, sentences, tell, unused
 from derive.problem import Quantity, Spelling
 from derive_reports.document import Block, Conditions, Equation
 from derive_reports.formula import fenced, joined, row
@@ -43,30 +44,32 @@ class _Smooth:
         return derivative(self.call, update.entry)
 
 
-def update_rule(voice: Voice) -> list[Block]:
-    descent = voice.derivation.descent
+def update_rule(context: ReportContext) -> list[Block]:
+    descent = context.derivation.descent
     if descent is None:
         return []
     smooth = _Smooth.of(descent)
-    blocks = [heading("update"), *_gradients(voice, descent, smooth)]
-    shown = displays.updates(voice.derivation)
+    blocks = [heading("update"), *_gradients(context, descent, smooth)]
+    shown = displays.updates(context.derivation)
     for k, update in enumerate(descent.updates):
-        rule = shown[update.name] if update.penalty else _collected(voice, descent, smooth, update)
+        rule = (
+            shown[update.name] if update.penalty else _collected(context, descent, smooth, update)
+        )
         blocks += [_lead(descent, smooth, update, first=not k), rule]
         blocks += _effect(descent, smooth, update)
     if formula := descent.closed_form:
         lead = tell("descent.closed_form")
-        number = voice.number("closed form")
+        number = context.number("closed form")
         blocks += [lead, smooth.printer.equation(formula.target, "=", formula.value, number=number)]
     for update in descent.updates:
         blocks += _sparsity(descent, smooth, update)
     return blocks
 
 
-def _gradients(voice: Voice, descent: Descent, smooth: _Smooth) -> list[Block]:
+def _gradients(context: ReportContext, descent: Descent, smooth: _Smooth) -> list[Block]:
     printer, vector = smooth.printer, not displays.by_entries(descent)
     has_penalty = any(update.penalty for update in descent.updates)
-    part = voice.tell("descent.part", "smooth" if has_penalty else "whole")
+    part = context.tell("descent.part", "smooth" if has_penalty else "whole")
     named = smooth.call == descent.smooth.expr
     blocks: list[Block] = [
         tell("descent.write", part=part),
@@ -77,16 +80,16 @@ def _gradients(voice: Voice, descent: Descent, smooth: _Smooth) -> list[Block]:
         blocks = [tell("descent.named", part=part, f=printer.inline(smooth.call))]
     for update in descent.updates:
         links = [update.gradient] if named else [smooth.slope(update), "=", update.gradient]
-        number = voice.number(f"gradient:{update.name}")
+        number = context.number(f"gradient:{update.name}")
         blocks.append(printer.equation(*links, number=number, vector=vector))
     return blocks
 
 
-def _collected(voice: Voice, descent: Descent, smooth: _Smooth, update: Update) -> Block:
+def _collected(context: ReportContext, descent: Descent, smooth: _Smooth, update: Update) -> Block:
     """The plain step, and what it comes to."""
     plain = [update.entry, -descent.step * smooth.slope(update)]
     links = (update.entry, "<-", plain, "=", displays.moved(descent, update))
-    number = voice.number(f"update:{update.name}")
+    number = context.number(f"update:{update.name}")
     return smooth.printer.equation(*links, number=number, vector=not displays.by_entries(descent))
 
 
@@ -166,14 +169,14 @@ def _all_zero(printer: Printer, update: Update) -> list[Block]:
     return [lead, Equation(claim, None, test.quantifier)]
 
 
-def relaxation(voice: Voice) -> list[Block]:
-    if voice.derivation.convex or not voice.derivation.descent:
+def relaxation(context: ReportContext) -> list[Block]:
+    if context.derivation.convex or not context.derivation.descent:
         return []
 
     def relaxed(node: Basic) -> Basic:
         return Abs(*node.args) if isinstance(node, Nonzero) else rebuild(node, relaxed)
 
-    problem = voice.derivation.problem
+    problem = context.derivation.problem
     lead = tell("descent.relaxation", interval=fenced(joined([-1, 1]), "["))
     shown = Printer(replace(problem, objective=relaxed(problem.objective))).display()
     return [heading("relaxation"), lead, shown]

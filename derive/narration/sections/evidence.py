@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from derive.messages import message
-from derive.narration.prose import Phrase, Voice, heading, sentences, tell
+from derive.narration.context import ReportContext
+from derive.narration.prose import Phrase, heading, sentences, tell
 from derive_reports.document import Block, Note, Ref, Table, paragraph
 from derive_reports.formula import Operator, Words, call, fenced, script
 
@@ -13,12 +14,12 @@ if TYPE_CHECKING:
     from derive.crosscheck import CrossCheck
 
 
-def verdict(voice: Voice, check: CrossCheck) -> Block:
+def verdict(context: ReportContext, check: CrossCheck) -> Block:
     """In a line, to stand under the result."""
     if not check.passed:
         form = "unchecked" if check.passed is None else "failed"
         return Note(message("evidence.caution"), tell("evidence.verdict", form, why=check.reason))
-    if not voice.derivation.convex:
+    if not context.derivation.convex:
         return tell("evidence.verdict", "local")
     return tell("evidence.verdict", "primal" if check.dual is None else "dual")
 
@@ -29,15 +30,15 @@ def _digits(value: float) -> str:
     return text.replace("-", "−")
 
 
-def cross_check(voice: Voice, check: CrossCheck) -> list[Block]:
+def cross_check(context: ReportContext, check: CrossCheck) -> list[Block]:
     steps: Phrase = ""
-    if count := voice.derivation.checks:
+    if count := context.derivation.checks:
         steps = message("evidence.steps", count=count)
     if check.passed is None:
         why = tell("evidence.unchecked", why=check.reason)
         return [heading("check"), sentences(steps, why)]
-    problem, dual = (Ref(n) if (n := voice.number(key)) else "" for key in ("problem", "dual"))
-    by_cvxpy = "problem" if voice.derivation.convex else "support"
+    problem, dual = (Ref(n) if (n := context.number(key)) else "" for key in ("problem", "dual"))
+    by_cvxpy = "problem" if context.derivation.convex else "support"
     values = (
         (tell("evidence.solved", by_cvxpy, n=problem), "cvxpy", check.primal),
         (tell("evidence.solved", "dual", n=dual), "cvxpy", check.dual),
@@ -56,7 +57,7 @@ def cross_check(voice: Voice, check: CrossCheck) -> list[Block]:
             tol=script(10, sup=-6),
             scale=call(Operator("max"), 1, fenced(Words(message("words.value")), "|")),
         )
-    if check.passed and not voice.derivation.problem.kernel:
+    if check.passed and not context.derivation.problem.kernel:
         outcome = sentences(outcome, tell("evidence.anew"))
     table = Table(tuple(message("evidence.column", c) for c in ("solved", "by", "value")), rows)
     return [heading("check"), sentences(steps, lead, outcome), table]

@@ -8,28 +8,29 @@ from derive.algebra import Delta
 from derive.atoms import Abstract, NamedSet
 from derive.messages import plural
 from derive.narration import displays
+from derive.narration.context import ReportContext
 from derive.narration.declarations import symbol_table
 from derive.narration.formulas.ordering import terms_in_order
 from derive.narration.formulas.printer import Printer
-from derive.narration.prose import Phrase, Voice, heading, listed, sentences, tell
+from derive.narration.prose import Phrase, heading, listed, sentences, tell
 from derive_reports.document import Block, Paragraph
 from derive_reports.formula import Letter, script
 
 
-def result(voice: Voice) -> list[Block]:
-    derivation = voice.derivation
-    blocks = [heading("result"), tell("statement.problem"), *in_squares(voice)]
+def result(context: ReportContext) -> list[Block]:
+    derivation = context.derivation
+    blocks = [heading("result"), tell("statement.problem"), *in_squares(context)]
     blocks.append(displays.problem(derivation))
     if dual := displays.dual(derivation):
         blocks += [tell("statement.has_dual"), replace(dual, number=None)]
         return [
             *blocks,
             sentences(
-                _same_value(voice),
-                _named_sets(voice),
-                _kernel(voice),
-                _way_back(voice),
-                _rule_ahead(voice),
+                _same_value(context),
+                _named_sets(context),
+                _kernel(context),
+                _way_back(context),
+                _rule_ahead(context),
             ),
         ]
     if derivation.convex and derivation.problem.constraints:
@@ -37,7 +38,7 @@ def result(voice: Voice) -> list[Block]:
             *blocks,
             tell("statement.has_dual"),
             displays.implicit_dual(derivation),
-            sentences(tell("statement.implicit"), _named_sets(voice)),
+            sentences(tell("statement.implicit"), _named_sets(context)),
         ]
     why = tell("statement.no_dual", "convex" if derivation.convex else "other")
     rules = [replace(rule, number=None) for rule in displays.updates(derivation).values()]
@@ -48,12 +49,12 @@ def result(voice: Voice) -> list[Block]:
     return [*blocks, sentences(why, lead), *rules]
 
 
-def in_squares(voice: Voice) -> list[Block]:
+def in_squares(context: ReportContext) -> list[Block]:
     """The problem as it was stated, where the derivation has squares for its variables."""
-    stated, roots = voice.derivation.stated, voice.derivation.roots
+    stated, roots = context.derivation.stated, context.derivation.roots
     if stated is None:
         return []
-    printer = Printer(stated.with_quantities(*voice.derivation.problem.quantities.values()))
+    printer = Printer(stated.with_quantities(*context.derivation.problem.quantities.values()))
     lead = tell(
         "statement.in_squares",
         plural(roots),
@@ -63,12 +64,12 @@ def in_squares(voice: Voice) -> list[Block]:
     return [Printer(stated).display(), lead]
 
 
-def _named_sets(voice: Voice) -> Phrase:
+def _named_sets(context: ReportContext) -> Phrase:
     """What the signs mean that go with a set or a cone."""
-    problem, said = voice.derivation.problem, list[Phrase]()
+    problem, said = context.derivation.problem, list[Phrase]()
     for quantity in (*problem.having("set"), *problem.having("cone")):
-        name = voice.printer.symbol(quantity.name)
-        forms = quantity.role, "dual" if voice.derivation.dual else "other"
+        name = context.printer.symbol(quantity.name)
+        forms = quantity.role, "dual" if context.derivation.dual else "other"
         signs = {
             "I": script("I", name),
             "dual": script(name, sup="*"),
@@ -78,56 +79,56 @@ def _named_sets(voice: Voice) -> Phrase:
     return sentences(*said) if said else ""
 
 
-def _kernel(voice: Voice) -> Phrase:
+def _kernel(context: ReportContext) -> Phrase:
     """What K stands for, where the author has a feature map."""
-    problem = voice.derivation.problem
+    problem = context.derivation.problem
     for mapped in (q for q in problem.having("data") if q.feature_map and len(q.axes) == 2):
-        kernel = voice.printer.kernel_value(mapped.name)
+        kernel = context.printer.kernel_value(mapped.name)
         return tell("statement.kernel", K=kernel, phi=Letter(mapped.feature_map))
     return ""
 
 
-def _same_value(voice: Voice) -> Paragraph:
-    strong = voice.derivation.strong_duality
+def _same_value(context: ReportContext) -> Paragraph:
+    strong = context.derivation.strong_duality
     form = strong.condition if strong else "other"
-    return tell("statement.same_value", form, dual=voice.cite("dual"))
+    return tell("statement.same_value", form, dual=context.cite("dual"))
 
 
-def _way_back(voice: Voice) -> Phrase:
-    derivation = voice.derivation
+def _way_back(context: ReportContext) -> Phrase:
+    derivation = context.derivation
     formulas = [f for f in derivation.recovery if f.name in derivation.problem.variables]
     if not formulas:
         return ""
     found = listed(
         tell(
             "statement.by_equation",
-            v=voice.printer.symbol(f.name),
-            n=voice.cite(f"recovery:{f.name}"),
+            v=context.printer.symbol(f.name),
+            n=context.cite(f"recovery:{f.name}"),
         )
-        if voice.eliminated([f]) or f.value.has(Delta)
-        else voice.solved(f.target, f.value).formula
+        if context.eliminated([f]) or f.value.has(Delta)
+        else context.solved(f.target, f.value).formula
         for f in formulas
     )
     return tell("statement.way_back", found=found)
 
 
-def _rule_ahead(voice: Voice) -> Phrase:
-    descent = voice.derivation.descent
+def _rule_ahead(context: ReportContext) -> Phrase:
+    descent = context.derivation.descent
     if not descent:
         return ""
-    rules = listed(voice.cite(f"update:{update.name}") for update in descent.updates)
+    rules = listed(context.cite(f"update:{update.name}") for update in descent.updates)
     return tell("statement.rule_ahead", rules=rules)
 
 
-def symbols(voice: Voice) -> list[Block]:
-    derivation = voice.derivation
-    known = derivation.split.problem if voice.number("lagrangian") else derivation.problem
-    lead = tell("statement.as_read", problem=voice.cite("problem"))
-    return [heading("symbols"), lead, symbol_table(known, derivation.problem), convexity(voice)]
+def symbols(context: ReportContext) -> list[Block]:
+    derivation = context.derivation
+    known = derivation.split.problem if context.number("lagrangian") else derivation.problem
+    lead = tell("statement.as_read", problem=context.cite("problem"))
+    return [heading("symbols"), lead, symbol_table(known, derivation.problem), convexity(context)]
 
 
-def convexity(voice: Voice) -> Paragraph:
-    derivation, printer = voice.derivation, voice.printer
+def convexity(context: ReportContext) -> Paragraph:
+    derivation, printer = context.derivation, context.printer
     terms = derivation.objective.terms
     if not derivation.convex:
         counts = listed(printer.inline(t.expr) for t in terms if not t.atom.convex)
@@ -136,23 +137,23 @@ def convexity(voice: Voice) -> Paragraph:
     taken = named and tell("statement.taken_convex", f=listed(named))
     typed = terms_in_order(derivation.problem, derivation.problem.objective)
     concrete = [
-        voice.sign * term.expr for term in terms if not isinstance(term.atom, Abstract | NamedSet)
+        context.sign * term.expr for term in terms if not isinstance(term.atom, Abstract | NamedSet)
     ]
     concrete.sort(key=lambda term: typed.index(term) if term in typed else len(typed))
     proved = [printer.inline(term) for term in concrete]
     if proved:
-        objective = voice.tell(
+        objective = context.tell(
             "statement.objective", "curved", plural(proved), terms=listed(proved)
         )
     else:
         is_linear = all(isinstance(term.atom, NamedSet) for term in terms)
         objective = tell("statement.objective", "linear" if is_linear else "rest")
-    return sentences(taken or "", tell("statement.convex", _region(voice), objective=objective))
+    return sentences(taken or "", tell("statement.convex", _region(context), objective=objective))
 
 
-def _region(voice: Voice) -> str:
+def _region(context: ReportContext) -> str:
     """What kind of feasible set the problem has."""
-    split, terms = voice.derivation.split, voice.derivation.objective.terms
+    split, terms = context.derivation.split, context.derivation.objective.terms
     constraints = [constraint for constraint in split.constraints if not constraint.defines]
     if any(constraint.form.terms for constraint in constraints):
         return "set"

@@ -10,35 +10,35 @@ from sympy import Tuple
 from derive.algebra import Relation, base_of, equal, free_indices, mentions, reindex, symbols
 from derive.errors import InputError, Notice
 from derive.problem import Problem, Quantity, facts_of
-from derive.semantics.elaboration.shapes import Meaning, relations_under
+from derive.semantics.elaboration.shapes import ElaboratedProblem, relations_under
 from derive.semantics.names.mentions import declared_by, functions_in
-from derive.semantics.names.resolved import Prepared
+from derive.semantics.names.resolved import ResolvedProblem
 from derive.semantics.passages import accounting
-from derive.semantics.passages.statements import INEQUALITIES, Standing, Statement
+from derive.semantics.passages.statements import INEQUALITIES, Proximity, Statement
 from derive.semantics.patterns.declarations import declarations_in
 from derive.semantics.patterns.ranges import for_all
 from derive.syntax.nodes import Chain, Name, names_in
 
 
 def assumed(
-    problem: Problem, text: Prepared, meaning: Meaning
+    problem: Problem, text: ResolvedProblem, elaborated: ElaboratedProblem
 ) -> tuple[list[Relation], list[Notice]]:
     """The nearest statement decides each bound."""
     found, warnings = list(problem.assumptions), []
-    for statement in _unspent(text):
-        names, is_near = accounting.symbols_of(statement), statement.standing <= Standing.ADJACENT
+    for statement in _unconsumed(text):
+        names, is_near = accounting.symbols_of(statement), statement.proximity <= Proximity.ADJACENT
         names -= text.table.running - set(problem.quantities)
         is_inequality = set(getattr(statement.node, "ops", "=")) <= {*INEQUALITIES, "!="}
         is_left_out = is_near and not statement.is_aside and names & set(problem.variables)
-        is_inequality |= statement.standing == Standing.ASSUMED
+        is_inequality |= statement.proximity == Proximity.ASSUMED
         is_known = names and names <= set(problem.quantities)
         if not (is_known and (is_inequality or is_left_out)) or statement.is_aside:
             warnings += [accounting.left_out(statement)] * bool(is_left_out)
             continue
         try:
-            relations = relations_under(meaning, for_all(statement.node, (), text.table.running))
+            relations = relations_under(elaborated, for_all(statement.node, (), text.table.running))
         except InputError as error:
-            if statement.standing == Standing.ASSUMED:
+            if statement.proximity == Proximity.ASSUMED:
                 raise
             warnings += [accounting.left_out(statement, error.message)] * is_near
             continue
@@ -49,14 +49,14 @@ def assumed(
             elif is_near or not statement.is_main:
                 relation = _for_all_entries(relation, statement)
                 found += [relation] * _is_news(
-                    relation, found, problem.quantities, statement.standing <= Standing.DEMANDED
+                    relation, found, problem.quantities, statement.proximity <= Proximity.DEMANDED
                 )
     return found, warnings
 
 
-def _unspent(text: Prepared) -> Iterator[Statement]:
+def _unconsumed(text: ResolvedProblem) -> Iterator[Statement]:
     for statement in text.statements:
-        if statement.link in ("forall", "label") or text.has_spent(statement):
+        if statement.link in ("forall", "label") or text.is_consumed(statement):
             continue
         if accounting.is_relation(statement) and not declarations_in(statement.node):
             yield statement
@@ -99,11 +99,13 @@ def is_same(one: Relation, other: Relation) -> bool:
     return equal(excess, other.excess) or (one.op == "=" and equal(-excess, other.excess))
 
 
-def require_understood(statements: Sequence[Statement], problem: Problem, text: Prepared) -> None:
+def require_understood(
+    statements: Sequence[Statement], problem: Problem, text: ResolvedProblem
+) -> None:
     """What an option assumes must be of use."""
     for statement in statements:
         node, declared = statement.node, declarations_in(statement.node)
-        if statement.link == "forall" or text.has_spent(statement):
+        if statement.link == "forall" or text.is_consumed(statement):
             continue
         is_function = bool(functions_in([statement]))
         names = [d.name for d in declared] if declared else names_in(node)[: is_function or None]

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from derive.errors import InputError
 from derive.problem import Problem, Spelling
 from derive.semantics import conventions
-from derive.semantics.names.resolved import Prepared
-from derive.semantics.passages.statements import Standing, Statement
+from derive.semantics.names.resolved import ResolvedProblem
+from derive.semantics.passages.statements import Proximity, Statement
 from derive.semantics.patterns.definitions import head_of
 from derive.semantics.roles.variables import listed_names
 from derive.syntax.nodes import Chain, Name, Node, Number
 
 
-def given_names(nodes: Sequence[Node], problem: Problem, text: Prepared) -> tuple[Spelling, ...]:
+def given_names(
+    nodes: Sequence[Node], problem: Problem, text: ResolvedProblem
+) -> tuple[Spelling, ...]:
     names = text.table.resolved_names(listed_names(nodes))
     if len(names) != len(nodes):
         raise InputError("--multipliers takes symbols, with commas between them", nodes[0].span)
@@ -25,7 +27,7 @@ def given_names(nodes: Sequence[Node], problem: Problem, text: Prepared) -> tupl
 
 
 def names_in_text(
-    problem: Problem, sources: Sequence[Statement], text: Prepared
+    problem: Problem, sources: Sequence[Statement], text: ResolvedProblem
 ) -> tuple[Spelling | None, ...]:
     """From labels, `alpha_i >= 0` and the Lagrangian's head. `sources` go by constraint."""
     constraints, taken = problem.constraints, set(problem.quantities)
@@ -39,7 +41,7 @@ def names_in_text(
     later = [
         s.node
         for s in text.statements
-        if s.node.span.start > start and s.standing > Standing.CONSTRAINT
+        if s.node.span.start > start and s.proximity > Proximity.CONSTRAINT
     ]
     signed = [name for node in later if (name := _signed(node))]
     heads = filter(None, (head_of(node.parts[0]) for node in later if isinstance(node, Chain)))

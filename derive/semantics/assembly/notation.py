@@ -8,15 +8,15 @@ from derive.algebra import Range
 from derive.problem import Notation, Spelling
 from derive.semantics import conventions
 from derive.semantics.elaboration.ranks import shown
-from derive.semantics.elaboration.shapes import Meaning
+from derive.semantics.elaboration.shapes import ElaboratedProblem
 from derive.semantics.patterns.definitions import definition_in
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Name, Node, Op, args_of, is_op, walk
 
 
-def notation_of(meaning: Meaning, nodes: Sequence[Node], kernel: str) -> Notation:
+def notation_of(elaborated: ElaboratedProblem, nodes: Sequence[Node], kernel: str) -> Notation:
     letters: dict[Range, tuple[str, ...]] = {}
-    for index in meaning.elaborator.letters:
+    for index in elaborated.elaborator.letters:
         letters[index.range] = tuple(dict.fromkeys((*letters.get(index.range, ()), index.name)))
     operators = [each for node in nodes for each in walk(node) if isinstance(each, Op)]
     transposes = [each for each in operators if each.name in ("T", "prime")]
@@ -26,7 +26,7 @@ def notation_of(meaning: Meaning, nodes: Sequence[Node], kernel: str) -> Notatio
     has_angles = any(each.name == "inner" and "angle" in each.span.text for each in operators)
     dots = (each.args for each in operators if each.name == "cdot")
     has_dots = any(
-        all(isinstance(a, Name) and len(meaning.axes[a.name]) > shown(a) for a in pair)
+        all(isinstance(a, Name) and len(elaborated.axes[a.name]) > shown(a) for a in pair)
         for pair in dots
     )
     squared = [e.args[0] for e in operators if e.name == "^"]
@@ -41,7 +41,7 @@ def notation_of(meaning: Meaning, nodes: Sequence[Node], kernel: str) -> Notatio
         logarithm="ln" if any(is_op(each, "ln") for each in operators) else "log",
         positive_part="bracket" if any(is_op(each, "pos") for each in operators) else "max",
         kernel=kernel or "K",
-        term_order={frozenset(order): order for order in reversed(meaning.elaborator.orders)},
+        term_order={frozenset(order): order for order in reversed(elaborated.elaborator.orders)},
     )
 
 

@@ -12,17 +12,17 @@ from derive.algebra import Apply, ConeIndicator, Index, Indicator, symbols, upto
 from derive.errors import InputError
 from derive.problem import Encoding, Quantity, Role, Spelling, Structure
 from derive.semantics.elaboration.ranks import shown
-from derive.semantics.elaboration.shapes import Meaning, size_names
+from derive.semantics.elaboration.shapes import ElaboratedProblem, size_names
 from derive.semantics.names.mentions import declared_by
-from derive.semantics.names.resolved import Prepared
-from derive.semantics.passages.statements import Standing
+from derive.semantics.names.resolved import ResolvedProblem
+from derive.semantics.passages.statements import Proximity
 from derive.semantics.patterns.declarations import STRUCTURES
 from derive.syntax.nodes import Name, names_in
 from derive.syntax.vocabulary import BOLD
 
 
-def quantities_of(meaning: Meaning, text: Prepared) -> dict[str, Quantity]:
-    whole = Tuple(meaning.objective, *(relation.excess for relation, _ in meaning.relations))
+def quantities_of(elaborated: ElaboratedProblem, text: ResolvedProblem) -> dict[str, Quantity]:
+    whole = Tuple(elaborated.objective, *(relation.excess for relation, _ in elaborated.relations))
     present = {symbol.name for symbol in symbols(whole)}
     roles: dict[str, Role] = dict.fromkeys(text.variables, "variable")
     for call in whole.atoms(Apply):
@@ -30,7 +30,7 @@ def quantities_of(meaning: Meaning, text: Prepared) -> dict[str, Quantity]:
         roles[call.name] = (
             "cone" if isinstance(call, ConeIndicator) else "set" if is_set else "function"
         )
-    known, sizes = meaning.elaborator.known, meaning.elaborator.sizes
+    known, sizes = elaborated.elaborator.known, elaborated.elaborator.sizes
     dimensions = [size for d in text.declarations for size in d.sizes or ()]
     uses: dict[str, list[Name]] = {}
     for use in (
@@ -40,9 +40,11 @@ def quantities_of(meaning: Meaning, text: Prepared) -> dict[str, Quantity]:
         uses.setdefault(use.name, []).append(use)
     present |= {lengths for (name, _), lengths in known.lengths.items() if name in present}
     names = dict.fromkeys([*text.variables, *(name for name in uses if name in (*present, *roles))])
-    found = {name: _quantity(uses[name], roles.get(name, "data"), meaning, text) for name in names}
-    ranges = [axis for name in sorted(present) for axis in meaning.axes.get(name, ())]
-    ranges += [index.range for index in (*meaning.elaborator.letters, *whole.atoms(Index))]
+    found = {
+        name: _quantity(uses[name], roles.get(name, "data"), elaborated, text) for name in names
+    }
+    ranges = [axis for name in sorted(present) for axis in elaborated.axes.get(name, ())]
+    ranges += [index.range for index in (*elaborated.elaborator.letters, *whole.atoms(Index))]
     for name in (name for each in ranges for name in sorted(size_names([each]))):
         if name in text.variables:
             raise InputError(f"the variable {name} is also a size", uses[name][0].span)
@@ -54,8 +56,10 @@ def quantities_of(meaning: Meaning, text: Prepared) -> dict[str, Quantity]:
     return found
 
 
-def _quantity(uses: Sequence[Name], role: Role, meaning: Meaning, text: Prepared) -> Quantity:
-    name, elaborator = uses[0].name, meaning.elaborator
+def _quantity(
+    uses: Sequence[Name], role: Role, elaborated: ElaboratedProblem, text: ResolvedProblem
+) -> Quantity:
+    name, elaborator = uses[0].name, elaborated.elaborator
     own = [d for d in text.declarations if d.name.name == name]
     counts = Counter(map(shown, uses))
     spellings = [
@@ -65,7 +69,7 @@ def _quantity(uses: Sequence[Name], role: Role, meaning: Meaning, text: Prepared
     found = Quantity(
         max(spellings, key=lambda spelling: spelling.font in BOLD),
         role,
-        meaning.axes.get(name, ()),
+        elaborated.axes.get(name, ()),
         min(counts, key=lambda count: (-counts[count], count)),
         any(use.raised for use in uses),
         text.expander.feature_maps.get(name, ""),
@@ -90,10 +94,10 @@ def _quantity(uses: Sequence[Name], role: Role, meaning: Meaning, text: Prepared
     return found
 
 
-def _structure(name: str, role: Role, text: Prepared) -> Structure:
+def _structure(name: str, role: Role, text: ResolvedProblem) -> Structure:
     """A variable is at most symmetric: its definiteness is a constraint."""
     if role == "variable":
-        near = (s for s in text.statements if s.standing != Standing.LATER)
+        near = (s for s in text.statements if s.proximity != Proximity.LATER)
         own = [d for statement in near for d in declared_by(statement) if d.name.name == name]
         is_vector = any(d.sizes is not None and len(d.sizes) < 2 for d in own)
         return "symmetric" if any(d.structure for d in own) and not is_vector else ""

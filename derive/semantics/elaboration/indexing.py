@@ -47,7 +47,7 @@ Indices = Mapping[str, Index]
 
 
 @dataclass(frozen=True)
-class Known:
+class SymbolFacts:
     """What is known of the symbols before their sizes are."""
 
     ranks: Mapping[str, int]
@@ -65,7 +65,7 @@ class Known:
 class Indexer(ABC):
     """The part of an `Elaborator` that deals with indices."""
 
-    known: Known
+    known: SymbolFacts
     sizes: Sizes
     letters: list[Index] = field(default_factory=list)
     targets: dict[str, Range] = field(default_factory=dict)  # the axis of each position

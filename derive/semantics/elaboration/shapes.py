@@ -13,13 +13,13 @@ from derive.algebra import Index, Range, Relation, Sum, mentions, symbols, upto,
 from derive.errors import InputError, Notice, ShapeError
 from derive.semantics import conventions
 from derive.semantics.elaboration.expressions import Elaborator
-from derive.semantics.elaboration.indexing import Known
+from derive.semantics.elaboration.indexing import SymbolFacts
 from derive.semantics.elaboration.masks import Restrictions, masked
 from derive.semantics.elaboration.ranks import infer_ranks, shown
 from derive.semantics.elaboration.sizes import Sizes
 from derive.semantics.names.mentions import having, listed_runs
-from derive.semantics.names.resolved import Prepared
-from derive.semantics.passages.statements import Standing, Statement
+from derive.semantics.names.resolved import ResolvedProblem
+from derive.semantics.passages.statements import Proximity, Statement
 from derive.semantics.patterns.declarations import Declaration
 from derive.semantics.patterns.ellipses import whole_number
 from derive.semantics.patterns.ranges import free_letters, ranges_by_letter
@@ -30,14 +30,14 @@ Axes = Mapping[str, tuple[Range, ...]]
 
 
 @dataclass(frozen=True)
-class Meaning:
+class ElaboratedProblem:
     objective: Expr
     relations: tuple[tuple[Relation, Statement], ...]
     axes: Axes
     elaborator: Elaborator  # with the places, letters and warnings that it gathered
 
 
-def interpret(text: Prepared, sign: int) -> Meaning:
+def interpret(text: ResolvedProblem, sign: int) -> ElaboratedProblem:
     """`sign` is that with which the indicator of a set joins the objective."""
     for letter, use in free_letters(text.objective, text.table.running).items():
         message = f"the index {letter} is free in the objective, which must be one number"
@@ -79,10 +79,10 @@ def interpret(text: Prepared, sign: int) -> Meaning:
     for name in divisors:
         message = messages.message("reading.count", name=name)
         elaborator.warnings.append(Notice(message, firsts[name].span))
-    return Meaning(value, tuple(relations), axes, elaborator)
+    return ElaboratedProblem(value, tuple(relations), axes, elaborator)
 
 
-def _names(text: Prepared) -> list[str]:
+def _names(text: ResolvedProblem) -> list[str]:
     return [name.name for name in names_in(*text.nodes)]
 
 
@@ -94,17 +94,19 @@ def _where(relation: Relation, mask: Expr, unknowns: Collection[Symbol]) -> Rela
     return replace(relation.map(lambda side: masked(side, mask)), op=op)
 
 
-def relations_under(meaning: Meaning, node: Reduce) -> list[Relation]:
+def relations_under(elaborated: ElaboratedProblem, node: Reduce) -> list[Relation]:
     """A relation between symbols whose shapes are known."""
-    sizes = Sizes(meaning.axes)
-    ranks = {name: len(ranges) for name, ranges in meaning.axes.items()}
-    known = replace(meaning.elaborator.known, ranks=ranks, lengths={}, apart={})
+    sizes = Sizes(elaborated.axes)
+    ranks = {name: len(ranges) for name, ranges in elaborated.axes.items()}
+    known = replace(elaborated.elaborator.known, ranks=ranks, lengths={}, apart={})
     Elaborator(known, sizes).statement(node)
-    sizes.settle({}, meaning.axes)
+    sizes.settle({}, elaborated.axes)
     return [relation for relation, _ in Elaborator(known, sizes).statement(node)]
 
 
-def _known(text: Prepared, shaped: Mapping[str, Declaration]) -> tuple[Known, frozenset[str]]:
+def _known(
+    text: ResolvedProblem, shaped: Mapping[str, Declaration]
+) -> tuple[SymbolFacts, frozenset[str]]:
     table, used = text.table, names_in(*text.nodes)
     lengths = {
         (name, len(d.name.subscripts) + k): size.name
@@ -150,7 +152,7 @@ def _known(text: Prepared, shaped: Mapping[str, Declaration]) -> tuple[Known, fr
         d.name.name for d in text.declarations if d.within
     }
     cones = {name.name for name in having("cone", text.statements)}
-    known = Known(
+    known = SymbolFacts(
         ranks,
         table.sets,
         subsets,
@@ -164,7 +166,7 @@ def _known(text: Prepared, shaped: Mapping[str, Declaration]) -> tuple[Known, fr
     return known, doubts - loose - table.sets
 
 
-def _margins(text: Prepared) -> list[Expr]:
+def _margins(text: ResolvedProblem) -> list[Expr]:
     links = (link for s in text.statements if isinstance(s.node, Chain) for link in s.node.links())
     sides = [
         (whole_number(a), op, whole_number(b)) for a, op, b in links if op in ("<", "<=", ">", ">=")
@@ -172,7 +174,7 @@ def _margins(text: Prepared) -> list[Expr]:
     return [b - a if "<" in op else a - b for a, op, b in sides if a is not None and b is not None]
 
 
-def _strictly_bounded(text: Prepared) -> list[str]:
+def _strictly_bounded(text: ResolvedProblem) -> list[str]:
     """`rho > 0` is seldom said of a vector."""
     chains = [
         s.node
@@ -184,7 +186,7 @@ def _strictly_bounded(text: Prepared) -> list[str]:
 
 
 def _declared_axes(
-    text: Prepared, shaped: Mapping[str, Declaration], known: Known
+    text: ResolvedProblem, shaped: Mapping[str, Declaration], known: SymbolFacts
 ) -> dict[str, tuple[Range | None, ...]]:
     def axis(size: Node) -> Range | None:
         last = whole_number(size)
@@ -204,9 +206,11 @@ def _declared_axes(
     return {name: axes for name, axes in found.items() if name in known.ranks}
 
 
-def _settle(text: Prepared, sizes: Sizes, objective: Expr, declared: Collection[str]) -> list[str]:
+def _settle(
+    text: ResolvedProblem, sizes: Sizes, objective: Expr, declared: Collection[str]
+) -> list[str]:
     """Returns the symbols that became sizes only by dividing a sum."""
-    near = [s for s in text.statements if s.standing != Standing.LATER] + text.statements
+    near = [s for s in text.statements if s.proximity != Proximity.LATER] + text.statements
     stated = [each for s in near for each in ((s.node,) if s.link == "forall" else s.ranges)]
     by_letter = ranges_by_letter([*text.nodes, *stated])
     for name, run in (listed_runs(text.statements) | text.table.mentions.runs).items():
@@ -238,7 +242,7 @@ def size_names(ranges: Iterable[Range]) -> set[str]:
     return {size.name for each in ranges for size in Tuple(each.first, each.last).free_symbols}
 
 
-def _require_known_sizes(whole: Tuple, axes: Axes, text: Prepared) -> None:
+def _require_known_sizes(whole: Tuple, axes: Axes, text: ResolvedProblem) -> None:
     own = [axis for some in axes.values() for axis in some]
     running = [index.range for index in whole.atoms(Index)]
     needed = {symbol.name for symbol in symbols(whole)} | size_names(running)

@@ -9,7 +9,7 @@ from sympy import Integer
 
 from derive.algebra import Range
 from derive.semantics.names.letters import Mentions
-from derive.semantics.passages.statements import Standing, Statement
+from derive.semantics.passages.statements import Proximity, Statement
 from derive.semantics.patterns.declarations import (
     Declaration,
     declarations_in,
@@ -44,7 +44,7 @@ def runs_in(nodes: Sequence[Node]) -> dict[str, Range]:
 
 
 def listed_runs(statements: Sequence[Statement]) -> dict[str, Range]:
-    lists = [s for s in statements if subjects_of(s.node) and s.standing != Standing.LATER]
+    lists = [s for s in statements if subjects_of(s.node) and s.proximity != Proximity.LATER]
     lists = [s for s in lists if not isinstance(s.node, Chain) or declarations_in(s.node)]
     return runs_in([for_all(s.node, s.ranges, ()) for s in lists])
 
@@ -53,7 +53,7 @@ def mentions_in(
     statements: Sequence[Statement], listed: Sequence[Name], items: Sequence[Node]
 ) -> Mentions:
     """`items` are what stands under min, and `listed` their symbols."""
-    near = [s for s in statements if s.standing != Standing.LATER]
+    near = [s for s in statements if s.proximity != Proximity.LATER]
     equations = (s.node for s in near if isinstance(s.node, Chain) and s.node.ops[0] in ("=", ":="))
     return Mentions(
         list(listed),

@@ -26,7 +26,7 @@ from derive.syntax.nodes import (
 )
 
 
-class Idioms(Letters, ABC):
+class OverloadResolver(Letters, ABC):
     """The part of a `SymbolTable` that reads operators."""
 
     stated: set[str]  # the symbols that the text lists or declares

@@ -21,7 +21,7 @@ Constraint = tuple[Reduce, Statement]  # a "for all", and where it comes from
 
 
 @dataclass
-class Prepared:
+class ResolvedProblem:
     """Names are resolved, definitions are put in, and the variables are chosen."""
 
     objective: Node
@@ -30,7 +30,7 @@ class Prepared:
     listed: list[Name]
     declarations: list[Declaration]  # the nearest first
     statements: list[Statement]  # all that are around, the nearest first
-    spent: list[Statement]  # those that gave a constraint or a definition
+    consumed: list[Statement]  # those that gave a constraint or a definition
     table: SymbolTable
     expander: Expander
     constants: Constants
@@ -41,5 +41,5 @@ class Prepared:
     def nodes(self) -> list[Node]:
         return [self.objective, *(node for node, _ in self.constraints)]
 
-    def has_spent(self, statement: Statement) -> bool:
-        return any(statement is each for each in self.spent)
+    def is_consumed(self, statement: Statement) -> bool:
+        return any(statement is each for each in self.consumed)

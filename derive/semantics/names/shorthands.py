@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from derive.semantics.passages.statements import Standing, Statement
+from derive.semantics.passages.statements import Proximity, Statement
 from derive.semantics.patterns.definitions import Definition, definition_in
 from derive.semantics.patterns.matrices import numbers_of
 from derive.semantics.patterns.usage import values_in
@@ -40,7 +40,7 @@ def shorthands_for(
                     continue
                 is_apart = bool(nodes[1:]) and not inside & present
                 if not (is_sure or variables) and (
-                    statement.standing == Standing.ADJACENT or is_apart
+                    statement.proximity == Proximity.ADJACENT or is_apart
                 ):
                     continue  # with no variables listed, its head may be one
                 if (
@@ -64,9 +64,11 @@ def _may_define(defined: Definition, statement: Statement) -> bool:
         own = {name.name for name in defined.parameters}
         is_formula = bool(names_in(body)) and not isinstance(body, Name)
         return bool(own & {name.name for name in names_in(body)}) or (
-            is_formula and statement.standing != Standing.CONSTRAINT
+            is_formula and statement.proximity != Proximity.CONSTRAINT
         )
-    return statement.standing not in (Standing.CONSTRAINT, Standing.LATER) and bool(names_in(body))
+    return statement.proximity not in (Proximity.CONSTRAINT, Proximity.LATER) and bool(
+        names_in(body)
+    )
 
 
 def _ingredients(
@@ -89,7 +91,7 @@ def _is_shorthand(defined: Definition, statement: Statement, has_variable: bool)
     if is_list or any(is_op(each, "...") for each in walk(body)):
         return False
     is_formula = any(n.subscripts for n in names_in(body)) or any(is_op(e, "T") for e in walk(body))
-    return has_variable or (is_formula and statement.standing <= Standing.WHERE)
+    return has_variable or (is_formula and statement.proximity <= Proximity.WHERE)
 
 
 def _is_model(head: str, inside: set[str], varying: set[str], nodes: Sequence[Node]) -> bool:

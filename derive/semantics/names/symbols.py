@@ -12,7 +12,7 @@ from derive.algebra import Range
 from derive.errors import Notice
 from derive.semantics import conventions
 from derive.semantics.names.letters import Mentions, bound_letters
-from derive.semantics.names.overloading import Idioms
+from derive.semantics.names.overloading import OverloadResolver
 from derive.semantics.patterns.declarations import unprimed
 from derive.semantics.patterns.ellipses import whole_number
 from derive.semantics.patterns.ranges import at_most, ranges_by_letter, reaches
@@ -33,7 +33,7 @@ from derive.syntax.nodes import (
 )
 
 
-class SymbolTable(Idioms):
+class SymbolTable(OverloadResolver):
     """`resolve` gives each occurrence its symbol."""
 
     def __init__(self, nodes: Sequence[Node], mentions: Mentions) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from derive import messages
 from derive.errors import InputError, Notice, ShapeError
-from derive.semantics.passages.statements import INEQUALITIES, Standing, Statement
+from derive.semantics.passages.statements import INEQUALITIES, Proximity, Statement
 from derive.semantics.patterns.declarations import Declaration, declarations_in, subjects_of
 from derive.semantics.patterns.definitions import definition_in
 from derive.semantics.patterns.ranges import ranged_letters
@@ -76,7 +76,11 @@ def reads_as_a_constraint(
 ) -> bool:
     """Of a relation on the variables that stands outside the problem's own formula."""
     node = statement.node
-    if statement.is_aside or statement.standing > Standing.DEMANDED or not isinstance(node, Chain):
+    if (
+        statement.is_aside
+        or statement.proximity > Proximity.DEMANDED
+        or not isinstance(node, Chain)
+    ):
         return False
     if any(isinstance(each, Derivative | Optimum) for each in walk(node)):
         return False
@@ -93,7 +97,7 @@ def reads_as_a_constraint(
 
 
 def bounds_of(declared: Declaration, statement: Statement) -> Iterator[Statement]:
-    """The inequalities of a declaration, each standing as it does."""
+    """The inequalities of a declaration, each with the proximity of its statement."""
     is_formula = bool(declarations_in(statement.node))
     for chain in declared.inequalities:
         span = statement.node.span if is_formula else chain.span
@@ -113,9 +117,9 @@ def taken_in(statement: Statement) -> Notice:
 def unread(statement: Statement) -> Iterator[Notice]:
     """A warning for what may be a relation of the problem, but cannot be parsed."""
     node = statement.node
-    is_near = statement.standing <= Standing.ADJACENT and not statement.is_aside
+    is_near = statement.proximity <= Proximity.ADJACENT and not statement.is_aside
     if isinstance(node, Unreadable) and is_near and RELATION.search(node.span.text):
-        if statement.is_announced and statement.standing <= Standing.DEMANDED:
+        if statement.is_announced and statement.proximity <= Proximity.DEMANDED:
             raise node.error
         yield left_out(statement, node.error.message)
 
@@ -134,13 +138,13 @@ def to_set_aside(
     """The remarks to which an error may be due. What states a constraint is never one."""
     for each in statements:
         if error.span and each.node.span.covers(error.span):
-            is_stated = each.standing <= Standing.CONSTRAINT or declarations_in(each.node)
-            is_announced = each.is_announced and each.standing <= Standing.DEMANDED
+            is_stated = each.proximity <= Proximity.CONSTRAINT or declarations_in(each.node)
+            is_announced = each.is_announced and each.proximity <= Proximity.DEMANDED
             defined = definition_in(each.node)
             is_needed = defined and (defined.parameters or has_variable(each))
             return [] if is_stated or is_announced or is_needed else [each]
     is_shape = isinstance(error, ShapeError)
-    return [each for each in statements if is_shape and each.standing == Standing.LATER]
+    return [each for each in statements if is_shape and each.proximity == Proximity.LATER]
 
 
 def beyond_definition(statement: Statement) -> Statement | None:

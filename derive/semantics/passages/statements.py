@@ -31,7 +31,7 @@ from derive.syntax.operators import introduced_by
 INEQUALITIES = frozenset(["<", "<=", ">", ">=", "succ", "succeq", "prec", "preceq"])
 
 
-class Standing(IntEnum):
+class Proximity(IntEnum):
     """From the closest to the problem to the farthest."""
 
     ASSUMED = 0  # by an option or a directive
@@ -48,7 +48,7 @@ class Statement:
     """`ranges` are the quantifiers and conditions on indices that go with it."""
 
     node: Node
-    standing: Standing
+    proximity: Proximity
     ranges: tuple[Node, ...] = ()
     link: str = ""
     prose: str = ""  # words inside the formula, in front of it
@@ -65,7 +65,7 @@ def statements_around(passage: Passage, blocks: Sequence[Block]) -> list[Stateme
     """The nearest first. Those after the next problem belong to that one."""
     own = blocks[passage.block]
     beneath = [Clause(x, row=-1) for x in passage.objectives[0][1] if isinstance(x, Chain)]
-    rows = [(own, Standing.CONSTRAINT, [*beneath, *passage.clauses])]
+    rows = [(own, Proximity.CONSTRAINT, [*beneath, *passage.clauses])]
     rows += [(b, s, list(b.parsed.clauses)) for b, s in _following(passage, blocks)]
     objective = passage.objectives[0][0].span
     beside = [
@@ -78,11 +78,11 @@ def statements_around(passage: Passage, blocks: Sequence[Block]) -> list[Stateme
     earlier = [(b, s, list(b.parsed.clauses)) for b, s in _preceding(passage, blocks)]
     subscripts = set(index_letters(passage.objectives[0][0]))
     found = list(statements_in(rows, subscripts))
-    found += statements_in([(own, Standing.WHERE, beside)], subscripts)
+    found += statements_in([(own, Proximity.WHERE, beside)], subscripts)
     found += statements_in(earlier, subscripts)
 
     def distance(each: Statement) -> tuple[int, int]:
-        is_far = each.standing >= Standing.EARLIER
+        is_far = each.proximity >= Proximity.EARLIER
         return is_far, is_far * abs(each.node.span.start - objective.start)
 
     return sorted(found, key=distance)
@@ -92,7 +92,9 @@ def assumed_statements(groups: Sequence[list[Clause]], own: Block) -> list[State
     """Each group is what one option or directive says."""
     bare = Block(own.parsed, "", "", 0, 0, 0)
     return [
-        each for group in groups for each in statements_in([(bare, Standing.ASSUMED, group)], set())
+        each
+        for group in groups
+        for each in statements_in([(bare, Proximity.ASSUMED, group)], set())
     ]
 
 
@@ -100,14 +102,14 @@ def starts_a_problem(block: Block) -> bool:
     return block.display and any(states_an_optimum(c.node) for c in block.parsed.clauses[:1])
 
 
-def _preceding(passage: Passage, blocks: Sequence[Block]) -> Iterator[tuple[Block, Standing]]:
+def _preceding(passage: Passage, blocks: Sequence[Block]) -> Iterator[tuple[Block, Proximity]]:
     """A problem that is stated in words may have its constraints before its objective."""
     own = blocks[passage.block]
     for block in blocks[: passage.block]:
         if not starts_a_problem(block):
             is_demand = _is_announced(block) or _is_bound(block)
             is_near = passage.in_words and block.section == own.section
-            yield block, Standing.DEMANDED if is_near and is_demand else Standing.EARLIER
+            yield block, Proximity.DEMANDED if is_near and is_demand else Proximity.EARLIER
 
 
 def _is_announced(block: Block) -> bool:
@@ -126,24 +128,24 @@ def _is_bound(block: Block) -> bool:
     )
 
 
-def _following(passage: Passage, blocks: Sequence[Block]) -> Iterator[tuple[Block, Standing]]:
-    previous, standing = blocks[passage.block], Standing.CONSTRAINT
+def _following(passage: Passage, blocks: Sequence[Block]) -> Iterator[tuple[Block, Proximity]]:
+    previous, proximity = blocks[passage.block], Proximity.CONSTRAINT
     last_used = previous
     has_constraints = any(isinstance(clause.node, Chain) for clause in passage.clauses)
     for block in blocks[passage.block + 1 :]:
         if starts_a_problem(block):
             return
-        if standing != Standing.LATER:
-            standing = _standing(block, previous, standing, last_used, has_constraints)
-            last_used = block if standing <= Standing.DEMANDED else last_used
-        yield block, standing
+        if proximity != Proximity.LATER:
+            proximity = _proximity(block, previous, proximity, last_used, has_constraints)
+            last_used = block if proximity <= Proximity.DEMANDED else last_used
+        yield block, proximity
         previous = block
 
 
-def _standing(
-    block: Block, previous: Block, before: Standing, last_used: Block, has_constraints: bool
-) -> Standing:
-    """`before` is the standing of the `previous` block; `last_used` gave the problem something."""
+def _proximity(
+    block: Block, previous: Block, before: Proximity, last_used: Block, has_constraints: bool
+) -> Proximity:
+    """`before` is the proximity of the `previous` block; `last_used` gave the problem something."""
     clauses, cues = block.parsed.clauses, block.cues
     listed = cues_in(block.introduction)
     is_far = block.section != last_used.section or block.paragraph > last_used.paragraph + 2
@@ -152,26 +154,28 @@ def _standing(
     )
     is_near = block.sentence <= last_used.sentence + 1 and not {"aside", "conclusion"} & cues
     if not is_far and (any(c.link == "subject to" for c in clauses[:1]) or (is_marked and is_near)):
-        return Standing.CONSTRAINT
+        return Proximity.CONSTRAINT
     has_derivative = any(isinstance(each, Derivative) for c in clauses for each in walk(c.node))
     if is_far or (block.display and (has_derivative or "conclusion" in cues)):
-        return Standing.LATER
+        return Proximity.LATER
     if {"aside", "conclusion"} & (cues | listed):
-        return Standing.ADJACENT
+        return Proximity.ADJACENT
     is_same_sentence = block.sentence == previous.sentence
-    if ends_with_cue(block.before, "where") and before <= Standing.WHERE and not block.skipped:
-        return Standing.WHERE
+    if ends_with_cue(block.before, "where") and before <= Proximity.WHERE and not block.skipped:
+        return Proximity.WHERE
     goes_on = block.is_joined or (is_same_sentence and "forall" in cues_in(block.before))
-    if goes_on and before == Standing.CONSTRAINT and (is_same_sentence or block.display):
+    if goes_on and before == Proximity.CONSTRAINT and (is_same_sentence or block.display):
         # With no "subject to" so far, what follows at once may as well define something.
         is_announced = has_constraints or "subject" in cues
-        return Standing.CONSTRAINT if is_announced and not block.facts else Standing.WHERE
-    if is_same_sentence and before <= Standing.WHERE:
-        return Standing.DEMANDED if _is_announced(block) else Standing.WHERE
+        return Proximity.CONSTRAINT if is_announced and not block.facts else Proximity.WHERE
+    if is_same_sentence and before <= Proximity.WHERE:
+        return Proximity.DEMANDED if _is_announced(block) else Proximity.WHERE
     if _is_announced(block) or (block.display and not has_constraints):
-        return Standing.DEMANDED
+        return Proximity.DEMANDED
     return (
-        Standing.DEMANDED if block.is_joined and before == Standing.DEMANDED else Standing.ADJACENT
+        Proximity.DEMANDED
+        if block.is_joined and before == Proximity.DEMANDED
+        else Proximity.ADJACENT
     )
 
 
@@ -185,7 +189,7 @@ class _Placed:
 
 
 def statements_in(
-    blocks: Sequence[tuple[Block, Standing, list[Clause]]], subscripts: set[str]
+    blocks: Sequence[tuple[Block, Proximity, list[Clause]]], subscripts: set[str]
 ) -> Iterator[Statement]:
     """`subscripts` are the letters that the objective has in subscripts."""
     placed = [each for k, block in enumerate(blocks) for each in _placed(k, *block)]
@@ -212,21 +216,21 @@ def statements_in(
                 yield each.statement
 
 
-def _placed(k: int, block: Block, standing: Standing, clauses: list[Clause]) -> Iterator[_Placed]:
-    is_aside = "aside" in block.cues and standing > Standing.WHERE
-    is_aside |= standing > Standing.CONSTRAINT and any(
+def _placed(k: int, block: Block, proximity: Proximity, clauses: list[Clause]) -> Iterator[_Placed]:
+    is_aside = "aside" in block.cues and proximity > Proximity.WHERE
+    is_aside |= proximity > Proximity.CONSTRAINT and any(
         clause.link in ("if", "implies", "iff", "or") for clause in clauses
     )
     link = "forall" if ends_with_cue(block.before, "forall") and not block.display else ""
     is_led = block.display or block.is_joined or ends_with_cue(block.before, "where", "subject")
     is_direct = bool(is_led) and (block.display or not block.is_described)
-    own, row = standing, None
+    own, row = proximity, None
     for position, clause in enumerate(_with_runs(clauses)):
         is_label = link == "label" and clause.row == row
         link = clause.link or ("label" if is_label else link if not position else "")
         row = clause.row
-        if standing == Standing.CONSTRAINT and clause.link in ("where", "subject to"):
-            own = Standing.WHERE if clause.link == "where" else standing
+        if proximity == Proximity.CONSTRAINT and clause.link in ("where", "subject to"):
+            own = Proximity.WHERE if clause.link == "where" else proximity
         for node in _both_stars(clause.node):
             ranges: tuple[Node, ...] = ()
             if isinstance(node, Reduce) and node.name == "forall":
@@ -295,7 +299,7 @@ def _is_range(statement: Statement, letters: set[str]) -> bool:
     subject = node.parts[1:-1] or args_of(node.parts[0], "(") or node.parts[:1]
     are_letters = all(map(plain_letter, subject)) and node.ops != ("=",)
     is_real = any(n.spelling.font == "mathbb" for n in names_in(node.parts[-1]))
-    if statement.link in ("forall", "if") and statement.standing <= Standing.DEMANDED:
+    if statement.link in ("forall", "if") and statement.proximity <= Proximity.DEMANDED:
         return bool(introduced_by(node)) and not is_real
     return are_letters and not is_real and set(introduced_by(node)) <= letters
 

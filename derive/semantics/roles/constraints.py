@@ -9,9 +9,9 @@ from derive import messages
 from derive.errors import Notice
 from derive.semantics import conventions
 from derive.semantics.names.mentions import declared_by, having
-from derive.semantics.names.resolved import Constraint, Prepared
+from derive.semantics.names.resolved import Constraint, ResolvedProblem
 from derive.semantics.passages import accounting
-from derive.semantics.passages.statements import Standing, Statement
+from derive.semantics.passages.statements import Proximity, Statement
 from derive.semantics.patterns.declarations import Declaration, declarations_in, subjects_of
 from derive.semantics.patterns.matrices import by_blocks, multiplied_out
 from derive.semantics.patterns.memberships import spelt_out
@@ -35,12 +35,12 @@ from derive.syntax.nodes import (
 
 
 def is_own(statement: Statement) -> bool:
-    return statement.standing == Standing.CONSTRAINT and statement.link not in ("forall", "label")
+    return statement.proximity == Proximity.CONSTRAINT and statement.link not in ("forall", "label")
 
 
 def is_near(statement: Statement) -> bool:
     """Whether it may be a constraint, if it has a variable."""
-    is_placed = Standing.CONSTRAINT < statement.standing <= Standing.DEMANDED
+    is_placed = Proximity.CONSTRAINT < statement.proximity <= Proximity.DEMANDED
     is_led = statement.is_direct or statement.is_announced
     return is_placed and is_led and accounting.is_relation(statement) and not statement.is_aside
 
@@ -50,7 +50,7 @@ def quantified(statement: Statement, running: Collection[str] = ()) -> Reduce:
     return with_ends(node, {*conventions.INDICES, *running})  # type: ignore[return-value]
 
 
-def plain(node: Node, text: Prepared) -> Node:
+def plain(node: Node, text: ResolvedProblem) -> Node:
     """With definitions put in, and rows, vectors of ones and written matrices as what they are."""
     ones = {name.name for name in having("ones", text.statements)}
     transposed = {name.name for name in transposed_in(node)}
@@ -67,7 +67,7 @@ def plain(node: Node, text: Prepared) -> Node:
     return multiplied_out(retyped(text.expander.expand(node)))
 
 
-def constraints_of(statement: Statement, text: Prepared) -> Iterator[Constraint]:
+def constraints_of(statement: Statement, text: ResolvedProblem) -> Iterator[Constraint]:
     declared = declarations_in(statement.node)
     chains: list[Node] = [statement.node] * isinstance(statement.node, Chain)
     if declared is not None and not _is_sign(statement.node, declared, text):
@@ -98,7 +98,7 @@ def _letters_outside_sums(node: Node) -> set[str]:
     return set().union(*map(_letters_outside_sums, node.children))
 
 
-def _is_sign(node: Node, declared: Sequence[Declaration], text: Prepared) -> bool:
+def _is_sign(node: Node, declared: Sequence[Declaration], text: ResolvedProblem) -> bool:
     """`X ⪰ 0` is said of each entry, where X is no matrix."""
     name = declared[0].name
     shapes = [d for s in text.statements for d in declared_by(s) if d.name.name == name.name]
@@ -106,7 +106,7 @@ def _is_sign(node: Node, declared: Sequence[Declaration], text: Prepared) -> boo
     return isinstance(node, Chain) and node.ops[0] in ("succ", "succeq") and is_vector
 
 
-def add_outer_constraints(text: Prepared) -> None:
+def add_outer_constraints(text: ResolvedProblem) -> None:
     """Those of the sentences around, and the bounds in the nearest declaration of a variable."""
     known = {name.name for name in values_in(*text.nodes)}
     declared: set[str] = set()
@@ -117,20 +117,20 @@ def add_outer_constraints(text: Prepared) -> None:
         _add_cones(statement, text)
         own = [d for d in declared_by(statement) if d.name.name in text.variables]
         own = [
-            d for d in own if d.name.name not in declared and statement.standing != Standing.LATER
+            d for d in own if d.name.name not in declared and statement.proximity != Proximity.LATER
         ]
         is_formula = bool(declarations_in(statement.node))
         declared |= {d.name.name for d in own if is_formula and (d.sizes is not None or d.bounds)}
         for each in own:
-            if statement.standing < Standing.EARLIER or not _is_bounded(each.name.name, text):
+            if statement.proximity < Proximity.EARLIER or not _is_bounded(each.name.name, text):
                 accounting.require_continuous(each, statement)
-        if "integer" in statement.facts and statement.standing <= Standing.DEMANDED:
+        if "integer" in statement.facts and statement.proximity <= Proximity.DEMANDED:
             for name in (n for n in subjects_of(statement.node) if n.name in text.variables):
                 accounting.require_continuous(Declaration(name, whole=True), statement)
-        if text.has_spent(statement) or statement.link in ("forall", "label"):
+        if text.is_consumed(statement) or statement.link in ("forall", "label"):
             continue
         found = [b for d in own for b in accounting.bounds_of(d, statement)]
-        if not is_formula and statement.standing > Standing.DEMANDED:
+        if not is_formula and statement.proximity > Proximity.DEMANDED:
             found = []
         if not is_formula and accounting.is_relation(statement):
             has_variable = accounting.symbols_of(statement) & set(text.variables)
@@ -138,21 +138,21 @@ def add_outer_constraints(text: Prepared) -> None:
                 statement, text.variables, known
             )
             found = [statement] if is_meant else []
-        text.spent += [statement] * bool(found)
+        text.consumed += [statement] * bool(found)
         text.constraints += [
             (node, statement) for each in found for node, _ in constraints_of(each, text)
         ]
 
 
-def _is_definiteness_of_data(node: Reduce, statement: Statement, text: Prepared) -> bool:
+def _is_definiteness_of_data(node: Reduce, statement: Statement, text: ResolvedProblem) -> bool:
     declared = declarations_in(node.body) or []
     is_data = any(d.cone and d.name.name not in text.variables for d in declared)
     return is_data and not _is_sign(node.body, declared, text)
 
 
-def _add_cones(statement: Statement, text: Prepared) -> None:
+def _add_cones(statement: Statement, text: ResolvedProblem) -> None:
     """A variable that is called semidefinite, in a formula or in words, is constrained to be."""
-    if statement.standing == Standing.LATER:
+    if statement.proximity == Proximity.LATER:
         return
     spelt = (declarations_in(statement.node) or []) if is_own(statement) else []
     for declared in (d for d in declared_by(statement) if d.name.name in text.variables):
@@ -166,7 +166,7 @@ def _add_cones(statement: Statement, text: Prepared) -> None:
             text.constraints += [(node, statement) for node, _ in found]
 
 
-def _is_bounded(name: str, text: Prepared) -> bool:
+def _is_bounded(name: str, text: ResolvedProblem) -> bool:
     """Whether the problem bounds this variable itself, as a relaxation does."""
     chains = (node.body for node, _ in text.constraints if isinstance(node.body, Chain))
     return any(getattr(part, "name", "") == name for chain in chains for part in chain.parts)

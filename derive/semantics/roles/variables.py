@@ -17,7 +17,7 @@ SEARCH = 2_000  # sets of variables that are tried
 
 
 @dataclass
-class Evidence:
+class VariableHints:
     listed: Sequence[Name] = ()  # under min, or by an option
     exact: bool = False  # the user gave the list, so nothing is added to it
     worded: Sequence[str] = ()  # "the variables are"
@@ -174,7 +174,7 @@ def _covers(form: _Form, parts: Sequence[_Part], start: frozenset[str]) -> list[
 
 
 def choose_variables(
-    evidence: Evidence, objective: Node, constraints: Sequence[Node]
+    evidence: VariableHints, objective: Node, constraints: Sequence[Node]
 ) -> tuple[list[str], list[Notice]]:
     form = _Form(objective, constraints)
     found, warnings = _listed(evidence, form)
@@ -223,7 +223,7 @@ def _fits(worded: Sequence[str], form: _Form) -> bool:
     )
 
 
-def _listed(evidence: Evidence, form: _Form) -> tuple[list[str], list[Notice]]:
+def _listed(evidence: VariableHints, form: _Form) -> tuple[list[str], list[Notice]]:
     found, warnings = [], []
     for name in evidence.listed:
         family = [
@@ -246,7 +246,7 @@ def _listed(evidence: Evidence, form: _Form) -> tuple[list[str], list[Notice]]:
     return list(dict.fromkeys(found)), warnings
 
 
-def _usual(form: _Form, evidence: Evidence) -> list[str]:
+def _usual(form: _Form, evidence: VariableHints) -> list[str]:
     """The customary letters: w, θ or β, else α, else x."""
     names = [name for name in form.names.values() if name.name not in evidence.data]
     weights = [name for name in names if name.spelling.letter in conventions.WEIGHTS][:1]
@@ -257,7 +257,7 @@ def _usual(form: _Form, evidence: Evidence) -> list[str]:
 
 
 def _guessed(
-    covers: list[frozenset[str]], form: _Form, evidence: Evidence, parts: Sequence[_Part]
+    covers: list[frozenset[str]], form: _Form, evidence: VariableHints, parts: Sequence[_Part]
 ) -> tuple[frozenset[str], bool]:
     """The set, and whether the letters had to choose it."""
     usual, sought = set(_usual(form, evidence)), set(evidence.sought)
@@ -345,7 +345,7 @@ def _added_to_a_product(chosen: Collection[str], form: _Form) -> Iterator[Name]:
                 yield term  # type: ignore[misc]
 
 
-def _offsets(chosen: Collection[str], form: _Form, evidence: Evidence) -> frozenset[str]:
+def _offsets(chosen: Collection[str], form: _Form, evidence: VariableHints) -> frozenset[str]:
     r"""The \beta_0 beside x^T \beta. In \beta - \beta_0 it is a fixed point instead."""
     points = {
         term.name
@@ -363,7 +363,9 @@ def _offsets(chosen: Collection[str], form: _Form, evidence: Evidence) -> frozen
     )
 
 
-def _beside_weights(chosen: Collection[str], form: _Form, evidence: Evidence) -> frozenset[str]:
+def _beside_weights(
+    chosen: Collection[str], form: _Form, evidence: VariableHints
+) -> frozenset[str]:
     if not any(form.names[name].spelling.letter in conventions.WEIGHTS for name in chosen):
         return frozenset()
     added = {name.name for name in _added_to_a_product(chosen, form)}
@@ -373,7 +375,9 @@ def _beside_weights(chosen: Collection[str], form: _Form, evidence: Evidence) ->
     return frozenset(added & set(conventions.BESIDE_WEIGHTS)) - {*evidence.data, *chosen}
 
 
-def _unlisted_offsets(chosen: Collection[str], form: _Form, evidence: Evidence) -> list[Notice]:
+def _unlisted_offsets(
+    chosen: Collection[str], form: _Form, evidence: VariableHints
+) -> list[Notice]:
     names = _beside_weights(chosen, form, evidence) - set(evidence.declared)
     return [
         Notice(messages.message("reading.unlisted", "data", name=name), form.names[name].span)
