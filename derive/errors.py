@@ -107,7 +107,7 @@ def _width(text: str) -> int:
 
 def _describe(level: str, message: str, span: Span | None, hint: str = "") -> str:
     lines = [f"{span}: {level}: {message}", span.excerpt()] if span else [f"{level}: {message}"]
-    return "\n".join(lines + [f"  {hint}"] * bool(hint))
+    return "\n".join(lines + ([f"  {hint}"] if hint else []))
 
 
 @dataclass(frozen=True)

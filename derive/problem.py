@@ -58,8 +58,9 @@ class Spelling:
         """For messages that suggest what to type."""
         text = f"\\{self.letter}" if len(self.letter) > 1 else self.letter
         text = f"\\{self.accent}{{{text}}}" if self.accent else text
-        label = f"_{{{self.label}}}" if len(self.label) > 1 else f"_{self.label}" * bool(self.label)
-        return text + label + (self.mark if self.mark in "'" else f"^{self.mark}")
+        if self.label:
+            text += f"_{{{self.label}}}" if len(self.label) > 1 else f"_{self.label}"
+        return text + (self.mark if self.mark in "'" else f"^{self.mark}")
 
 
 VARIANTS = {"varepsilon", "varphi", "vartheta", "varrho", "varsigma", "varkappa", "varpi"}

@@ -51,7 +51,7 @@ def _factored(
     repeated = sorted((factor for factor, count in counts.items() if count > 1), key=ORDER)
     if not repeated:
         bare = [p for p in products if not p.as_coeff_Mul()[1].is_Mul]
-        return [p for p in products if p not in bare] + [_content_out(bare)] * bool(bare)
+        return [p for p in products if p not in bare] + ([_content_out(bare)] if bare else [])
     best = max(repeated, key=lambda f: (uses(f, bound), counts[f], len(free_indices(f))))
     having = [p for p in products if best in Mul.make_args(p)]
     inner = _content_out(_factored([p / best for p in having], bound, unknowns), best)

@@ -40,6 +40,10 @@ class Relation:
     def mirrored(self) -> Relation:
         return replace(self, left=self.right, op=MIRRORED[self.op], right=self.left)
 
+    def closed(self) -> Relation:
+        """With <= for <, and >= for >."""
+        return replace(self, op=self.op + "=") if self.op in ("<", ">") else self
+
     def map(self, change: Callable[[Expr], Expr]) -> Relation:
         return replace(self, left=change(self.left), right=change(self.right))
 

@@ -35,9 +35,9 @@ def problem_source(file: File) -> Source:
         return text_source(file)
     similar = [each for each in bundled if name.lower() in each]
     similar = similar or difflib.get_close_matches(name.lower(), bundled, n=1)
-    hint = (
-        f"Did you mean {', or '.join(similar)}? " * bool(similar) + "`derive examples` lists them."
-    )
+    hint = "`derive examples` lists them."
+    if similar:
+        hint = f"Did you mean {', or '.join(similar)}? {hint}"
     raise InputError(f"there is no file or bundled example called {name}", hint=hint)
 
 

@@ -281,9 +281,8 @@ def _read(origin: _Origin, name: str, kernel: str | None) -> Problem:
 def _of_others(problem: model.Problem) -> list[Notice]:
     if not problem.others:
         return []
-    named = [
-        f"line {span.line}" + f" ({textwrap.shorten(span.text, 60)})" * (len(problem.others) <= 5)
-        for span in problem.others
-    ]
+    named = [f"line {span.line} ({textwrap.shorten(span.text, 60)})" for span in problem.others]
+    if len(named) > 5:
+        named = [f"line {span.line}" for span in problem.others]
     said = f"the text has other problems, which --line chooses: {'; '.join(named)}"
     return [Notice(said, problem.span)]

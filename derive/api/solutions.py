@@ -62,11 +62,16 @@ def _summary(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, list):
-        return f"[{', '.join([*map(_summary, value[:2]), *['...'] * (len(value) > 2)])}]"
+        return _bracketed([_summary(block) for block in value[:2]], len(value))
     entries = [f"{entry + 0.0:.6g}" for entry in value.flat[:SHOWN]]  # + 0.0 turns -0 into 0
     whole = value.ndim == 1 and value.size <= SHOWN
     shape = "" if whole else f"  ({' × '.join(map(str, value.shape))} entries)"
-    return f"[{', '.join(entries + ['...'] * (value.size > SHOWN))}]{shape}"
+    return _bracketed(entries, value.size) + shape
+
+
+def _bracketed(shown: list[str], count: int) -> str:
+    """The first entries of a list, with dots if it has more."""
+    return f"[{', '.join([*shown, '...'] if count > len(shown) else shown)}]"
 
 
 def gather(
@@ -93,7 +98,7 @@ def _of_variables(problem: Problem, names: Collection[str]) -> list[str]:
     hint = " It was only guessed to be one: if it is data, list the others with --variables."
     return [
         f"The data give {name}, which is a variable, so that value is ignored."
-        + hint * (name in problem.guessed)
+        + (hint if name in problem.guessed else "")
         for name in problem.variables
         if name in names
     ]
@@ -126,7 +131,8 @@ def estimator(derivation: Derivation, scalars: Mapping[str, Any]) -> Any:
         raise ImportError(message) from error
     names = [*dict(task.defaults), "tol"]
     given = {
-        name + "_" * (name not in names and f"{name}_" in names): v for name, v in scalars.items()
+        f"{name}_" if name not in names and f"{name}_" in names else name: v
+        for name, v in scalars.items()
     }
     if unknown := given.keys() - names:
         hint = f"Its parameters are {', '.join(names)}."

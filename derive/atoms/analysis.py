@@ -99,7 +99,7 @@ class _Collector:
         if product.is_Add:
             return False
         for kind in (kind for kind in all_atoms() if kind.of_sums == isinstance(product, Sum)):
-            if match := kind.recognise(product, self.scope):
+            if match := kind.recognise_nested(product, self.scope, analyse):
                 if match.atom:
                     over = indices + match.summed
                     self.add(Term(weight * match.scale, match.atom, over, weight * product))

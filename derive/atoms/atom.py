@@ -114,6 +114,11 @@ class Atom:
         """Read `product`, whose factors all hold unknowns, as this atom."""
         raise NotImplementedError
 
+    @classmethod
+    def recognise_nested(cls, product: Expr, scope: Scope, analyse: Callable) -> Match | None:
+        """As `recognise`, for an atom that depends on what `analyse` finds in a subexpression."""
+        return cls.recognise(product, scope)
+
     def absorbing(self, indices: Sequence[Index]) -> Self:
         """The atom that is this one's sum over those of `indices` that it can take in."""
         return self

@@ -122,7 +122,7 @@ def _signs_needed(weight: Expr, scope: Scope) -> tuple[Need, ...]:
         if not isinstance(base_of(symbol), Symbol):
             return ()
         is_strict = base in unknown and isinstance(symbol, Symbol) and not number
-        op = (">" if scale > 0 else "<") + "=" * (base in unknown and not is_strict)
+        op = (">" if scale > 0 else "<") + ("=" if base in unknown and not is_strict else "")
         found.append(Relation(symbol, op, -number / scale))
     return tuple(found) if scope.facts.nonnegative(weight / Mul(*unknown)) else ()
 

@@ -54,7 +54,7 @@ def _answer(argv: Sequence[str]) -> int:
     try:
         for piece in [answer] if isinstance(answer, str) else answer:
             print(piece, end="")
-        print(end="\n" * bool(answer), flush=True)
+        print(end="\n" if answer else "", flush=True)
     except OSError as error:
         # Python flushes again as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

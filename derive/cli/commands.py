@@ -80,7 +80,7 @@ def _solve(arguments: Namespace, said: Warnings) -> Answer:
         names = ("status", "objective", "gap", "variables", "multipliers")
         return _json(**{name: getattr(solution, name) for name in names}, **scores), status
     lines = [" ".join(f"{x:.9g}" for x in row.flat) for row in scores.get("scores", ())]
-    return "\n".join([str(solution), *["scores"] * bool(scores), *lines]), status
+    return "\n".join([str(solution), *(["scores"] if scores else []), *lines]), status
 
 
 def _check(arguments: Namespace, said: Warnings) -> Answer:

@@ -188,7 +188,8 @@ class _Checker:
             if check.passed is False or not drawn:
                 return check
             passed += [check] if check.passed else []
-            doubts += [check.reason] * bool(check.reason and not check.instance)
+            if check.reason and not check.instance:
+                doubts.append(check.reason)
             passed.sort(key=lambda each: each.trivial)
             since_first += bool(passed)
             telling = bool(passed) and not passed[0].trivial

@@ -85,7 +85,7 @@ class _Draw:
             return 1.0 * (self.random.random(shape) < 0.6)
         if quantity.target:  # each value in turn, from the last: a longest block must occur
             values = members_of(quantity.target, sizes)[::-1]
-            start = self.quantities.index(quantity) * (not shape)
+            start = 0 if shape else self.quantities.index(quantity)
             return np.resize(np.roll(np.array(values, float), start), shape)
         members = [-1, 1] if quantity.name in self.labels else sorted(quantity.members)
         if members == [0, 1] and len(shape) == 2 and self.attempt % 4 != 3:

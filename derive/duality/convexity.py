@@ -157,7 +157,7 @@ def _typed(problem: Problem, expr: Expr) -> str:
         return "a parameter"
     letters = "".join(map(str, problem.indices(quantity.name)[: quantity.shown]))
     is_indexed = isinstance(expr, Entry) and letters and not quantity.spelling.label
-    return quantity.spelling.latex + f"_{{{letters}}}" * bool(is_indexed)
+    return quantity.spelling.latex + (f"_{{{letters}}}" if is_indexed else "")
 
 
 def is_convex(problem: Problem) -> bool:

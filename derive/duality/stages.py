@@ -208,17 +208,21 @@ def _numbers(result: Derivation) -> dict[str, str]:
     keys = []
     if result.dual or result.problem.constraints:
         keys += ["lagrangian", *(f"stationarity:{name}" for name in dict.fromkeys(shared.values()))]
-        keys += (
-            ["dual function"] * bool(result.eliminated or result.changes)
-            + ["dual"] * bool(result.dual)
-            + ["kkt"]
-        )
+        if result.eliminated or result.changes:
+            keys.append("dual function")
+        if result.dual:
+            keys.append("dual")
+        keys.append("kkt")
     keys += [f"recovery:{f.name}" for f in result.recovery if f.name in result.problem.variables]
-    keys += ["kernel dual"] * bool(result.kernel) + ["decision"] * bool(result.score)
+    if result.kernel:
+        keys.append("kernel dual")
+    if result.score:
+        keys.append("decision")
     if result.descent:
         updates = result.descent.updates
         keys += [f"{kind}:{update.name}" for kind in ("gradient", "update") for update in updates]
-        keys += ["closed form"] * bool(result.descent.closed_form)
+        if result.descent.closed_form:
+            keys.append("closed form")
     tag = re.fullmatch(r"(.*?)(\d{1,9})\D?", result.problem.tag)
     prefix, first = (tag[1], int(tag[2])) if tag else ("", 1 - bool(result.problem.tag))
     numbers = {key: f"{prefix}{first + k}" for k, key in enumerate(keys, 1)}

@@ -43,7 +43,7 @@ def figures(
         scalars = {name: float(known[name]) for name in numbers if name in known}
         context = FigureContext(derivation, load_solver(source), check, given, scalars, origin)
         is_plain = not any(q.encoding for q in derivation.problem.having("data"))
-        of_plain_data = [decision_boundary, coefficient_path, polynomial_fit] * is_plain
+        of_plain_data = [decision_boundary, coefficient_path, polynomial_fit] if is_plain else []
         for draw in (*of_plain_data, gap_by_iteration):
             with suppress(NoFigure):
                 drawn.append(draw(context))

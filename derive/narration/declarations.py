@@ -70,7 +70,7 @@ def problem_file(problem: Problem) -> str:
             is_shaped = quantity.is_mask or not (
                 quantity.members or (_is_given(quantity) and quantity.target)
             )
-            facts = [shape] * is_shaped + _properties(printer, quantity)
+            facts = ([shape] if is_shaped else []) + _properties(printer, quantity)
             by_ranges.setdefault(tuple(_ranges(problem, quantity)), []).extend(facts)
     lines = [
         " for ".join(map(_inline, filter(None, pair[::-1])))

@@ -190,19 +190,18 @@ def _with_relations(
         is_own = statement.proximity == Proximity.CONSTRAINT
         if not mentions(relation.excess, problem.unknowns):
             assumptions.append(symbol_first(relation))
-            message = messages.message("reading.no_variable")
-            warnings += [Notice(message, relation.span)] * (
-                not relation.excess.as_coeff_Mul()[1].is_Symbol
-            )
+            if not relation.excess.as_coeff_Mul()[1].is_Symbol:
+                warnings.append(Notice(messages.message("reading.no_variable"), relation.span))
             continue
         if relation.op == "!=":
             raise InputError("a constraint with ≠ is not convex", relation.span)
-        closed = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
+        closed = relation.closed()
         if is_own or not any(is_same(closed, each) for each in constraints):
             is_domain = is_matrix_inequality(relation) and problem.objective.has(Determinant)
-            message = messages.message("reading.strict")
-            warnings += [Notice(message, relation.span)] * (closed != relation and not is_domain)
-            warnings += [accounting.taken_in(statement)] * (not is_own)
+            if closed != relation and not is_domain:
+                warnings.append(Notice(messages.message("reading.strict"), relation.span))
+            if not is_own:
+                warnings.append(accounting.taken_in(statement))
             constraints.append(closed)
             sources.append(statement)
     return replace(problem, constraints=tuple(constraints), assumptions=tuple(assumptions)), sources

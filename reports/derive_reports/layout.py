@@ -150,7 +150,7 @@ def _indent(parts: tuple[MathNode, ...], cut: tuple[str, int] | None) -> MathNod
     """What a continued line begins with. The links of an aligned chain begin with nothing."""
     if cut is None or (cut == ("relation", 0) and is_kind(parts[0], "relation")):
         return row()
-    return row(*["quad"] * (1 + cut[1]), *["cdot"] * (cut[0] == "product"))
+    return row(*["quad"] * (1 + cut[1]), *["cdot"] if cut[0] == "product" else [])
 
 
 def _cuts(parts: tuple[MathNode, ...]) -> dict[int, tuple[str, int]]:

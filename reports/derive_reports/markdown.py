@@ -37,7 +37,7 @@ def _inline(part: model.Inline) -> str:
         case model.Strong(text):
             return f"**{_escape(text)}**"
         case model.Code(text):
-            fence, padding = _fence(text, 1), " " * ("`" in text)
+            fence, padding = _fence(text, 1), " " if "`" in text else ""
             return f"{fence}{padding}{text}{padding}{fence}"
     # A bar would end a table's cell.
     math = latex.in_markdown(part).replace(r"\|", r"\Vert ").replace("|", r"\vert ")

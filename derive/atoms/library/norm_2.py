@@ -20,16 +20,14 @@ class Norm2(Atom):
     primitive = "norm"
 
     @classmethod
-    def recognise(cls, product: Expr, scope: Scope) -> Match | None:
-        from derive.atoms.analysis import analyse  # which finds this atom in turn
-
+    def recognise_nested(cls, product: Expr, scope: Scope, analyse: Callable) -> Match | None:
         if product.as_base_exp()[1] != S.Half or scope.affine(product.base):
             return None
         try:
             form = analyse(product.base, scope)
         except NoAtom:
             return None
-        operands = [sqrt(form.affine)] * (form.affine != 0)
+        operands = [sqrt(form.affine)] if form.affine != 0 else []
         inner: list[Index] = []
         if scope.varies(form.affine) or not scope.facts.nonnegative(form.affine):
             return None

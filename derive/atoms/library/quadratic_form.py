@@ -86,7 +86,7 @@ def _of_product(product: Expr, bound: Sequence[Index], r: Index, c: Index, facts
     if not facts.nonnegative(weight) or not equal(reindex(left, {r: c}), right, facts):
         return ""
     if isinstance(both, Entry) and {*both.indices[-2:]} == {r, c}:
-        kind = "semidefinite" * (both.base in facts.semidefinite)
+        kind = "semidefinite" if both.base in facts.semidefinite else ""
         kind = "definite" if both.base in facts.definite else kind
     elif isinstance(both, MatrixPower):
         kind = definiteness(both.matrix, facts)

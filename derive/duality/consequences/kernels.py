@@ -147,10 +147,9 @@ def kernel_form(
     has_weights = any(features in problem.quantities[name].axes for name in problem.variables)
     for owner in (problem, dual) if has_weights else (problem,):
         held = [Symbol(name) for name in dual.variables if features in dual.quantities[name].axes]
+        forbidden = others + held if owner is dual else others
         for term in (t for piece in _pieces(owner) for t in Add.make_args(piece)):
-            if not _in_pairs(term, features, owner) or mentions(
-                term, others + held * (owner is dual)
-            ):
+            if not _in_pairs(term, features, owner) or mentions(term, forbidden):
                 return term
     expansions, weights = [], {}
     for name in (name for name in problem.variables if features in problem.quantities[name].axes):

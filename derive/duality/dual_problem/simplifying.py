@@ -175,7 +175,8 @@ def _bound(draft: Draft, target: Expr) -> Move | None:
         line = linear_in(relation.excess, base_of(target))
         if not line or relation.op == "=" or not line.slope.is_number:
             return None
-        floors += [(relation, line)] * bool(line.slope < 0)
+        if line.slope < 0:
+            floors.append((relation, line))
     formula = Assignment(target, S.Zero)
     for relation, line in floors:
         if floors[1:] or draft.scope.affine(line.rest) or not facts.nonnegative(line.rest):

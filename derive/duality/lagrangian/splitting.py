@@ -132,7 +132,7 @@ class _Splitter:
         ):
             kept = kept[:-1]  # a dual needs a multiplier
         for position, row in enumerate(self.rows):  # grows as it goes
-            kept += self.claims([row] * (position >= given))
+            kept += self.claims([row] if position >= given else [])
             terms = [t if any(t is k for k in kept) else self.split(t, row) for t in row.form.terms]
             row.form = replace(row.form, terms=tuple(terms))
 

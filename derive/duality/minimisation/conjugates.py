@@ -26,7 +26,8 @@ def conjugate_steps(problem: Problem, blocks: Sequence[Block]) -> tuple[Conjugat
         namer, sides = Namer(problem), []
         for letters in ("u", "s", "p", "a"), ("v", "t", "q", "c"):
             spelling, count = namer.free(letters), len(atom.operands)
-            labels = [spelling.label + str(k + 1) * (count > 1) for k in range(count)]
+            numbers = [str(k + 1) for k in range(count)] if count != 1 else [""]
+            labels = [spelling.label + number for number in numbers]
             side = []
             for k, (label, u) in enumerate(zip(labels, atom.operands, strict=True)):
                 if k in atom.symmetric or isinstance(atom, Spectral):

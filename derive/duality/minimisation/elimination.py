@@ -106,14 +106,15 @@ def eliminate(split: Split, opened: Sequence[Block]) -> Elimination:
     def simplified(expr: Expr) -> Expr:
         for relation in totals:
             new = using(relation, expr, scope)
-            used.extend([relation] * (new != expr and relation not in used))
+            if new != expr and relation not in used:
+                used.append(relation)
             expr = new
         return expr
 
     blocks = [_mapped(block, simplified, scope) for block in by_name.values()]
     constant = simplified(at_zero(parts.affine, [block.entry for block in blocks]))
     value = neat(Add(constant, *(block.value for block in blocks)), _with_stays(scope, *blocks))
-    return Elimination(tuple(blocks), value, (Simplification("uses", tuple(used)),) * bool(used))
+    return Elimination(tuple(blocks), value, (Simplification("uses", tuple(used)),) if used else ())
 
 
 def _with_stays(scope: Scope, *blocks: Block) -> Scope:

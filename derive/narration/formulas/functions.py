@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Pow, Rational, S, Symbol, log
+from sympy import Expr, Pow, S, Symbol, log
 
 from derive import algebra
 from derive.algebra import Apply, Entry, Over, Support, uses
@@ -80,19 +80,6 @@ def _constant(writer: Writer, expr: Expr) -> Piece:
     return Piece(Letter(str(expr)))
 
 
-def exponent(writer: Writer, power: Expr) -> MathNode:
-    if isinstance(power, Rational) and not power.is_Integer:
-        return row(power.p, "/", power.q)
-    above, below = power.as_numer_denom()
-    if below != 1:
-        return row(
-            writer.write(above).within(Precedence.OPEN),
-            "/",
-            writer.write(below).within(Precedence.POWER),
-        )
-    return writer.formula(power)
-
-
 def _power(writer: Writer, base: Expr, power: Expr) -> Piece:
     halved = power.is_Rational and power.q == 2
     if halved and (norm := reductions.euclidean_norm(writer, base)):
@@ -101,7 +88,7 @@ def _power(writer: Writer, base: Expr, power: Expr) -> Piece:
         return norm
     if power == S.Half:
         return Piece(Root(writer.formula(base)), Precedence.POWER)
-    return raised(writer.write(base), exponent(writer, power))
+    return raised(writer.write(base), writer.exponent(power))
 
 
 def under_one_root(factors: list[Expr]) -> list[Expr]:
@@ -174,10 +161,10 @@ def application(writer: Writer, expr: Apply, hidden: Hidden) -> Piece:
     targets = [_target(expr.operands[k], along) for k, *along in expr.partials]
     if all(isinstance(target, Symbol | Entry) for target in targets):
         return Piece(partial(name, *map(writer.formula, targets)), Precedence.POWER)
-    places = [
-        subscript([*[row(int(k) + 1)] * (len(operands) > 1), *(writer.letters[i] for i in along)])
-        for k, *along in expr.partials
-    ]
+    places = []
+    for k, *along in expr.partials:
+        letters = [writer.letters[index] for index in along]
+        places.append(subscript([row(int(k) + 1), *letters] if operands[1:] else letters))
     return Piece(row(*(script("partial", x) for x in places), name, arguments), Precedence.PRODUCT)
 
 

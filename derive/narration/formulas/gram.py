@@ -47,7 +47,7 @@ def _written_out(writer: Writer, expr: Expr) -> Expr:
             terms = []
             for (k, one), (l, other) in product(*map(enumerate, sides)):
                 # In a square, the two products of different terms are equal.
-                count = 1 if pair[0] != pair[1] or k == l else 2 * (k < l)
+                count = 1 if pair[0] != pair[1] or k == l else 2 if k < l else 0
                 inner = Sum(Over(one.sample * other.sample, along))
                 body = count * scale * one.weight * other.weight * inner
                 terms.append(total(body, *others, *one.rows, *other.rows))

@@ -93,7 +93,7 @@ def blocks(writer: Writer, matrix: Semidefinite) -> Piece:
 
 def inequality(writer: Writer, matrix: Semidefinite, op: str) -> MathNode:
     """A ⪰ B, with the terms that are subtracted on the right."""
-    sign, (first, *others) = "eq" * (op == ">="), matrix.args
+    sign, (first, *others) = "eq" if op == ">=" else "", matrix.args
     below = -Add(*filter(is_negative, Add.make_args(first.body)))
     if others or below == 0:
         return row(blocks(writer, matrix).formula, "succ" + sign, 0)

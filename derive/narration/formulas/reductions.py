@@ -31,7 +31,7 @@ from derive.algebra import (
     total,
     uses,
 )
-from derive.narration.formulas import functions, matrices, products, sets
+from derive.narration.formulas import matrices, products, sets
 from derive.narration.formulas.ordering import as_in_entries
 from derive.narration.formulas.pieces import NoArrayForm, Piece, Precedence, raised
 from derive.narration.formulas.spelling import is_lettered
@@ -181,7 +181,7 @@ def p_norm(writer: Writer, base: Expr, power: Expr) -> Piece | None:
     inside, p = base.body.args
     if isinstance(inside, Abs) and cancel(p * power) == 1 and writer.hides(inside, *base.indices):
         with suppress(NoArrayForm):
-            order = functions.exponent(writer, p)
+            order = writer.exponent(p)
             return norm(writer.hiding(base.indices), inside.args[0], base.indices, order)
     return None
 

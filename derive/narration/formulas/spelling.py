@@ -91,7 +91,7 @@ def letter_for(problem: Problem, index: Index, taken: Collection[MathNode]) -> M
     spare = [x for x in sorted(_SPARE, key=elsewhere.__contains__) if x not in problem.quantities]
     # A second index over one range takes a neighbour of the first, as in α_i α_j.
     near = [x for x in spare if own and own[0] + x in "ijkl"]
-    wanted = [index.name] * (index.name in own)
+    wanted = [index.name] if index.name in own else []
     numbered = (script("i", k) for k in count(1))
     choices = chain(map(Letter, (*wanted, *own, *near, *spare)), numbered)
     return next(letter for letter in choices if letter not in taken)

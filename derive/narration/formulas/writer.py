@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Expr, Mul, S, Symbol
+from sympy import Add, Expr, Mul, Rational, S, Symbol
 
 from derive.algebra import (
     Apply,
@@ -45,7 +45,17 @@ from derive.narration.formulas.spelling import (
     subscript,
 )
 from derive.problem import Problem
-from derive_reports.formula import Letter, MathNode, Operator, call, fenced, items, joined, script
+from derive_reports.formula import (
+    Letter,
+    MathNode,
+    Operator,
+    call,
+    fenced,
+    items,
+    joined,
+    row,
+    script,
+)
 
 Hidden = tuple[Index, ...]
 
@@ -189,6 +199,18 @@ class Writer:
         piece = Piece(indexed(quantity, letters, commas=has_value))
         return piece if rest == hidden or quantity.structure else self.transposed(piece)
 
+    def exponent(self, power: Expr) -> MathNode:
+        if isinstance(power, Rational) and not power.is_Integer:
+            return row(power.p, "/", power.q)
+        above, below = power.as_numer_denom()
+        if below != 1:
+            return row(
+                self.write(above).within(Precedence.OPEN),
+                "/",
+                self.write(below).within(Precedence.POWER),
+            )
+        return self.formula(power)
+
     def transposed(self, piece: Piece) -> Piece:
         as_typed = self.problem.notation.transpose == "T" and "T" not in self.problem.quantities
         turned = raised(replace(piece, negative=False), "T" if as_typed else "top")
@@ -206,7 +228,7 @@ class Writer:
         return Piece(script(fenced(inner.formula(body), "["), below), Precedence.POWER)
 
     def _matrix_power(self, expr: MatrixPower, hidden: Hidden) -> Piece:
-        power = raised(self.array(expr.matrix), functions.exponent(self, expr.power))
+        power = raised(self.array(expr.matrix), self.exponent(expr.power))
         if not hidden:
             below = subscript([self.letters[index] for index in expr.indices])
             return Piece(script(fenced(power.formula), below))
@@ -237,14 +259,15 @@ class Writer:
         top, bottom = (size, S.One) if is_decimal(size) else (S(size.p), S(size.q))
         written = self._factors(above, negative=numbers < 0)
         tail = [last] if last else []
+        coefficient = [number(top)] if top != 1 else []
         if bottom == 1 and not below:
-            front = [number(top)] * (top != 1) + [piece for _, piece in written]
+            front = [*coefficient, *(piece for _, piece in written)]
         else:
             lifted = self._lifted(written, below, alone=not tail)
-            numerator = [number(top)] * (top != 1) + [p for f, p in written if f in lifted]
+            numerator = [*coefficient, *(piece for f, piece in written if f in lifted)]
             # A denominator keeps its sign: 1 / u is convex only where u is positive.
             kept = [self.write(f) if f.is_Add else p for f, p in self._factors(below)]
-            denominator = [number(bottom)] * (bottom != 1) + kept
+            denominator = [number(bottom), *kept] if bottom != 1 else kept
             front = [divided(multiplied(numerator), multiplied(denominator))]
             front += [piece for f, piece in written if f not in lifted]
         piece = multiplied([*front, *tail], Precedence.SCALED)

@@ -40,7 +40,7 @@ def _multipliers(context: ReportContext) -> Paragraph:
     cones = {cone.names[0]: printer.relation(cone.dual).formula for cone in split.cones}
     plain = [c for c in split.constraints if not c.in_cone]
     named = [
-        cones.get(c.name) or printer.inline(c.multiplier, *(">=", 0) * c.is_signed)
+        cones.get(c.name) or printer.inline(c.multiplier, *(">=", 0) if c.is_signed else ())
         for c in split.constraints
         if c in plain or c.name in cones
     ]
@@ -186,7 +186,7 @@ def _simplifications(context: ReportContext) -> list[Block]:
     dual = context.derivation.dual
     for change in context.derivation.changes if dual else ():
         printer = Printer(
-            context.printer.problem.with_quantities(*(dual.quantities.values() if dual else ()))
+            context.printer.problem.with_quantities(*dual.quantities.values() if dual else ())
         )
         said.append(
             tell(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from sympy import Tuple
 
@@ -29,28 +28,31 @@ def assumed(
         names, is_near = accounting.symbols_of(statement), statement.proximity <= Proximity.ADJACENT
         names -= text.table.running - set(problem.quantities)
         is_inequality = set(getattr(statement.node, "ops", "=")) <= {*INEQUALITIES, "!="}
+        is_assumption = is_inequality or statement.proximity == Proximity.ASSUMED
         is_left_out = is_near and not statement.is_aside and names & set(problem.variables)
-        is_inequality |= statement.proximity == Proximity.ASSUMED
         is_known = names and names <= set(problem.quantities)
-        if not (is_known and (is_inequality or is_left_out)) or statement.is_aside:
-            warnings += [accounting.left_out(statement)] * bool(is_left_out)
+        if not (is_known and (is_assumption or is_left_out)) or statement.is_aside:
+            if is_left_out:
+                warnings.append(accounting.left_out(statement))
             continue
         try:
             relations = relations_under(elaborated, for_all(statement.node, (), text.table.running))
         except InputError as error:
             if statement.proximity == Proximity.ASSUMED:
                 raise
-            warnings += [accounting.left_out(statement, error.message)] * is_near
+            if is_near:
+                warnings.append(accounting.left_out(statement, error.message))
             continue
         for relation in map(symbol_first, relations):
             if mentions(Tuple(relation.left, relation.right), problem.unknowns):
                 is_new = not any(is_same(relation, each) for each in problem.constraints)
-                warnings += [accounting.left_out(statement)] * (is_near and is_new)
+                if is_near and is_new:
+                    warnings.append(accounting.left_out(statement))
             elif is_near or not statement.is_main:
                 relation = _for_all_entries(relation, statement)
-                found += [relation] * _is_news(
-                    relation, found, problem.quantities, statement.proximity <= Proximity.DEMANDED
-                )
+                is_demanded = statement.proximity <= Proximity.DEMANDED
+                if _adds_information(relation, found, problem.quantities, is_demanded):
+                    found.append(relation)
     return found, warnings
 
 
@@ -67,16 +69,14 @@ def _unconsumed(text: ResolvedProblem) -> Iterator[Statement]:
 def _for_all_entries(relation: Relation, statement: Statement) -> Relation:
     """What is positive on the arcs of a graph may be 0 elsewhere."""
     is_partial = any(isinstance(each, Chain) for each in statement.ranges) and relation.indices[1:]
-    return (
-        replace(relation, op=relation.op + "=") if is_partial and relation.op in "<>" else relation
-    )
+    return relation.closed() if is_partial else relation
 
 
 def symbol_first(relation: Relation) -> Relation:
     return relation.mirrored() if relation.left.is_number else relation
 
 
-def _is_news(
+def _adds_information(
     relation: Relation, known: list[Relation], quantities: Mapping[str, Quantity], is_near: bool
 ) -> bool:
     if any(is_same(relation, other) for other in known):

@@ -281,7 +281,11 @@ class Elaborator(Indexer):
                 matrix = spectra.difference(large, small, self.sizes, span)
                 found.append(
                     Relation(
-                        matrix, ">" + "=" * op.endswith("eq"), S.Zero, (*indices.values(),), span
+                        matrix,
+                        ">" + ("=" if op.endswith("eq") else ""),
+                        S.Zero,
+                        (*indices.values(),),
+                        span,
                     )
                 )
                 continue

@@ -136,7 +136,7 @@ class _Search:
         if any(use.spelling.font in BOLD for use in deepest):
             costs = [0.25 if least else 3, *([1, 0] if is_capital else [0, 3])]
         elif name in self.likely:
-            costs = [5.0 * (least + more != self.likely[name]) for more in range(3)]
+            costs = [0 if least + more == self.likely[name] else 5 for more in range(3)]
         return [(least + more, cost) for more, cost in enumerate(costs)]
 
     def visit(self, node: Node) -> None:
@@ -160,7 +160,7 @@ class _Search:
                 count = len(node.over[0].letters)
                 self.apply(1, lambda kind: ("SVMM"[count + (kind not in "NS")], 0))
             if isinstance(node, Optimum):
-                self.apply(1, lambda kind: ("S", 2 * ((kind in "NS") != bool(node.under))))
+                self.apply(1, lambda kind: ("S", 0 if (kind in "NS") == bool(node.under) else 2))
                 for variable in names_in(*node.under)[: node.name.startswith("arg")]:
                     self.visit(variable)
                     self.apply(2, lambda _, kind: (kind, 0))
@@ -185,7 +185,7 @@ class _Search:
             self.apply(0, lambda: ("S", 0))
             for argument in args[1:]:
                 self.visit(argument)
-                self.apply(2, lambda _, kind: ("S", 2 * (kind == "S")))
+                self.apply(2, lambda _, kind: ("S", 2 if kind == "S" else 0))
         elif name == "blocks":
             cells = list(itertools.chain(*grid_of(args[0])))
             for cell in cells:
@@ -193,7 +193,7 @@ class _Search:
             self.apply(len(cells), _of_blocks)
         elif name in spectra.FUNCTIONS:
             self.visit(args[0])
-            self.apply(1, lambda kind: ("S", 20 * (kind != "M")))
+            self.apply(1, lambda kind: ("S", 0 if kind == "M" else 20))
         elif name == "matrix" or (name in ("(", "[") and args[1:]):
             grid = grid_of(node)
             for cell in itertools.chain(*grid):
@@ -208,7 +208,7 @@ class _Search:
                 1,
                 lambda k: (
                     "M" if is_moment and k == "V" else "S",
-                    8 * (k != "M" and not is_moment),
+                    0 if k == "M" or is_moment else 8,
                 ),
             )
         elif name in ("turned", "length"):
@@ -217,7 +217,7 @@ class _Search:
             self.apply(1, lambda kind: (turned.get(kind, "S"), 0))
         elif name == "^" and len(args_of(args[0], "|")) == 1:  # |w|^2
             self.visit(args_of(args[0], "|")[0])
-            self.apply(1, lambda kind: ("S", 1 * (kind not in "NS")))
+            self.apply(1, lambda kind: ("S", 0 if kind in "NS" else 1))
         elif name in ("|", "||", "pick", "T", "prime", "tr", "diag", "logsumexp"):
             self.visit(args[0])
             self.apply(1, lambda kind: _of_array(node, kind))
@@ -225,7 +225,7 @@ class _Search:
             rule = {"inner": _inner, "/": _quotient, "^": _quotient}.get(name, _alike)
             self.fold(args, lambda _: rule)
             if name not in ("+", "neg", "(", "[", "{", "/", "odot", "and"):  # entry by entry
-                self.apply(1, lambda kind: (kind, 1 * (kind in "VR")))
+                self.apply(1, lambda kind: (kind, 1 if kind in "VR" else 0))
 
     def product(self, a: str, b: str, how: str, left: Node, right: Node) -> Outcome:
         touching = (args_of(left, "*") or (left,))[-1], (args_of(right, "*") or (right,))[0]
@@ -234,11 +234,11 @@ class _Search:
         if a in "NS" and b in "NS":
             is_dot = how == "cdot" and len(pair) == 2 and any(each.subscripts for each in pair)
             is_dot = is_dot and bool(whole or pair[0].name == pair[1].name)
-            return max(a, b), 2 * is_dot + _like_a_matrix(left) * (right in whole)
+            cost = _like_a_matrix(left) if right in whole else 0
+            return max(a, b), cost + 2 if is_dot else cost
         if b in "NS":  # the w of Xw is hardly a number
-            return a, 2 + _like_a_matrix(right) + 8 * bool(
-                right in whole and (a == "M" or _like_a_matrix(left))
-            )
+            follows_a_matrix = right in whole and (a == "M" or _like_a_matrix(left))
+            return a, _like_a_matrix(right) + (10 if follows_a_matrix else 2)
         if a in "NS":
             return b, 0 if is_op(right, "ones", "identity") else _like_a_matrix(left)
         if a + b == "VV":
@@ -266,7 +266,7 @@ def _offsets(nodes: Sequence[Node], variables: Collection[str]) -> set[str]:
 
 
 def _as_scalar(kind: str) -> Outcome:
-    return "", 4 * (kind not in "NS")
+    return "", 0 if kind in "NS" else 4
 
 
 def _alike(*kinds: str) -> Outcome:
@@ -274,7 +274,8 @@ def _alike(*kinds: str) -> Outcome:
     if len(arrays) > 1:
         return kinds[0], IMPOSSIBLE
     kind = reduce(max, arrays) if arrays else max(kinds)
-    return kind, ("S" in kinds) * {"V": 2, "R": 4, "M": 4}.get(kind, 0) + (kind == "R") / 2
+    broadcast = {"V": 2, "R": 4, "M": 4}.get(kind, 0) if "S" in kinds else 0
+    return kind, broadcast + 0.5 if kind == "R" else broadcast
 
 
 def _of_blocks(*kinds: str) -> Outcome:
@@ -287,11 +288,12 @@ def _of_blocks(*kinds: str) -> Outcome:
 
 def _like_a_matrix(factor: Node) -> float:
     """A capital beside a vector is seldom a number."""
-    return 2 * (isinstance(factor, Name) and factor.name[0].isupper() and not factor.subscripts[1:])
+    is_capital = isinstance(factor, Name) and factor.name[0].isupper() and not factor.subscripts[1:]
+    return 2 if is_capital else 0
 
 
 def _inner(a: str, b: str) -> Outcome:
-    return "S", IMPOSSIBLE if a != b else 4 * (a == "S")
+    return "S", IMPOSSIBLE if a != b else 4 if a == "S" else 0
 
 
 def _quotient(a: str, b: str) -> Outcome:
@@ -305,7 +307,7 @@ def _derivative(of: str, by: str) -> Outcome:
 
 
 def _of_array(node: Op, kind: str) -> Outcome:
-    wanted = 8 * (kind in "NS")
+    wanted = 8 if kind in "NS" else 0
     if node.name in ("T", "prime"):
         is_form = any(is_op(each, "T", "prime") for each in walk(node.args[0]))  # as (x^T y)^T
         return {"V": "R", "R": "V"}.get(kind, kind), 0 if is_form else wanted
@@ -317,6 +319,6 @@ def _of_array(node: Op, kind: str) -> Outcome:
     if node.name == "diag":
         return {"V": ("M", 0), "M": ("V", 1)}.get(kind, ("S", IMPOSSIBLE))
     if node.name == "|" and len(node.args) == 1:
-        return kind.replace("M", "S"), 1 * (kind not in "NS")
+        return kind.replace("M", "S"), 0 if kind in "NS" else 1
     of_matrix = any(getattr(label, "name", "") in ("F", "star") for label in node.args[1:])
-    return "S", wanted + 3 * ((kind == "M") != (of_matrix or node.name == "tr"))
+    return "S", wanted if (kind == "M") == (of_matrix or node.name == "tr") else wanted + 3

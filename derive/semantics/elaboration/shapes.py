@@ -90,8 +90,9 @@ def _where(relation: Relation, mask: Expr, unknowns: Collection[Symbol]) -> Rela
     """Where the mask is 0, the relation reads 0 = 0."""
     if mask == 1:
         return relation
-    op = relation.op + "=" * (relation.op in "<>" and not mentions(relation.excess, unknowns))
-    return replace(relation.map(lambda side: masked(side, mask)), op=op)
+    if not mentions(relation.excess, unknowns):
+        relation = relation.closed()
+    return relation.map(lambda side: masked(side, mask))
 
 
 def relations_under(elaborated: ElaboratedProblem, node: Reduce) -> list[Relation]:

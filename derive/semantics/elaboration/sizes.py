@@ -129,7 +129,7 @@ class Sizes:
                 others = (each for r, each in (hulls | self.found).items() if r != root)
                 is_short = offset < 0 and not any(each.last.has(size) for each in others)
                 longer = Range(S.One, size if is_short else hull.last)
-                hull, guess = longer, f"run from 1 to {longer.last}" * (longer != hull)
+                hull, guess = longer, f"run from 1 to {longer.last}" if longer != hull else ""
             self.found[root] = hull
             self.guesses |= {name: guess for name, _ in self._axes_in([root])[:1] if guess}
 

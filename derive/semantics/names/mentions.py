@@ -34,8 +34,10 @@ def functions_in(statements: Sequence[Statement]) -> set[str]:
 
 
 def declared_by(statement: Statement) -> list[Declaration]:
+    if statement.is_aside:
+        return []
     in_words = declared_in_words(statement.node, statement.facts)
-    return [*(declarations_in(statement.node) or ()), *in_words] * (not statement.is_aside)
+    return [*(declarations_in(statement.node) or ()), *in_words]
 
 
 def runs_in(nodes: Sequence[Node]) -> dict[str, Range]:

@@ -157,7 +157,12 @@ def _member(name: Node, of: Node) -> Declaration | None:
         members = tuple(number for arg in of.args for number in _numbers(arg))
         is_run = any(isinstance(arg, Reduce) for arg in of.args)
         is_complete = all(map(_numbers, of.args))
-        return replace(declared, members=members * is_complete, whole=True, within=(of,) * is_run)
+        return replace(
+            declared,
+            members=members if is_complete else (),
+            whole=True,
+            within=(of,) if is_run else (),
+        )
     if isinstance(of, Op) and of.name in INTERVALS and len(of.args) == 2:
         ends = zip(INTERVALS[of.name], of.args, strict=True)
         return replace(declared, bounds=tuple(end for end in ends if not _is_infinite(end[1])))
@@ -175,8 +180,8 @@ def _in_named_set(declared: Declaration, of: Name) -> Declaration | None:
     is_numbers = letter == "R" or (letter in "ZN" and of.spelling.font in ("mathbb", "mathbf"))
     if not (is_numbers or (letter in "ZN" and declared.sizes)):
         return None
-    op = {"+": ">=", "++": ">"}.get(sign, ">=" * (letter == "N"))
-    bounds = ((op, Number(of.span, S.Zero)),) * bool(op)
+    op = {"+": ">=", "++": ">"}.get(sign, ">=" if letter == "N" else "")
+    bounds = ((op, Number(of.span, S.Zero)),) if op else ()
     return replace(declared, bounds=bounds, whole=letter != "R")
 
 
@@ -184,4 +189,5 @@ def _numbers(node: Node) -> tuple[Expr, ...]:
     if isinstance(node, Number):
         return (node.value,)
     values = [value for arg in args_of(node, "neg", "pm") for value in _numbers(arg)]
-    return tuple(-value for value in values) + tuple(values) * is_op(node, "pm")
+    negated = tuple(-value for value in values)
+    return (*negated, *values) if is_op(node, "pm") else negated

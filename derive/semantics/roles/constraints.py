@@ -69,7 +69,7 @@ def plain(node: Node, text: ResolvedProblem) -> Node:
 
 def constraints_of(statement: Statement, text: ResolvedProblem) -> Iterator[Constraint]:
     declared = declarations_in(statement.node)
-    chains: list[Node] = [statement.node] * isinstance(statement.node, Chain)
+    chains: list[Node] = [statement.node] if isinstance(statement.node, Chain) else []
     if declared is not None and not _is_sign(statement.node, declared, text):
         chains = [each.node for d in declared for each in accounting.bounds_of(d, statement)]
         chains += [replace(each, span=statement.node.span) for d in declared for each in d.cone]
@@ -138,7 +138,8 @@ def add_outer_constraints(text: ResolvedProblem) -> None:
                 statement, text.variables, known
             )
             found = [statement] if is_meant else []
-        text.consumed += [statement] * bool(found)
+        if found:
+            text.consumed.append(statement)
         text.constraints += [
             (node, statement) for each in found for node, _ in constraints_of(each, text)
         ]
