@@ -82,7 +82,9 @@ class Atom:
     places: tuple[int, ...] = ()  # of the operands, among the arguments of a call
 
     name: ClassVar[str]  # in prose
-    primitive: ClassVar[str]  # the numeric function of (*operands, *parameters)
+    # "call" computes `value` as written, which must then obey CVXPY's composition rules.
+    # Any other name is that of a rule in `lowering/forms.py`, on (*operands, *parameters).
+    primitive: ClassVar[str] = "call"
     general: ClassVar[bool] = False  # tried after the atoms that are special cases of it
     convex: ClassVar[bool] = True
     has_conjugate: ClassVar[bool] = True

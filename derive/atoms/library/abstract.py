@@ -14,7 +14,6 @@ class Abstract(Atom):
     """The operands are the call's affine arguments, and the parameter is the call itself."""
 
     name = "abstract function"
-    primitive = "call"
     has_conjugate = False
 
     @classmethod

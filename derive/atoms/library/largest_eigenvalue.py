@@ -22,7 +22,6 @@ from derive.atoms.spectral import Spectral
 
 class TopEigenvalue(Spectral):
     name = "largest eigenvalue"
-    primitive = "call"
     symmetric = (0,)
     vector = LargestEntry
     entrywise = False

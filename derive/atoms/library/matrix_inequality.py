@@ -18,7 +18,6 @@ class MatrixInequality(Atom):
     """The operands are the blocks. Each gets a multiplier, so no conjugate is needed."""
 
     name = "matrix inequality"
-    primitive = "call"
 
     @classmethod
     def recognise(cls, product: Expr, scope: Scope) -> Match | None:

@@ -16,7 +16,6 @@ class NamedSet(Atom):
     """The parameter is the call, with 0 for each of the atom's operands."""
 
     name = "indicator of a set"
-    primitive = "call"
 
     @classmethod
     def recognise(cls, product: Expr, scope: Scope) -> Match | None:

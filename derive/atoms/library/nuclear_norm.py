@@ -26,7 +26,6 @@ from derive.atoms.spectral import Spectral
 
 class NormNuclear(Spectral):
     name = "nuclear norm"
-    primitive = "call"
     vector = Absolute
 
     @classmethod

@@ -24,7 +24,6 @@ from derive.atoms.spectral import Spectral
 
 class NormSpectral(Spectral):
     name = "spectral norm"
-    primitive = "call"
     vector = NormInf
     entrywise = False
 
