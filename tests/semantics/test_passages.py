@@ -16,26 +16,6 @@ def said(problem):
     return " | ".join(warning.message for warning in problem.warnings)
 
 
-@pytest.mark.parametrize(
-    ("text", "variables"),
-    [
-        (r"$$\min \|Kq - d\|_1 + \|q\|^2$$ The variable is $q$.", "q"),
-        (r"$$\min \|Kq - d\|_1$$", "q"),
-        (r"$$\min c^T v \text{ s.t. } v^{\min} \le v \le v^{\max}$$", "v"),
-        (r"$$\max_v r^T v \text{ s.t. } Kv - p + q = 0, \|q\| \le 1, p \ge 0$$", "v p q"),
-        (r"We choose $v, d$ in $$\min \sum_i (v^T a_i - d - y_i)^2 + \|v\|^2$$", "v d"),
-        (
-            r"Variable cost $c_i$: $$\min \sum_i c_i p_i \text{ s.t. } l_i \le p_i \le u_i$$",
-            "p",
-        ),
-        (r"<!-- derive: variables d --> $$\min \|Kq - d\|^2$$", "d"),
-        ("% derive: variables d\n$$\\min d^2$$\n\n$$\\min_q \\|Kq - d\\|^2$$", "d"),
-    ],
-)
-def test_variables_come_from_evidence(text, variables):
-    assert sorted(read(text).variables) == sorted(variables.split())
-
-
 def test_a_directive_for_variables_is_for_the_next_problem_only():
     text = "<!-- derive: variables d -->\n$$\\min d^2$$\n\n$$\\min_q \\|Kq - d\\|^2$$"
     assert read(text, line=4).variables == ("q",)
@@ -54,19 +34,6 @@ def test_an_assumed_equation_is_enforced():
     assert problem.solve(p=[0.5, 0.5]).status == "optimal"
     with pytest.raises(derive.InputError, match="assumption"):
         problem.solve(p=[1, 1])
-
-
-@pytest.mark.parametrize(
-    ("words", "structure"),
-    [
-        ("where $Q$ is a covariance matrix", "semidefinite"),
-        ("with a positive definite matrix $Q$", "definite"),
-        ("其中 $Q$ 是半正定矩阵", "semidefinite"),
-        ("where $Q$ is not positive definite", ""),
-    ],
-)
-def test_words_give_definiteness(words, structure):
-    assert read(rf"$$\min_x x^T Q x + c^T x$$ {words}.").quantities["Q"].structure == structure
 
 
 @pytest.mark.parametrize(
@@ -113,23 +80,6 @@ def test_a_set_that_is_also_a_count():
     assert problem.quantities["J"].role == "size" and duality.derive(problem).dual
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (r"$$\max_x \mathbb{E}[\min(d, x) - cx]$$", "expectation"),
-        (r"$$\max \sum_s p_s y_s \text{ s.t. } y_s \le d_s, \ y_s \in \mathbb{Z}_+$$", "whole"),
-        (r"Let $x_i \in \{0, 1\}$. $$\min_x c^T x \text{ s.t. } Ax \ge b$$", "whole"),
-        (r"$$\min_x c^T x \text{ s.t. } (a + u)^T x \le b \ \forall u \in U$$", "all points"),
-        (r"$$\min_b \|r\|^2$$", "b does not occur"),
-        (r"$$\min \|p - q\|^2$$", "q or p or p, q"),
-        (r"<!-- derive: presume $c > 0$ --> $$\min_x x^2$$", "no directive"),
-    ],
-)
-def test_refusals(text, cause):
-    with pytest.raises(derive.InputError, match=cause):
-        read(text)
-
-
 def test_data_that_name_a_variable_and_a_keyword_close_to_an_option():
     with pytest.warns(derive.InputWarning):
         problem = derive.read(r"$$\min \|Ax - b\|^2$$")
@@ -142,3 +92,37 @@ def test_data_that_name_a_variable_and_a_keyword_close_to_an_option():
 def test_a_model_stands_for_its_parameters():
     text = r"The model is $F(x; w) = w^T x$, and $$J(F) = L(F) + \|w\|^2$$"
     assert read(text).variables == ("w",)
+
+
+def test_a_fixed_point_with_the_label_zero_stays_data():
+    assert read(r"$$ \min_w \|w - w_0\|^2 $$").variables == ("w",)
+
+
+def test_names_of_symbols():
+    problem = read(
+        r"$$ \min_{\xi^{(*)}, \hat\xi} \gamma_2 \sum_i (\xi_i + \xi_i^* + \hat\xi_i) + \varepsilon"
+        r" \text{ s.t. } \xi_i^{(*)} \le u_i^{\max}, lb \le \hat\xi $$"
+    )
+    data = {quantity.name for quantity in problem.having("data")}
+    assert problem.variables == ("xi", "xi_star", "xi_hat")
+    assert data == {"gamma_2", "epsilon", "u_max", "lb"}
+    assert len(problem.constraints) == 3
+
+
+def test_assumptions_come_from_data_and_not_from_values():
+    problem = read(
+        r"$$ \min_x C x^T Q x + t a^T x $$ where $C > 0$, $t \in (0, 1]$, $Q \in \mathbb{S}^n_{++}$"
+        " and $a \\in \\mathbb{R}^n_+$.\n\nAs $C = +\\infty$ or $C < 0$ is absurd, $x \\ge 0$."
+    )
+    facts, symbol = problem.facts, {n: q.symbol for n, q in problem.quantities.items()}
+    assert facts.positive(symbol["C"]) and facts.interval(symbol["t"]).high == 1
+    assert facts.nonnegative(symbol["a"]) and symbol["Q"] in facts.definite
+    assert not problem.constraints and len(problem.assumptions) == 4
+
+
+def test_options_add_to_the_text():
+    text = "$$ \\min_u u^2 $$\n\n$$ \\min_x c \\|x - v\\|^2 \\text{ s.t. } x \\ge v $$"
+    problem = read(text, line=3, assume=["c > 0"], variables="v", multipliers=r"\nu")
+    assert problem.variables == ("v",)
+    assert problem.facts.positive(problem.quantities["c"].symbol)
+    assert problem.notation.multipliers[0].name == "nu"

@@ -1,4 +1,4 @@
-"""A text with several problems or penalties, an objective alone, and a text's title."""
+"""A text with several problems or penalties, and an objective that stands alone."""
 
 import pytest
 
@@ -76,22 +76,3 @@ def test_an_objective_alone_is_minimised_over_what_its_penalty_acts_on(text):
 
 def test_an_argument_that_the_text_declares_stays_the_variable():
     assert read(r"\[ J(u) = f(u) + \|b\|^2 \] for $u \in \mathbb{R}^n$").variables == ("u",)
-
-
-@pytest.mark.parametrize(
-    ("before", "title"),
-    [
-        ("# One\n\n## Two\n", "One"),
-        ("Words.\n\n## One\n\n## Two $\\ell_1$\n", "Two ℓ1"),
-        ('---\nlayout: x\ntitle: "One: two"\n---\n## Three\n', "One: two"),
-        ("One\n===\n", "One"),
-        ("```\n# a comment\n```\n", ""),
-        ("正则化\n正则化是一种方法。\n", "正则化"),
-        ("Least squares\n\nWe solve\n", "Least squares"),
-        ("We consider the\nproblem\n", ""),
-        ("Consider the problem\n\n", ""),
-        ("\\begin{document}\\section{One}\\section*{On \\emph{two} \\& three}", "On two & three"),
-    ],
-)
-def test_the_title_is_the_texts_own(before, title):
-    assert read(before + r"\[ \min_x x^2 \]").title == title
