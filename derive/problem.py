@@ -112,7 +112,7 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Notation:
-    """Habits of the author that are not tied to one symbol."""
+    """The author's choices of notation that are not tied to one symbol."""
 
     letters: Mapping[Range, tuple[str, ...]] = field(default_factory=dict)  # of running indices
     transpose: str = "top"  # or "T", "prime"

@@ -116,7 +116,10 @@ def crosscheck(
     data: Mapping[str, Any] | None = None,
     settings: Mapping[str, float] | None = None,
 ) -> CrossCheck:
-    """On the data, or else on seeded random instances, in which `settings` fix some numbers."""
+    """The optimal values of problem, dual and solver on one instance, and whether they agree.
+
+    On the data, or else on seeded random instances, in which `settings` fix some numbers.
+    """
     matrix = derivation.kernel.data if derivation.kernel and derivation.problem.kernel else ""
     dual = closed(derivation.dual, derivation.problem) if derivation.dual else None
     checker = _Checker(derivation.problem, dual, load_solver(source), matrix, derivation.roots)

@@ -13,6 +13,7 @@ from derive.problem import Problem
 
 
 def as_users_give(problem: Problem, data: Values) -> Values:
+    """The data with masks as lists of positions, and padded arrays as lists of blocks."""
     given, ragged = dict(data), ragged_in(problem)
     for q in used_data(problem):
         if q.is_mask:

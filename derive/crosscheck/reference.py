@@ -61,6 +61,7 @@ def solve_by_cvxpy(problem: Problem, data: Values) -> Solution:
 
 
 def program_of(problem: Problem) -> Program:
+    """The problem as array programs, from which the CVXPY model is built."""
     scope = scope_of(problem)
     return Program(
         maximise=problem.sense == "max",
@@ -101,6 +102,7 @@ def _entries(expr: Expr, relation: Relation, values: Values) -> Any:
 
 
 def is_moderate(solution: Solution) -> bool:
+    """Whether it is optimal, with no variable or multiplier so large as to suggest a ray."""
     parts = [*solution.variables.values(), *solution.multipliers]
     return solution.status == "optimal" and all(np.all(np.abs(p) <= MODERATE) for p in parts)
 

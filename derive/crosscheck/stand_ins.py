@@ -35,8 +35,9 @@ def _replaced(expr: Basic, kind: type, by: Callable[[Any], Expr]) -> Basic:
 
 
 def with_concrete_functions(problem: Problem, data: Values) -> tuple[Problem, Values]:
-    """Each abstract function becomes |z - p|^2 / 2 + log(1 + exp(a.z)), for seeded p and a.
+    """The problem and its data, with no abstract function left.
 
+    Each abstract function becomes |z - p|^2 / 2 + log(1 + exp(a.z)), for seeded p and a.
     The data gain p and a, and the same function as a callable for the solver.
     """
     data, random = dict(data), np.random.default_rng(0)

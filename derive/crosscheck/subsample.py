@@ -19,7 +19,10 @@ KERNEL_ROWS = 300
 
 
 def subsample(problem: Problem, data: Values, matrix: str = "") -> Values:
-    """Seeded entries along the longest axes. `matrix` is the one whose rows a kernel takes."""
+    """The data cut down to a size that CVXPY and the plain loops can manage.
+
+    Seeded entries along the longest axes. `matrix` is the one whose rows a kernel takes.
+    """
     sizes = {name: data[name] for name in used_sizes(problem)}
     arrays = [*used_data(problem), *(problem.quantities[name] for name in problem.variables)]
     if matrix:

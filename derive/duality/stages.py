@@ -29,7 +29,10 @@ from derive.problem import Problem
 
 
 def derive(problem: Problem) -> Derivation:
-    """A problem that is not convex as it stands may be so in the squares of some variables."""
+    """Everything that is derived from the problem. Refuses one that is not proved convex.
+
+    A problem that is not convex as it stands may be so in the squares of some variables.
+    """
     try:
         convex = made_convex(problem)
     except InputError as error:

@@ -30,7 +30,7 @@ def figures(
     settings: Mapping[str, float] | None = None,
     origin: str = "yours",
 ) -> tuple[Figure, ...]:
-    """Those that fit the problem, and for which the solver in `source` reaches every optimum.
+    """The figures that fit the problem, and for which the solver in `source` finds each optimum.
 
     `settings` are scalars given without data. The `origin` of the data is "yours" or "example".
     """

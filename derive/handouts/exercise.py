@@ -26,7 +26,10 @@ Question = tuple[Paragraph, Sequence[Block]]  # with its solution
 
 
 def exercise(context: ReportContext, worked: Mapping[str, list[Block]]) -> Document:
-    """`worked` has the parts of a worked example, whose data then stand among the questions."""
+    """The questions and their solutions, as one document.
+
+    `worked` has the parts of a worked example, whose data then stand among the questions.
+    """
     derivation = context.derivation
     general = [(ask, solution) for ask, solution in _questions(context) if solution]
     numerical = [(tell("exercise.worked", k), v) for k, v in worked.items() if _is_asked(k, v)]

@@ -23,11 +23,15 @@ def stationarity(derivation: results.Derivation, block: results.Block) -> list[R
 
 
 def has_condition(block: results.Block) -> bool:
-    """A kink beside an abstract function, or an L0 term, leaves neither gradient nor infimum."""
+    """Whether the block's stationarity can be stated as a relation.
+
+    A kink beside an abstract function, or an L0 term, leaves neither gradient nor infimum.
+    """
     return block.kind != "open" or block.gradient is not None
 
 
 def kkt(derivation: results.Derivation) -> Iterator[Relation]:
+    """The KKT conditions: stationarity, primal and dual feasibility, and complementarity."""
     for block in derivation.blocks:
         yield from stationarity(derivation, block)
     yield from derivation.split.problem.constraints

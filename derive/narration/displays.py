@@ -31,7 +31,7 @@ def dual(derivation: Derivation) -> Display | None:
 
 
 def implicit_dual(derivation: Derivation) -> Display:
-    """Where the infimum of the Lagrangian has no formula."""
+    """The dual with its infimum left standing, where that has no formula."""
     context, split = ReportContext(derivation), derivation.split
     printer, names = context.printer, [constraint.name for constraint in split.constraints]
     over = script(Operator(context.either("inf", "sup")), printer.symbols(split.problem.variables))
@@ -172,7 +172,7 @@ def stepping(descent: Descent) -> Problem:
 
 
 def by_entries(descent: Descent) -> bool:
-    """An abstract loss reads best by its partial derivatives."""
+    """Whether the rule is printed by partial derivatives, as reads best for an abstract loss."""
     return bool(descent.problem.having("function"))
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def narrate(derivation: Derivation, with_warnings: bool = False) -> Document:
-    """The mathematics alone."""
+    """The report without the solver, the cross-check and the figures."""
     context = ReportContext(derivation)
     warnings = _warnings(derivation) if with_warnings else []
     return titled(derivation, [*statement.result(context), *warnings, *steps_of(context)])
@@ -75,7 +75,7 @@ def _warning(notice: Notice) -> Block:
 
 
 def titled(derivation: Derivation, blocks: list[Block]) -> Document:
-    """Under the text's own title, or else the problem's name."""
+    """A document of the blocks, under the text's own title or else the problem's name."""
     problem, span = derivation.problem, derivation.problem.span
     origin = message("report.origin", file=PurePath(span.file).name, line=span.line) if span else ""
     title, macros = problem.title or problem.name, problem.notation.macros

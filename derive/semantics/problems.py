@@ -52,6 +52,7 @@ def read_problem(
     macros: Source | None = None,
     kernel: str = "",
 ) -> Problem:
+    """The problem that a text states. The options are those of the command line."""
     document = with_lone_formula(read_document(source, macros))
     blocks = blocks_of(document)
     swapped = penalty_on(line, document, blocks)

@@ -67,7 +67,10 @@ def resolve_problem(
     statements: Sequence[Statement],
     exact: bool,
 ) -> ResolvedProblem:
-    """With `exact`, the list `under` is the user's own, and nothing is added to it."""
+    """The passage with names resolved, definitions put in, and variables and constraints chosen.
+
+    With `exact`, the list `under` is the user's own, and nothing is added to it.
+    """
     warnings = [*passage.warnings, *(w for each in statements for w in accounting.unread(each))]
     items, head = listed_items(under), head_of(passage.head or objective)
     sets = defined_sets([s.node for s in statements if s.proximity != Proximity.LATER])
@@ -162,9 +165,9 @@ def _resolved(
     for _ in range(2):
         nodes = [quantified(statements[k]) for k in places]
         table = SymbolTable([objective, *nodes], mentions)
-        heard, table.warnings = table.warnings, []
+        kept, table.warnings = table.warnings, []
         resolved = [_with_names(statement, table) for statement in statements]
-        table.warnings = heard
+        table.warnings = kept
         problem = [table.resolve(node) for node in (objective, *nodes[:count])]
         variables = {name.name for name in table.resolved_names(mentions.listed)}
         if not items:  # the F of Obj(F) may be a model, which stands for its parameters

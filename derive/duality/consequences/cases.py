@@ -21,6 +21,7 @@ Found = tuple[
 
 
 def boxes_of(split: Split, blocks: Sequence[Block], dual: Problem) -> tuple[Box, ...]:
+    """The KKT cases of each multiplier that the dual bounds."""
     if split.cones or split.problem.unknowns & split.problem.facts.symmetric:
         return ()
     boxes: list[Box] = []

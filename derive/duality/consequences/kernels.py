@@ -72,6 +72,7 @@ def _pieces(problem: Problem) -> list[Expr]:
 
 
 def score_of(problem: Problem, data: Quantity) -> Score | None:
+    """The one number through which each row of `data` enters the problem, if there is one."""
     cores: list[Over] = []
     pieces = [_scored(piece, data.symbol, cores) for piece in _pieces(problem)]
     is_one = len({canonical(core, problem.facts) for core in cores}) == 1

@@ -47,6 +47,7 @@ def _has_domain(form: Form, problem: Problem) -> bool:
 
 
 def strong_duality(problem: Problem, objective: Form, forms: Sequence[Form]) -> StrongDuality:
+    """The condition under which the problem and its dual have the same optimal value."""
     if any(_has_domain(form, problem) for form in (objective, *forms)):
         return StrongDuality("slater")
     left, slacks = set(range(len(forms))), []

@@ -18,6 +18,7 @@ from derive.problem import Problem
 
 
 def first_draft(split: Split, found: Elimination) -> Draft:
+    """The unsimplified dual: the dual function, its domain and the multipliers' signs."""
     problem = split.problem
     staying = [block.entry for block in found.blocks if block.kind == "stays"]
     multipliers = [problem.entry(constraint.name) for constraint in split.constraints]
@@ -37,7 +38,7 @@ def first_draft(split: Split, found: Elimination) -> Draft:
 
 
 def as_problem(draft: Draft, primal: Problem, divisors: Iterable[Expr] = ()) -> Problem:
-    """With the opposite sense, and only the symbols and assumptions that it needs."""
+    """The draft as a `Problem` of the opposite sense, with only the symbols and facts it needs."""
     names = [base_of(entry).name for entry in draft.entries]
 
     def place(relation: Relation) -> tuple[int, int, bool]:

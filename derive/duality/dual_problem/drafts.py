@@ -65,6 +65,7 @@ class Draft:
 
 
 def is_sign(relation: Relation) -> bool:
+    """Whether it says just that every entry of one symbol is at least 0."""
     is_whole = isinstance(relation.left, Symbol | Entry) and len(relation.indices) == len(
         indices_of(relation.left)
     )
@@ -89,5 +90,5 @@ def _is_assumed(relation: Relation, facts: Facts) -> bool:
 
 
 def key_of(relation: Relation, facts: Facts) -> tuple[bool, Expr]:
-    """Equal for two relations that say the same."""
+    """A key that is equal for two relations that say the same."""
     return relation.op == "=", canonical(Over(relation.excess, *relation.indices), facts)

@@ -43,7 +43,7 @@ Move = tuple[Draft, Simplification]
 
 
 def simplify(draft: Draft, is_concave: Callable[[Draft], bool]) -> Iterator[Move]:
-    """Each step. One is taken only if the rules can still prove the result concave."""
+    """Each simpler draft, with its step. A step must leave the draft provably concave."""
     while len(draft.entries) > 1:
         moves = (rule(draft, entry) for rule in RULES for entry in reversed(draft.entries))
         sound = (m for m in moves if m and _keeps_symmetry(m[1].eliminated, draft))
@@ -63,7 +63,10 @@ def _keeps_symmetry(formula: Assignment | None, draft: Draft) -> bool:
 
 
 def on_supports(draft: Draft) -> Iterator[Move]:
-    """A multiplier that stands masked inside a matrix is zero outside the mask, which then goes."""
+    """Each draft with one mask less, with its step.
+
+    A multiplier that stands masked inside a matrix is zero outside the mask, which then goes.
+    """
     for target in (entry for entry in draft.entries if indices_of(entry)[1:]):
         parts = (draft.value, *(c.excess for c in draft.constraints))
         products = [

@@ -47,7 +47,7 @@ Arguments = Literal["none", "coupling", "all"]
 
 
 def on_one_entry(operand: Expr, scope: Scope) -> Linear | None:
-    """a x_j + d, for one variable x and data a != 0 and d."""
+    """The operand as a x_j + d, for one variable x and data a != 0 and d; else None."""
     unknowns = symbols(operand) & scope.unknowns
     found = linear_in(operand, *unknowns) if len(unknowns) == 1 else None
     return found if found and scope.facts.nonzero(found.slope) else None
@@ -65,7 +65,10 @@ class _Row:
 
 
 def split(problem: Problem, objective: Form, forms: Sequence[Form], which: Arguments) -> Split:
-    """`which` arguments get a new variable. Squares keep theirs even under "all"."""
+    """The problem with new variables, and a multiplier for each constraint.
+
+    `which` arguments get a new variable. Squares keep theirs even under "all".
+    """
     pairs = zip(forms, problem.constraints, strict=True)
     rows = [
         _Row(objective),
@@ -258,6 +261,6 @@ def _kind(term: Term, row: _Row) -> str:
 
 
 def lagrangian_of(split: Split) -> Expr:
-    """In the problem's own sense."""
+    """The Lagrangian, in the problem's own sense."""
     terms = (total(c.multiplier * c.relation.excess, *c.indices) for c in split.constraints)
     return Add(split.problem.objective, *(split.problem.sign * term for term in terms))

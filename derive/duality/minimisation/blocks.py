@@ -34,6 +34,7 @@ class Parts:
 
 
 def parts_of(split: Split) -> Parts:
+    """The Lagrangian as an affine part and weighted atoms."""
     affine, terms = [split.objective.affine], list(split.objective.terms)
     for constraint in split.constraints:
         indices, multiplier = constraint.indices, constraint.multiplier

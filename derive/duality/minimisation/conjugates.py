@@ -16,6 +16,7 @@ from derive.problem import Problem
 
 
 def conjugate_steps(problem: Problem, blocks: Sequence[Block]) -> tuple[ConjugateStep, ...]:
+    """The conjugate of each kind of atom that the blocks were minimised by."""
     atoms = {
         block.terms[0].atom.name: block.terms[0].atom
         for block in reversed(blocks)

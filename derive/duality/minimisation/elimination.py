@@ -41,7 +41,7 @@ class Elimination:
 
 
 def dual_scope(split: Split) -> Scope:
-    """The multipliers vary, and those of inequalities are nonnegative."""
+    """The scope in which the multipliers vary, and those of inequalities are nonnegative."""
     facts = split.problem.facts
     for constraint in split.constraints:
         if constraint.is_signed:
@@ -92,6 +92,7 @@ def _collected(gradient: Expr, scope: Scope) -> Expr:
 
 
 def eliminate(split: Split, opened: Sequence[Block]) -> Elimination:
+    """The dual function: each block at its minimum, and the sum of their values."""
     parts, scope = parts_of(split), dual_scope(split)
     by_name = {block.name: block for block in opened}
     for entries, terms in groups_of(split, parts):

@@ -26,7 +26,7 @@ from derive_numeric.printing import identifier
 
 
 def gradient_descent(derivation: Derivation) -> str:
-    """The update rule of the report."""
+    """The source of a solver that repeats the report's update rule."""
     if (descent := derivation.descent) is None:
         raise NotApplicable(derivation.no_descent)
     gradients, moves = [], []
@@ -195,7 +195,10 @@ def _zeros(like: Expr) -> str:
 
 
 def dual_ascent(derivation: Derivation) -> str:
-    """Every variable has a formula in the multipliers, but for at most one offset."""
+    """The source of a solver by projected gradient ascent on the dual.
+
+    Every variable has a formula in the multipliers, but for at most one offset.
+    """
     saddle = _Lagrangian(derivation)
     if saddle.free[1:] or any(b.kind != "linear" or b.entry.args for b in saddle.free):
         raise NotApplicable("the multipliers do not give its variables")
@@ -225,7 +228,7 @@ def dual_ascent(derivation: Derivation) -> str:
 
 
 def extragradient(derivation: Derivation) -> str:
-    """Variables step down the Lagrangian, and multipliers up."""
+    """The source of a solver whose variables step down the Lagrangian, and multipliers up."""
     saddle, movers = _Lagrangian(derivation), []
     for block in saddle.free:
         down, key = -derivation.problem.sign * S(block.gradient), f"stationarity:{block.name}"

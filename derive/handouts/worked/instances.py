@@ -49,7 +49,10 @@ def worked_example(
     data: Mapping[str, Any] | None,
     settings: Mapping[str, float],
 ) -> Example:
-    """`source` is the problem's solver. Without `data`, `settings` fix some numbers."""
+    """The data, or a tiny made-up instance, with its optimum. Raises `NoExample`.
+
+    `source` is the problem's solver. Without `data`, `settings` fix some numbers.
+    """
     with warnings.catch_warnings(action="ignore"):  # the cross-check has warned of the data
         problem, centres, calls = _with_stand_ins(derivation.problem)
         if calls:

@@ -67,7 +67,7 @@ def in_fractions(problem: Problem, data: Values) -> Values | None:
 
 
 def solved(derivation: Derivation, solver: ModuleType, data: Values) -> Example | None:
-    """None if the solver finds no optimum."""
+    """The instance with its optimum, exact where it can be; None if the solver finds none."""
     problem, dual = derivation.problem, derivation.for_solvers.dual
     with warnings.catch_warnings(action="ignore"):  # the cross-check has warned of the data
         given = as_users_give(problem, data)

@@ -22,13 +22,16 @@ class _Combination:
 
 
 def with_gram_sums(writer: Writer, objective: Expr) -> Expr:
-    """As textbooks print a dual: only terms with a plain number in front are written out."""
+    """The objective with inner products of sums written out.
+
+    As textbooks print a dual: only terms with a plain number in front are written out.
+    """
     terms = (term.as_coeff_Mul() for term in Add.make_args(objective))
     return Add(*(number * _written_out(writer, rest) for number, rest in terms))
 
 
 def with_kernel_sums(writer: Writer, expr: Expr) -> Expr:
-    """A kernel needs the inner products wherever they stand."""
+    """The expression with every inner product of samples written out, as a kernel needs."""
     return _written_out(writer, rebuild(expr, lambda part: with_kernel_sums(writer, part)))
 
 

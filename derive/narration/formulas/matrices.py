@@ -38,7 +38,7 @@ _FACTORS = {"singular_values": "sigma", "eigenvalues": "lambda", "right_vectors"
 
 
 def whole(writer: Writer, array: Over) -> Piece:
-    """In matrix notation, even where the author writes entries."""
+    """The array in matrix notation, even where the author writes entries."""
     return replace(writer, whole=True).array(array) if array.indices else writer.write(array.body)
 
 

@@ -18,7 +18,7 @@ def is_negative(term: Expr) -> bool:
 
 
 def terms_in_order(problem: Problem, expr: Expr) -> list[Expr]:
-    """The author's order. Else positive terms first, and linear ones before quadratic ones."""
+    """The terms in the author's order; else positive ones first, and linear before quadratic."""
     terms = sorted(Add.make_args(expr), key=lambda term: _term_key(problem, term))
     if _only_counts(problem, expr):
         return sorted(terms, key=lambda term: (is_negative(term), term.is_number))
@@ -94,7 +94,10 @@ def _degree(expr: Basic, varying: frozenset[Symbol]) -> int:
 
 
 def factor_key(problem: Problem, indices: Sequence[Index], factor: Expr, piece: Piece) -> tuple:
-    """Symbols, then brackets, then functions and sums: C α_i y_i (1 − ξ_i) log α_i."""
+    """The key by which the factors of a product are sorted.
+
+    Symbols, then brackets, then functions and sums: C α_i y_i (1 − ξ_i) log α_i.
+    """
     base = factor.base if factor.is_Pow else factor
     simple = isinstance(base, Symbol | Entry)
     kind = 0 if simple or base.is_number else 1 if base.is_Add else 3 if base.func is log else 2

@@ -59,7 +59,7 @@ def is_tall(piece: Piece) -> bool:
 
 
 def summation(writer: Writer, expr: Sum, hidden: Hidden) -> Piece:
-    """Hide as many of the sum's indices as the author hides and vector notation can carry."""
+    """The sum, with as many indices hidden as the author hides and vector notation can carry."""
     array = avoiding(expr.args[0], hidden)
     if shifted := _shifted(writer, array, hidden, isinstance(expr, sets.Joined)):
         return shifted
@@ -293,13 +293,17 @@ def _restricted_sign(writer: Writer, index: Index, masks: list[Expr], is_member:
 
 
 def solved(delta: Delta, index: Index) -> Expr | None:
+    """The value of the index at which the delta is 1, if it has a formula."""
     difference = delta.args[0] - delta.args[1]
     values = (index - sign * difference for sign in (1, -1))
     return next((value for value in values if not uses(value, [index])), None)
 
 
 def stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
-    """An affine value is extreme at the ends of its indices' ranges. Sizes are at least 1."""
+    """Whether the value always lies in the index's range.
+
+    An affine value is extreme at the ends of its indices' ranges. Sizes are at least 1.
+    """
     if any(q.target == index.range and base_of(value) == q.symbol for q in problem.having("data")):
         return True
     corners, assumed = [value], [-each.excess for each in problem.assumptions if each.op == ">="]

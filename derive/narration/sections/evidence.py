@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def verdict(context: ReportContext, check: CrossCheck) -> Block:
-    """In a line, to stand under the result."""
+    """The outcome of the cross-check in a line, to stand under the result."""
     if not check.passed:
         form = "unchecked" if check.passed is None else "failed"
         return Note(message("evidence.caution"), tell("evidence.verdict", form, why=check.reason))

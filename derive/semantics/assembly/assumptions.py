@@ -22,7 +22,7 @@ from derive.syntax.nodes import Chain, Name, names_in
 def assumed(
     problem: Problem, text: ResolvedProblem, elaborated: ElaboratedProblem
 ) -> tuple[list[Relation], list[Notice]]:
-    """The nearest statement decides each bound."""
+    """The assumptions on the data, and warnings. The nearest statement decides each bound."""
     found, warnings = list(problem.assumptions), []
     for statement in _unconsumed(text):
         names, is_near = accounting.symbols_of(statement), statement.proximity <= Proximity.ADJACENT
@@ -92,6 +92,7 @@ def _adds_information(
 
 
 def is_same(one: Relation, other: Relation) -> bool:
+    """Whether two relations say the same, up to the names of their indices."""
     mine, theirs = free_indices(one.excess), free_indices(other.excess)
     if [i.range for i in mine] != [i.range for i in theirs] or len(one.op) != len(other.op):
         return False
@@ -102,7 +103,7 @@ def is_same(one: Relation, other: Relation) -> bool:
 def require_understood(
     statements: Sequence[Statement], problem: Problem, text: ResolvedProblem
 ) -> None:
-    """What an option assumes must be of use."""
+    """Refuse what an option assumes, if it is of no use for the problem."""
     for statement in statements:
         node, declared = statement.node, declarations_in(statement.node)
         if statement.link == "forall" or text.is_consumed(statement):

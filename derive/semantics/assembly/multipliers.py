@@ -17,6 +17,7 @@ from derive.syntax.nodes import Chain, Name, Node, Number
 def given_names(
     nodes: Sequence[Node], problem: Problem, text: ResolvedProblem
 ) -> tuple[Spelling, ...]:
+    """The spellings that `--multipliers` lists. Refuses a name that is taken."""
     names = text.table.resolved_names(listed_names(nodes))
     if len(names) != len(nodes):
         raise InputError("--multipliers takes symbols, with commas between them", nodes[0].span)
@@ -29,7 +30,10 @@ def given_names(
 def names_in_text(
     problem: Problem, sources: Sequence[Statement], text: ResolvedProblem
 ) -> tuple[Spelling | None, ...]:
-    """From labels, `alpha_i >= 0` and the Lagrangian's head. `sources` go by constraint."""
+    """The text's names for the multipliers.
+
+    From labels, `alpha_i >= 0` and the Lagrangian's head. `sources` go by constraint.
+    """
     constraints, taken = problem.constraints, set(problem.quantities)
     chosen: list[Spelling | None] = [None] * len(constraints)
     for k, statement in enumerate(sources):

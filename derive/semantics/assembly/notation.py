@@ -1,4 +1,4 @@
-"""The habits of an author that are not tied to one symbol."""
+"""The author's choices of notation that are not tied to one symbol."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from derive.syntax.nodes import Name, Node, Op, args_of, is_op, walk
 
 
 def notation_of(elaborated: ElaboratedProblem, nodes: Sequence[Node], kernel: str) -> Notation:
+    """The author's index letters, order of terms, and ways of writing operators."""
     letters: dict[Range, tuple[str, ...]] = {}
     for index in elaborated.elaborator.letters:
         letters[index.range] = tuple(dict.fromkeys((*letters.get(index.range, ()), index.name)))

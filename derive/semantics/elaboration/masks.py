@@ -43,6 +43,7 @@ def restriction(index: Index, mask: Expr) -> Expr:
 
 
 def indicator(test: Condition) -> Expr:
+    """1 where the test holds and 0 elsewhere; a Kronecker delta where that fits."""
     sides = test.left, test.right
     count = sum(isinstance(side, Index) for side in sides)
     is_counted = count and not Tuple(*sides).has(Entry)
@@ -52,7 +53,10 @@ def indicator(test: Condition) -> Expr:
 
 
 def masked(body: Expr, mask: Expr) -> Expr:
-    """Where the mask is 0, a logarithm, a root or a quotient gets the argument 1."""
+    """The body times the mask.
+
+    Where the mask is 0, a logarithm, a root or a quotient gets the argument 1.
+    """
     indices = set(free_indices(mask))
 
     def guarded(node: Basic) -> Basic:
@@ -79,7 +83,10 @@ def masked(body: Expr, mask: Expr) -> Expr:
 
 
 def summed_where(body: Expr, mask: Expr, indices: Sequence[Index]) -> Expr:
-    """With one delta for a position that both have, as in the sum of f_sv over (s, v) in E."""
+    """The sum of the masked body.
+
+    With one delta for a position that both have, as in the sum of f_sv over (s, v) in E.
+    """
     if isinstance(1 - mask, Delta) and body.has(Abs, Max, exp, log):
         # As all terms less the diagonal ones, a convex sum would not be seen to be so.
         mask = Cases((1, Condition((1 - mask).args[0], "!=", (1 - mask).args[1])), (0,))
@@ -102,6 +109,7 @@ def summed_where(body: Expr, mask: Expr, indices: Sequence[Index]) -> Expr:
 
 
 def largest(body: Expr, indices: Sequence[Index], mask: Expr, span: Span | None) -> Expr:
+    """The maximum of the body where the mask is 1. Only an absolute value may be masked."""
     if mask != 1 and not isinstance(body, Abs):
         raise InputError("a maximum over a subset is not supported", span)
     return MaxOver(Over(body if mask == 1 else Abs(mask * body.args[0]), *indices))

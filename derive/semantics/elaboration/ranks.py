@@ -1,6 +1,6 @@
 """Which symbols are numbers, vectors or matrices, where the text does not declare it.
 
-Every reading is followed through the formulas at once. Habits of notation give each a cost,
+Every reading is followed through the formulas at once. Conventions give each a cost,
 and the cheapest wins. A value's kind is N (a literal), S, V, R (a row) or M.
 """
 
@@ -52,6 +52,7 @@ class _Reading:
 
 
 def shown(name: Name) -> int:
+    """The number of axes that the name's subscripts index."""
     return sum(not is_op(part, *PARTS) for part in name.subscripts)
 
 

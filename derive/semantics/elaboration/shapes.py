@@ -38,7 +38,10 @@ class ElaboratedProblem:
 
 
 def interpret(text: ResolvedProblem, sign: int) -> ElaboratedProblem:
-    """`sign` is that with which the indicator of a set joins the objective."""
+    """The objective and the relations as index expressions, with every shape inferred.
+
+    `sign` is that with which the indicator of a set joins the objective.
+    """
     for letter, use in free_letters(text.objective, text.table.running).items():
         message = f"the index {letter} is free in the objective, which must be one number"
         raise InputError(message, use.span, f"Is a \\sum_{letter} missing?")
@@ -96,7 +99,7 @@ def _where(relation: Relation, mask: Expr, unknowns: Collection[Symbol]) -> Rela
 
 
 def relations_under(elaborated: ElaboratedProblem, node: Reduce) -> list[Relation]:
-    """A relation between symbols whose shapes are known."""
+    """The node as relations, with the shapes that were inferred for the problem."""
     sizes = Sizes(elaborated.axes)
     ranks = {name: len(ranges) for name, ranges in elaborated.axes.items()}
     known = replace(elaborated.elaborator.known, ranks=ranks, lengths={}, apart={})

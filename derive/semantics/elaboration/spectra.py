@@ -63,7 +63,7 @@ FUNCTIONS: dict[str, Callable[[Over], Expr]] = {
 
 
 def with_matrix_notation(node: Node) -> Node:
-    """λ_max, λ_min and σ_max before a bracket that holds a matrix are functions, not factors."""
+    """The tree with λ_max, λ_min and σ_max as functions, where a matrix in brackets follows."""
     node = _by_entries(rebuild(node, with_matrix_notation))
     factors: list[Node] = []
     for factor in args_of(node, "*"):
@@ -109,7 +109,7 @@ def of_matrix(name: str, value: Tensor, sizes: Sizes, span: Span) -> Tensor:
 
 
 def hint_size(base: Expr, power: Expr, sizes: Sizes) -> None:
-    """The n-th root of a determinant suggests that its matrix has n rows."""
+    """Record that a matrix has n rows, if this is the n-th root of its determinant."""
     if isinstance(base, Determinant) and type(1 / power) is Symbol and sizes.settled is None:
         rows = base.matrix.indices[0].range
         sizes.hints += [(rows, upto((1 / power).name))] if sizes.is_open(rows) else []
@@ -125,7 +125,10 @@ def difference(large: Tensor, small: Tensor, sizes: Sizes, span: Span) -> Semide
 
 
 def in_blocks(cells: Sequence[Sequence[Tensor]], sizes: Sizes, span: Span) -> Semidefinite:
-    """The blocks on the diagonal give the sizes, and a 0 fills a block of any shape."""
+    """The block matrix of these cells.
+
+    The blocks on the diagonal give the sizes, and a 0 fills a block of any shape.
+    """
     if len(cells) != len(cells[0]):
         raise InputError("a matrix inequality needs as many rows of blocks as columns", span)
     axes = [_axis(cells, k) for k in range(len(cells))]

@@ -58,7 +58,7 @@ class Tensor:
 def entrywise(
     combine: Callable[..., Expr], parts: Sequence[Tensor], sizes: Sizes, span: Span
 ) -> Tensor:
-    """Numbers go with every entry; arrays must agree in shape."""
+    """The parts combined entry by entry. Numbers are broadcast; arrays must agree in shape."""
     widest = max(parts, key=lambda part: len(part.axes))
     for part in parts:
         if part.axes and (part.kind != widest.kind or len(part.axes) != len(widest.axes)):
@@ -69,6 +69,7 @@ def entrywise(
 
 
 def product(left: Tensor, right: Tensor, sizes: Sizes, span: Span) -> Tensor:
+    """The scalar, inner, outer or matrix product, whichever the two shapes allow."""
     kinds = left.kind + right.kind
     if "S" in kinds:
         return replace(left if left.axes else right, body=left.body * right.body)
@@ -88,6 +89,7 @@ def summed(tensor: Tensor) -> Tensor:
 
 
 def square_axes(tensor: Tensor, sizes: Sizes, span: Span) -> tuple[Index, Index]:
+    """The row and the column index. Refuses anything but a square matrix."""
     if len(tensor.axes) != 2:
         raise ShapeError(f"shape mismatch: this needs a square matrix, not {tensor.noun}", span)
     rows, columns = tensor.axes
@@ -96,6 +98,7 @@ def square_axes(tensor: Tensor, sizes: Sizes, span: Span) -> tuple[Index, Index]
 
 
 def diagonal(tensor: Tensor, sizes: Sizes, span: Span) -> Tensor:
+    """The diagonal matrix of a vector, or the diagonal of a matrix."""
     if len(tensor.axes) == 1:
         other = tensor.axes[0].fresh()
         return Tensor(tensor.body * Delta(tensor.axes[0], other), (*tensor.axes, other))
@@ -133,7 +136,7 @@ def _bounded(value: Expr, span: Span) -> Expr:
 
 
 def norm(tensor: Tensor, which: str, span: Span) -> Expr:
-    """`which` is "0", "1", "2", "infty", "F", or another power."""
+    """The norm with the subscript `which`: "0", "1", "2", "infty", "F", or another power."""
     body, axes = tensor.body, tensor.axes
     if which in ("2", "F"):
         return sqrt(total(body**2, *axes)) if axes else Abs(body)

@@ -34,6 +34,7 @@ def functions_in(statements: Sequence[Statement]) -> set[str]:
 
 
 def declared_by(statement: Statement) -> list[Declaration]:
+    """What the statement declares, in symbols or in words. An aside declares nothing."""
     if statement.is_aside:
         return []
     in_words = declared_in_words(statement.node, statement.facts)
@@ -54,7 +55,10 @@ def listed_runs(statements: Sequence[Statement]) -> dict[str, Range]:
 def mentions_in(
     statements: Sequence[Statement], listed: Sequence[Name], items: Sequence[Node]
 ) -> Mentions:
-    """`items` are what stands under min, and `listed` their symbols."""
+    """What the statements say of symbols that bears on name resolution.
+
+    `items` are what stands under min, and `listed` their symbols.
+    """
     near = [s for s in statements if s.proximity != Proximity.LATER]
     equations = (s.node for s in near if isinstance(s.node, Chain) and s.node.ops[0] in ("=", ":="))
     return Mentions(
@@ -71,7 +75,7 @@ def mentions_in(
 def of_members(
     declared: Declaration, statement: Statement, names: Sequence[Name]
 ) -> Iterator[Declaration]:
-    """What is declared of H_k for k = 0, ..., K holds of an H_0 that has a name of its own."""
+    """The declarations that an H_0 with a name of its own inherits from H_k, k = 0, ..., K."""
     family = declared.name
     letter = plain_letter(family.subscripts[0]) if len(family.subscripts) == 1 else ""
     run = ranges_by_letter(statement.ranges).get(letter)

@@ -1,4 +1,4 @@
-"""Operators that mean something else by custom: 1 as a vector, e^x, x^t, x^i and Δu."""
+"""Operators that mean something else by convention: 1 as a vector, e^x, x^t, x^i and Δu."""
 
 from __future__ import annotations
 

@@ -74,7 +74,7 @@ def symbols_of(statement: Statement) -> set[str]:
 def reads_as_a_constraint(
     statement: Statement, variables: Collection[str], known: Collection[str]
 ) -> bool:
-    """Of a relation on the variables that stands outside the problem's own formula."""
+    """Whether a relation outside the problem's own formula is meant as a constraint."""
     node = statement.node
     if (
         statement.is_aside
@@ -105,12 +105,14 @@ def bounds_of(declared: Declaration, statement: Statement) -> Iterator[Statement
 
 
 def left_out(statement: Statement, why: str = "") -> Notice:
+    """The warning that a statement is not part of the problem."""
     if why:
         return Notice(messages.message("reading.ignored", why=why), statement.node.span)
     return Notice(messages.message("reading.outside"), statement.node.span)
 
 
 def taken_in(statement: Statement) -> Notice:
+    """The warning that a statement outside the problem's formula is taken as a constraint."""
     return Notice(messages.message("reading.taken_in"), statement.node.span)
 
 
@@ -125,7 +127,7 @@ def unread(statement: Statement) -> Iterator[Notice]:
 
 
 def require_continuous(declared: Declaration, statement: Statement) -> None:
-    """Of what is declared of a variable."""
+    """Refuse a variable that is declared to take discrete values."""
     name = declared.name
     if declared.whole:
         message = f"{name.name} takes whole values, so the problem is not convex"

@@ -15,7 +15,7 @@ from derive.syntax.nodes import Name, Node, args_of, is_op, names_in, rebuild, w
 
 
 def with_lone_formula(document: Document) -> Document:
-    """A text that is one equation and nothing else is a display, whatever its delimiters."""
+    """The document with its formula as a display, if it is one equation and nothing else."""
     text, formulas = document.text.strip(), document.formulas
     if len(formulas) == 1 and formulas[0].span.text.strip() == text:
         return replace(document, formulas=(replace(formulas[0], display=True),))
@@ -27,8 +27,9 @@ def with_lone_formula(document: Document) -> Document:
 
 
 def over_parameters(passage: Passage, blocks: Sequence[Block]) -> Passage:
-    """In J(F) = L(F) + γ‖ω‖, F is a model with the parameters ω, or the penalty would be constant.
+    """The passage with a model's parameters as its variables, if it has such a model.
 
+    In J(F) = L(F) + γ‖ω‖, F is a model with the parameters ω, or the penalty would be constant.
     So it is where F is only ever the argument of a call, and the text says nothing more of it.
     """
     (objective, under), head = passage.objectives[0], passage.head and head_of(passage.head)

@@ -54,6 +54,7 @@ def in_scope(document: Document, blocks: Sequence[Block], own: Block) -> list[Bl
 
 
 def assumed_clauses(options: Options, document: Document, own: Block) -> list[list[Clause]]:
+    """The clauses of each `--assume`, and of each such directive that is in scope."""
     given = [option_clauses("--assume", text, document) for text in options.assume]
     return given + [clauses_at(span, document) for span in _directed("assume", document, own)]
 

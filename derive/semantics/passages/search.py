@@ -49,6 +49,7 @@ class Passage:
 
 
 def find_passage(document: Document, blocks: Sequence[Block], line: int | None) -> Passage:
+    """The problem on this line, or without one the text's first. Refuses a text with none."""
     spans = [block.parsed.formula.span for block in blocks]
     wanted = [k for k, s in enumerate(spans) if line is None or s.line <= line <= s.last_line]
     displays = [k for k in wanted if blocks[k].display]
@@ -132,6 +133,7 @@ def _is_over_functions(optimum: Optimum) -> bool:
 def defined_objectives(
     blocks: Sequence[Block], wanted: Sequence[int]
 ) -> Iterator[tuple[int, Chain, Name]]:
+    """Each definition that is named like an objective: its block's number, itself and its head."""
     for k in wanted:
         for clause in blocks[k].parsed.clauses:
             defined = definition_in(clause.node)

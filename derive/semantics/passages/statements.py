@@ -62,7 +62,7 @@ class Statement:
 
 
 def statements_around(passage: Passage, blocks: Sequence[Block]) -> list[Statement]:
-    """The nearest first. Those after the next problem belong to that one."""
+    """The statements in and around the passage, nearest first, up to the next problem."""
     own = blocks[passage.block]
     beneath = [Clause(x, row=-1) for x in passage.objectives[0][1] if isinstance(x, Chain)]
     rows = [(own, Proximity.CONSTRAINT, [*beneath, *passage.clauses])]
@@ -89,7 +89,7 @@ def statements_around(passage: Passage, blocks: Sequence[Block]) -> list[Stateme
 
 
 def assumed_statements(groups: Sequence[list[Clause]], own: Block) -> list[Statement]:
-    """Each group is what one option or directive says."""
+    """The statements that the user assumes. Each group is one option or directive."""
     bare = Block(own.parsed, "", "", 0, 0, 0)
     return [
         each
@@ -191,7 +191,10 @@ class _Placed:
 def statements_in(
     blocks: Sequence[tuple[Block, Proximity, list[Clause]]], subscripts: set[str]
 ) -> Iterator[Statement]:
-    """`subscripts` are the letters that the objective has in subscripts."""
+    """The clauses of the blocks as statements, each with the ranges that go with it.
+
+    `subscripts` are the letters that the objective has in subscripts.
+    """
     placed = [each for k, block in enumerate(blocks) for each in _placed(k, *block)]
     for _, group in itertools.groupby(placed, key=lambda each: each.sentence):
         sentence = list(group)

@@ -67,6 +67,7 @@ def subjects_of(node: Node) -> list[Name]:
 
 
 def declared_in_words(node: Node, facts: Collection[str]) -> Iterator[Declaration]:
+    """What the `facts` of the words beside `node` declare of its symbols."""
     structure: Structure = next(
         (each for each in reversed(STRUCTURES.values()) if each in facts), ""
     )
@@ -85,7 +86,7 @@ def declared_in_words(node: Node, facts: Collection[str]) -> Iterator[Declaratio
 
 
 def declarations_in(node: Node) -> list[Declaration] | None:
-    """None if `node` declares nothing, or names a set that is not understood."""
+    """What `node` declares; None if nothing, or if it names a set that is not understood."""
     if not isinstance(node, Chain):
         return None
     first = unprimed(node.parts[0])

@@ -59,7 +59,10 @@ def is_dots(node: Node) -> bool:
 
 
 def without_dots(node: Node, taken: Collection[str] = ()) -> Node:
-    """Dots that follow no pattern stay, to be refused where they are met."""
+    """The tree with each run of dots as an operation over an index.
+
+    Dots that follow no pattern stay, to be refused where they are met.
+    """
     taken = {*taken, *(name.spelling.letter for name in names_in(node))}
     return _written_out(node, [letter for letter in SPARE if letter not in taken] or ["iota"])
 

@@ -35,7 +35,10 @@ def defined_sets(nodes: Sequence[Node]) -> dict[str, Definition]:
 
 
 def counted_sets(nodes: Sequence[Node]) -> dict[str, Definition]:
-    r"""Beside a sum up to J, `j \in J` is short for `j \in [J]`."""
+    r"""The sets that are named by their size.
+
+    Beside a sum up to J, `j \in J` is short for `j \in [J]`.
+    """
     ends = (each.last for node in nodes for each in walk(node) if isinstance(each, Quantifier))
     names = (end for end in ends if isinstance(end, Name) and not end.subscripts)
     return {name.name: Definition(name, (), Op(name.span, "[", (name,))) for name in names}
@@ -56,7 +59,10 @@ def with_sets(node: Node, sets: Mapping[str, Definition]) -> Node:
 
 
 def spelt_out(chain: Node, simplices: Collection[str]) -> list[Node]:
-    """A set that is known only by its name leaves an Op "member"."""
+    """The relations that a membership stands for.
+
+    A set that is known only by its name leaves an Op "member".
+    """
     if not isinstance(chain, Chain) or "in" not in chain.ops:
         return [chain]
     if chain.ops != ("in",):

@@ -155,7 +155,10 @@ def for_all(node: Node, ranges: Sequence[Node], running: Collection[str]) -> Red
 
 
 def with_outer(node: Node, outer: Collection[str]) -> Node:
-    r"""`\sum_{(i, j) \in E}` runs over j alone, where i already has a value."""
+    r"""The tree without binders for the indices that are bound outside it.
+
+    `\sum_{(i, j) \in E}` runs over j alone, where i already has a value.
+    """
     if not isinstance(node, Reduce):
         return rebuild(node, lambda child: with_outer(child, outer))
     tuples = [test.span for test in node.conditions if args_of(test.parts[0], "(", "{")]
@@ -240,7 +243,10 @@ def reaches(node: Node, ranges: Mapping[str, Range | None]) -> Iterator[tuple[Na
 
 
 def with_longer_sums(node: Node, running: Collection[str], warnings: list[Notice]) -> Node:
-    r"""With no range for i, `\sum_i u_i + v_i` can only be the sum of both."""
+    r"""The tree with each sum extended over the later terms that need its index.
+
+    With no range for i, `\sum_i u_i + v_i` can only be the sum of both.
+    """
     if not free_letters(node, running) or isinstance(node, Reduce):
         return node
     if not is_op(node, "+"):
@@ -268,7 +274,10 @@ def _joined(before: Node, term: Node, free: set[str]) -> Node | None:
 
 
 def over_pairs(node: Node, bound: Collection[str] = ()) -> Node:
-    """A sum under `i != j` or `i < j` runs over both letters, if nothing else runs over j."""
+    """The tree with a second binder for each sum over pairs.
+
+    A sum under `i != j` or `i < j` runs over both letters, if nothing else runs over j.
+    """
     if not isinstance(node, Reduce):
         return rebuild(node, lambda child: over_pairs(child, bound))
     bound = {*bound, *(letter for each in node.over for letter in each.letters)}

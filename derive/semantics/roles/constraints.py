@@ -35,6 +35,7 @@ from derive.syntax.nodes import (
 
 
 def is_own(statement: Statement) -> bool:
+    """Whether it is a constraint by its place: in the problem's formula, or after "subject to"."""
     return statement.proximity == Proximity.CONSTRAINT and statement.link not in ("forall", "label")
 
 
@@ -68,6 +69,7 @@ def plain(node: Node, text: ResolvedProblem) -> Node:
 
 
 def constraints_of(statement: Statement, text: ResolvedProblem) -> Iterator[Constraint]:
+    """The constraints that a statement gives, each bound over its free indices."""
     declared = declarations_in(statement.node)
     chains: list[Node] = [statement.node] if isinstance(statement.node, Chain) else []
     if declared is not None and not _is_sign(statement.node, declared, text):
@@ -107,7 +109,7 @@ def _is_sign(node: Node, declared: Sequence[Declaration], text: ResolvedProblem)
 
 
 def add_outer_constraints(text: ResolvedProblem) -> None:
-    """Those of the sentences around, and the bounds in the nearest declaration of a variable."""
+    """Add the constraints of the sentences around, and the declared bounds of each variable."""
     known = {name.name for name in values_in(*text.nodes)}
     declared: set[str] = set()
     text.constraints = [

@@ -176,6 +176,7 @@ def _covers(form: _Form, parts: Sequence[_Part], start: frozenset[str]) -> list[
 def choose_variables(
     evidence: VariableHints, objective: Node, constraints: Sequence[Node]
 ) -> tuple[list[str], list[Notice]]:
+    """The names of the variables, and a warning for each guess."""
     form = _Form(objective, constraints)
     found, warnings = _listed(evidence, form)
     if evidence.exact:
