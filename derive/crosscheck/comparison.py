@@ -14,8 +14,8 @@ import numpy as np
 from derive.algebra import base_of, members
 from derive.crosscheck import stand_ins
 from derive.crosscheck.encoding import as_users_give, padded
+from derive.crosscheck.feasibility import made_feasible
 from derive.crosscheck.instances import ATTEMPTS, random_instances
-from derive.crosscheck.planting import made_feasible
 from derive.crosscheck.reference import (
     Values,
     checked,

@@ -11,10 +11,15 @@ from derive.documents import Document, read_document, title_of
 from derive.errors import InputError, LimitError, Notice, Source
 from derive.problem import Problem
 from derive.semantics.assembly import multipliers
-from derive.semantics.assembly.assumptions import assumed, is_same, require_understood, symbol_first
+from derive.semantics.assembly.assumptions import (
+    assumptions_of,
+    is_same,
+    require_understood,
+    symbol_first,
+)
 from derive.semantics.assembly.notation import lagrangian_in, notation_of
 from derive.semantics.assembly.quantities import quantities_of
-from derive.semantics.elaboration.shapes import ElaboratedProblem, interpret
+from derive.semantics.elaboration.shapes import ElaboratedProblem, elaborate_problem
 from derive.semantics.names.mentions import having
 from derive.semantics.names.resolved import ResolvedProblem
 from derive.semantics.passages import accounting
@@ -119,7 +124,7 @@ def _understood(
         try:
             text = resolve_problem(passage, objective, under, statements, exact)
             text.warnings += warnings
-            return text, interpret(text, 1 if passage.sense == "min" else -1)
+            return text, elaborate_problem(text, 1 if passage.sense == "min" else -1)
         except InputError as error:
             errors.append(error)
             aside = accounting.to_set_aside(
@@ -164,7 +169,7 @@ def _problem(
     problem, sources = _with_relations(problem, elaborated, warnings)
     from_options = [s for s in text.statements if s.node.span.source is not document.source]
     require_understood(from_options, problem, text)
-    assumptions, remarks = assumed(problem, text, elaborated)
+    assumptions, remarks = assumptions_of(problem, text, elaborated)
     given = [
         clause.node for clause in option_clauses("--multipliers", options.multipliers, document)
     ]

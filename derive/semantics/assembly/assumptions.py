@@ -19,7 +19,7 @@ from derive.semantics.patterns.ranges import for_all
 from derive.syntax.nodes import Chain, Name, names_in
 
 
-def assumed(
+def assumptions_of(
     problem: Problem, text: ResolvedProblem, elaborated: ElaboratedProblem
 ) -> tuple[list[Relation], list[Notice]]:
     """The assumptions on the data, and warnings. The nearest statement decides each bound."""

@@ -37,7 +37,7 @@ class ElaboratedProblem:
     elaborator: Elaborator  # with the places, letters and warnings that it gathered
 
 
-def interpret(text: ResolvedProblem, sign: int) -> ElaboratedProblem:
+def elaborate_problem(text: ResolvedProblem, sign: int) -> ElaboratedProblem:
     """The objective and the relations as index expressions, with every shape inferred.
 
     `sign` is that with which the indicator of a set joins the objective.
