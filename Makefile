@@ -3,14 +3,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/installed
 	$(BIN)/derive run soft-margin-svm
 	$(BIN)/derive run weight-decay
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto -m "not slow"
+
+test-slow: .venv/installed
+	$(BIN)/pytest --numprocesses auto -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .
