@@ -41,7 +41,9 @@ def run(derive, *arguments):
 
 @needs_font
 @needs_poppler
-@pytest.mark.parametrize("engine", ["typst", pytest.param("latex", marks=needs_tex)])
+@pytest.mark.parametrize(
+    "engine", ["typst", pytest.param("latex", marks=[needs_tex, pytest.mark.slow])]
+)
 def test_everything_at_once_in_chinese(derive, engine):
     Path("points.json").write_text(json.dumps({"x": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}))
     options = "--data", "points.json", "--language", "zh", "--engine", engine
@@ -57,6 +59,7 @@ def test_everything_at_once_in_chinese(derive, engine):
     assert len(Path(files["plain"]).read_text("utf-8").splitlines()) <= 80
 
 
+@pytest.mark.slow
 @needs_tex
 @needs_font
 @needs_poppler
@@ -123,6 +126,7 @@ def test_a_users_file_is_not_overwritten(derive, name):
 
 def test_where_no_short_algorithm_fits_an_earlier_one_does_not_stay(derive):
     run(derive, "portfolio", "--plain")
-    done = run(derive, "graphical-lasso", "--plain")
+    Path("kinks.tex").write_text(r"\[ \min_x \|x\|_\infty \text{ s.t. } A x = b \]")
+    done = run(derive, "kinks.tex", "--plain")
     assert done["files"]["plain"] is None and not Path("out/plain.py").exists()
     assert "no short algorithm" in done["warnings"][-1]["message"]

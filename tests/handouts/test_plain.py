@@ -71,6 +71,15 @@ def test_the_extragradient_method_keeps_a_matrix_semidefinite():
     assert solve_of("max-cut")(L=triangle)["X"] == pytest.approx(1.5 * np.eye(3) - 0.5, abs=1e-6)
 
 
+def test_the_dual_ascent_recovers_a_matrix():
+    covariance, precision = X.T @ X / len(X), cp.Variable((3, 3), symmetric=True)
+    penalty = 0.05 * cp.sum(cp.abs(cp.multiply(1 - np.eye(3), precision)))
+    loss = cp.trace(covariance @ precision) - cp.log_det(precision)
+    cp.Problem(cp.Minimize(loss + penalty)).solve(cp.CLARABEL)
+    found = solve_of("graphical-lasso")(S=covariance, lambda_=0.05)
+    assert found["Theta"] == pytest.approx(precision.value, abs=1e-3)
+
+
 def test_one_iteration_with_a_given_step_is_the_rule():
     start = {"omega": np.array([1.0, -2.0])}
     with pytest.warns(UserWarning, match="not converged"):
@@ -89,4 +98,4 @@ def test_a_wrong_formula_is_not_written(monkeypatch):
 
 def test_where_nothing_fits_the_reason_is_given():
     with pytest.raises(NoPlainSolver, match=r"no short algorithm fits.*kinks"):
-        plain_solver(*checked("graphical-lasso"))
+        plain_solver(*checked(r"\[ \min_x \|x\|_\infty \text{ s.t. } A x = b \]"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -35,6 +35,8 @@ from derive_numeric.methods.inputs import dense
 # The first size, the second, and all others. Tall data come first.
 _SIZES = ((4, 2, 2), (3, 2, 1), (2, 3, 2), (2, 4, 3))
 _LARGEST = 4  # of the entries of an array
+# Whether each array is scaled to that, and the steps into which 1 is divided. The coarsest first.
+_ROUNDINGS = ((True, 1), (False, 2), (False, 10), (False, 100), (False, 10**15))
 _DRAWS, _SOLVED = 40, 10  # for each choice of sizes
 _CENTRES = (3.0, -2.0, 0.25, 1.0, -4.0)  # of a stand-in; a penalty with a kink zeroes the small one
 
@@ -122,21 +124,35 @@ def _made_up(
     centres: list[Quantity],
 ) -> Example:
     """The one that shows most with the fewest digits."""
-    problem, found = derivation.problem, list[Example]()
-    names = used_sizes(problem)
-    for first, second, other in _SIZES:
-        lengths = [first, second, *[other] * len(names)] if names[1:] else [max(first - 1, second)]
-        sizes = dict(zip(names, lengths, strict=False)) | dict(settings)
-        drawn = _rounded(derivation, sizes, _centres(centres, sizes))
-        drawn = (data for data in drawn if _may_have_an_optimum(derivation, data))
-        found += islice(filter(None, (solved(derivation, solver, each) for each in drawn)), _SOLVED)
-        if found and min(map(_flaws, found)) == (False, not any(e.exact for e in found), 0):
-            break
+    problem = derivation.problem
+    found = _candidates(derivation, solver, settings, centres, _ROUNDINGS)
+    if all(_flaws(each)[0] for each in found):  # scaling arrays apart can spoil how they relate
+        found += _candidates(derivation, solver, settings, centres, _ROUNDINGS[1:])
     if not found:
         raise NoExample("no tiny instance with an optimum was found; give one with --data")
     best = min(found, key=lambda each: (*_flaws(each), _digits(each)))
     is_drawn = any(q.value is None and q.name not in settings for q in used_data(problem))
     return replace(best, origin=message("worked.origin", "made_up" if is_drawn else "stated"))
+
+
+def _candidates(
+    derivation: Derivation,
+    solver: ModuleType,
+    settings: Mapping[str, float],
+    centres: list[Quantity],
+    roundings: Sequence[tuple[bool, int]],
+) -> list[Example]:
+    """Solved instances of one choice of sizes after another, until one has no flaw."""
+    names, found = used_sizes(derivation.problem), list[Example]()
+    for first, second, other in _SIZES:
+        lengths = [first, second, *[other] * len(names)] if names[1:] else [max(first - 1, second)]
+        sizes = dict(zip(names, lengths, strict=False)) | dict(settings)
+        drawn = _rounded(derivation, sizes, _centres(centres, sizes), roundings)
+        drawn = (data for data in drawn if _may_have_an_optimum(derivation, data))
+        found += islice(filter(None, (solved(derivation, solver, each) for each in drawn)), _SOLVED)
+        if found and min(map(_flaws, found)) == (False, not any(e.exact for e in found), 0):
+            break
+    return found
 
 
 def _may_have_an_optimum(derivation: Derivation, data: Values) -> bool:
@@ -145,14 +161,16 @@ def _may_have_an_optimum(derivation: Derivation, data: Values) -> bool:
     return not is_modelled or is_moderate(solve_by_cvxpy(derivation.problem, data))
 
 
-def _rounded(derivation: Derivation, fixed: Values, centres: Values) -> Iterator[Values]:
+def _rounded(
+    derivation: Derivation, fixed: Values, centres: Values, roundings: Sequence[tuple[bool, int]]
+) -> Iterator[Values]:
     """Random instances in whole numbers, or in the coarsest decimals that meet the assumptions."""
     problem = derivation.problem
     drawn = [q.name for q in used_data(problem) if q.name not in fixed and q.value is None]
     discrete = [q.name for q in used_data(problem) if q.members or q.encoding]
     free = [name for name in drawn if name not in (*discrete, *undeclared_labels(problem))]
     for data in islice(random_instances(problem, fixed), _DRAWS if drawn else 1):
-        for is_scaled, steps in (True, 1), (False, 2), (False, 10), (False, 100), (False, 10**15):
+        for is_scaled, steps in roundings:
             given = data | {k: _round(data[k], is_scaled, steps) for k in free} | centres
             if problem.kernel == "precomputed" and derivation.kernel:
                 rows = problem.quantities[derivation.kernel.data]

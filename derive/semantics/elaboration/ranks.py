@@ -137,7 +137,7 @@ class _Search:
         if any(use.spelling.font in BOLD for use in deepest):
             costs = [0.25 if least else 3, *([1, 0] if is_capital else [0, 3])]
         elif name in self.likely:
-            costs = [0 if least + more == self.likely[name] else 5 for more in range(3)]
+            costs = [0.0 if least + more == self.likely[name] else 5.0 for more in range(3)]
         return [(least + more, cost) for more, cost in enumerate(costs)]
 
     def visit(self, node: Node) -> None:
