@@ -159,6 +159,7 @@ def test_every_report_is_typeset_without_a_warning(engine):
     assert pdf.render(Document("All", tuple(blocks)), engine).warnings == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["typst", "latex"])
 def test_every_slide_and_exercise_is_typeset_without_a_warning(engine):
     if engine == "latex" and not shutil.which("pdflatex"):

@@ -179,6 +179,7 @@ def test_markup_in_a_title_stays_text(engine):
     assert pdf_text(pdf.render(sample(), engine).data).startswith(HOSTILE)
 
 
+@pytest.mark.slow  # LuaLaTeX first indexes the fonts
 @needs_poppler
 @pytest.mark.parametrize("engine", ENGINES)
 def test_chinese_is_shown_or_warned_of(engine):
