@@ -17,7 +17,7 @@ from derive.api.files import STANDARD_INPUT, File, problem_source, reading_optio
 from derive.api.formulas import Derivation, Formula
 from derive.api.notices import warn
 from derive.api.provenance import sealed
-from derive.api.reporting import Options, Report, write_report
+from derive.api.reporting import Report, ReportOptions, write_report
 from derive.api.solutions import Data, Solution
 from derive.api.verdicts import Verdict, check_one
 from derive.choices import KERNELS, LANGUAGES, require_choice
@@ -26,7 +26,7 @@ from derive.errors import Notice, Source
 from derive.messages import speaking
 from derive.narration import conditions, displays
 from derive.narration.declarations import problem_file
-from derive.narration.printer import Printer
+from derive.narration.formulas.printer import Printer
 from derive.narration.report import narrate
 from derive_reports import latex
 from derive_reports.document import Conditions, Equation
@@ -197,7 +197,7 @@ class Problem:
         settings = checked_settings(derived.problem, given) if random else {}
         place = Path("out", self.name) if folder is None else Path(folder)
         own = None if random else solutions.for_report(derived, given, file)
-        options = Options(
+        options = ReportOptions(
             method, engine, language or self._origin.language, worked, slides, exercise, plain
         )
         return write_report(derived, place, own, settings, options, self._origin.files)
@@ -281,9 +281,8 @@ def _read(origin: _Origin, name: str, kernel: str | None) -> Problem:
 def _of_others(problem: model.Problem) -> list[Notice]:
     if not problem.others:
         return []
-    named = [
-        f"line {span.line}" + f" ({textwrap.shorten(span.text, 60)})" * (len(problem.others) <= 5)
-        for span in problem.others
-    ]
+    named = [f"line {span.line} ({textwrap.shorten(span.text, 60)})" for span in problem.others]
+    if len(named) > 5:
+        named = [f"line {span.line}" for span in problem.others]
     said = f"the text has other problems, which --line chooses: {'; '.join(named)}"
     return [Notice(said, problem.span)]

@@ -82,7 +82,9 @@ class Atom:
     places: tuple[int, ...] = ()  # of the operands, among the arguments of a call
 
     name: ClassVar[str]  # in prose
-    primitive: ClassVar[str]  # the numeric function of (*operands, *parameters)
+    # "call" computes `value` as written, which must then obey CVXPY's composition rules.
+    # Any other name is that of a rule in `lowering/forms.py`, on (*operands, *parameters).
+    primitive: ClassVar[str] = "call"
     general: ClassVar[bool] = False  # tried after the atoms that are special cases of it
     convex: ClassVar[bool] = True
     has_conjugate: ClassVar[bool] = True
@@ -113,6 +115,11 @@ class Atom:
     def recognise(cls, product: Expr, scope: Scope) -> Match | None:
         """Read `product`, whose factors all hold unknowns, as this atom."""
         raise NotImplementedError
+
+    @classmethod
+    def recognise_nested(cls, product: Expr, scope: Scope, analyse: Callable) -> Match | None:
+        """As `recognise`, for an atom that depends on what `analyse` finds in a subexpression."""
+        return cls.recognise(product, scope)
 
     def absorbing(self, indices: Sequence[Index]) -> Self:
         """The atom that is this one's sum over those of `indices` that it can take in."""

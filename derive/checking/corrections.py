@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from derive.checking.obligations import Claim
-from derive.checking.walker import Judged, Walker
+from derive.checking.context.obligations import Claim
+from derive.checking.walk.walker import Judged, Walker
 from derive.documents import Document
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from derive.checking.context.obligations import Claim
 from derive.checking.decision import decide
-from derive.checking.obligations import Claim
-from derive.checking.walker import Judged
+from derive.checking.walk.walker import Judged
 from derive.messages import message
 from derive.verdict import GRAVEST_FIRST, Finding
 

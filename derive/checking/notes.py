@@ -12,18 +12,18 @@ import numpy as np
 
 from derive.checking.corrections import with_corrections
 from derive.checking.decision import Evidence
-from derive.checking.evidence import Gathered
+from derive.checking.evidence.examination import Gathered
 from derive.checking.findings import findings_of
-from derive.checking.stated_problems import Directions
-from derive.checking.walker import Judged, Walker
+from derive.checking.walk.stated_problems import Directions
+from derive.checking.walk.walker import Judged, Walker
 from derive.documents import Document, Formula, read_document
 from derive.documents.assembly import assembled, joined
 from derive.errors import InputError, Notice, Origin, Source, Span
 from derive.messages import message
-from derive.semantics.options import clauses_at, option_clauses
-from derive.semantics.passage import find_passage
+from derive.semantics.passages.options import clauses_at, option_clauses
+from derive.semantics.passages.search import find_passage
+from derive.semantics.passages.statements import constraint_blocks
 from derive.semantics.prose import Block, blocks_of
-from derive.semantics.statements import constraint_blocks
 from derive.verdict import Checked, Finding
 
 

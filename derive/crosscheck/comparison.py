@@ -14,8 +14,8 @@ import numpy as np
 from derive.algebra import base_of, members
 from derive.crosscheck import stand_ins
 from derive.crosscheck.encoding import as_users_give, padded
+from derive.crosscheck.feasibility import made_feasible
 from derive.crosscheck.instances import ATTEMPTS, random_instances
-from derive.crosscheck.planting import made_feasible
 from derive.crosscheck.reference import (
     Values,
     checked,
@@ -26,7 +26,7 @@ from derive.crosscheck.reference import (
     trustworthy,
 )
 from derive.crosscheck.subsample import subsample
-from derive.duality.results import Derivation, Formula
+from derive.duality.results import Assignment, Derivation
 from derive.errors import InputError
 from derive.lowering.closure import closed
 from derive.lowering.encodings import bounds_of
@@ -116,7 +116,10 @@ def crosscheck(
     data: Mapping[str, Any] | None = None,
     settings: Mapping[str, float] | None = None,
 ) -> CrossCheck:
-    """On the data, or else on seeded random instances, in which `settings` fix some numbers."""
+    """The optimal values of problem, dual and solver on one instance, and whether they agree.
+
+    On the data, or else on seeded random instances, in which `settings` fix some numbers.
+    """
     matrix = derivation.kernel.data if derivation.kernel and derivation.problem.kernel else ""
     dual = closed(derivation.dual, derivation.problem) if derivation.dual else None
     checker = _Checker(derivation.problem, dual, load_solver(source), matrix, derivation.roots)
@@ -130,7 +133,7 @@ class _Checker:
     dual: Problem | None
     solver: ModuleType
     matrix: str  # whose rows a kernel takes
-    roots: tuple[Formula, ...] = ()  # what the solver returns in the place of squares
+    roots: tuple[Assignment, ...] = ()  # what the solver returns in the place of squares
 
     def confirmed(self, check: CrossCheck) -> CrossCheck:
         """Where the user's numbers give a trivial optimum, a telling instance must pass too."""
@@ -188,7 +191,8 @@ class _Checker:
             if check.passed is False or not drawn:
                 return check
             passed += [check] if check.passed else []
-            doubts += [check.reason] * bool(check.reason and not check.instance)
+            if check.reason and not check.instance:
+                doubts.append(check.reason)
             passed.sort(key=lambda each: each.trivial)
             since_first += bool(passed)
             telling = bool(passed) and not passed[0].trivial

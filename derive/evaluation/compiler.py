@@ -14,10 +14,10 @@ from derive.evaluation.faults import NotUnderstood, ShapeFault, Unevaluable
 from derive.evaluation.frames import NUMBER, Frame, Shape, Symbol, Term, as_matrix
 from derive.evaluation.indexing import Binder, Index, Scope, picked
 from derive.evaluation.sizes import ONE, Size, Sizes, constant, total
-from derive.semantics.definitions import Definition
 from derive.semantics.notes.facts import SQUARE, Traits
 from derive.semantics.notes.symbols import Key, Symbols
 from derive.semantics.notes.trees import literal, shift_of, unbracketed
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import (
     Name,
     Node,

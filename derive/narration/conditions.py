@@ -8,14 +8,14 @@ from sympy import Add, Expr
 
 from derive.algebra import Relation, assignment, free_indices, substitute, total
 from derive.duality import results
-from derive.narration.prose import Voice
+from derive.narration.context import ReportContext
 
 
 def stationarity(derivation: results.Derivation, block: results.Block) -> list[Relation]:
     """A zero gradient or, at a kink, that the variable's terms reach their infimum."""
     if block.gradient is not None:
         return [Relation(block.gradient, "=")]
-    shared = Voice(derivation).companions[block.name]
+    shared = ReportContext(derivation).companions[block.name]
     owner = shared[0]
     linear = (total(each.coefficient * each.entry, *free_indices(each.entry)) for each in shared)
     reached = Relation(Add(*(term.expr for term in owner.terms), *linear), "=", owner.value)
@@ -23,11 +23,15 @@ def stationarity(derivation: results.Derivation, block: results.Block) -> list[R
 
 
 def has_condition(block: results.Block) -> bool:
-    """A kink beside an abstract function, or an L0 term, leaves neither gradient nor infimum."""
+    """Whether the block's stationarity can be stated as a relation.
+
+    A kink beside an abstract function, or an L0 term, leaves neither gradient nor infimum.
+    """
     return block.kind != "open" or block.gradient is not None
 
 
 def kkt(derivation: results.Derivation) -> Iterator[Relation]:
+    """The KKT conditions: stationarity, primal and dual feasibility, and complementarity."""
     for block in derivation.blocks:
         yield from stationarity(derivation, block)
     yield from derivation.split.problem.constraints

@@ -16,7 +16,7 @@ from derive.checking.claims import (
     substitutions,
     updates,
 )
-from derive.checking.obligations import Claim, Obligation
+from derive.checking.context.obligations import Claim, Obligation
 
 KINDS = (
     lagrangians,

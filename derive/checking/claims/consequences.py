@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.checking.claims.identities import RELATIONS, facts_for, first_definitions
-from derive.checking.obligations import Blame, Claim, Obligation
-from derive.checking.record import Said
+from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.problem import Spelling

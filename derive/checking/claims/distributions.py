@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from derive.checking.claims.identities import facts_for
-from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics import conventions
 from derive.semantics.notes.context import Defined, solved_for_head
 from derive.semantics.notes.facts import Traits

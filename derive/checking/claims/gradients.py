@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics.notes.trees import for_all, has_derivative, op, relation
 from derive.syntax.nodes import Derivative, Node, Optimum, Reduce
 

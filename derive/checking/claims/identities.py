@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from derive.checking.obligations import Blame, Claim, Obligation
-from derive.checking.record import Said
+from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
@@ -46,7 +46,7 @@ NEAR = 6  # paragraphs, within which a definition is surely the one that is mean
 def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign not in RELATIONS:
         return
-    used, facts = definitions_used(claim), facts_for(claim)
+    used, facts = claim.definitions, facts_for(claim)
     first = Obligation(
         claim.goals,
         tuple(each.statement for each in facts),
@@ -130,12 +130,6 @@ def _imbalance(claim: Claim, definitions: Definitions) -> int:
 def first_definitions(claim: Claim) -> Definitions:
     """Those that go without saying."""
     return dict(_means(claim))
-
-
-def definitions_used(claim: Claim) -> list[Defined]:
-    expander = Expander(claim.record.context, claim.record.context.definitions, {})
-    expander.expanded(claim.node)
-    return list(expander.used)
 
 
 def facts_for(claim: Claim) -> list[Said]:

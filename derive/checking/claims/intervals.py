@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from derive.checking.claims.updates import held_equations, unmarked
-from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.trees import for_all, number, op, relation, with_letters
 from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce

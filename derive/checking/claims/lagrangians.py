@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from derive import limits
-from derive.checking.models import Model, Naming
-from derive.checking.obligations import Blame, Claim, Obligation
-from derive.checking.trials import PATTERNS, PLAIN, Trial, bound_for
+from derive.checking.context.models import Model, Naming
+from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.checking.evidence.trials import PATTERNS, PLAIN, Trial, bound_for
 from derive.evaluation.compiler import Reading
 from derive.evaluation.faults import Unevaluable
 from derive.evaluation.frames import Budget

@@ -9,8 +9,8 @@ from itertools import islice
 
 from derive.checking.claims.identities import RELATIONS, first_definitions
 from derive.checking.claims.updates import updated
-from derive.checking.models import Model, Naming
-from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.context.models import Model, Naming
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.problem import Spelling

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from derive.checking.models import Model, Naming
-from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.context.models import Model, Naming
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import for_all, op, relation, symbols_in, unbracketed
 from derive.syntax.nodes import Name, Node, Optimum, Reduce

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from derive.checking.claims.identities import first_definitions
-from derive.checking.obligations import Blame, Claim, Obligation
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics.notes.context import Defined
 from derive.semantics.notes.trees import has_derivative, is_value
 from derive.syntax.nodes import Name

@@ -23,7 +23,7 @@ from derive.algebra import (
     total,
 )
 from derive.atoms import Form, Term
-from derive.duality.results import Constraint, Formula
+from derive.duality.results import Assignment, Constraint
 from derive.lowering.structure.layout import Layout, Misfit, at_zero, definitions_of, with_values
 from derive.lowering.structure.linear import (
     Penalty,
@@ -54,8 +54,8 @@ class BoxDual:
     matrix: Expr
     blocks: tuple[Block, ...]
     penalties: tuple[Penalty, ...]
-    variables: tuple[Formula, ...]  # of the rows, from the weights, scalars and each other
-    multipliers: tuple[Formula, ...]  # of the split problem, from the blocks
+    variables: tuple[Assignment, ...]  # of the rows, from the weights, scalars and each other
+    multipliers: tuple[Assignment, ...]  # of the split problem, from the blocks
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class _Reduction:
         self.slacks = [each for each in layout.row_variables if each not in self.values]
         self.linear = self.resolved(layout.affine)
         self.blocks: list[Block] = []
-        self.variables: list[Formula] = []
+        self.variables: list[Assignment] = []
         self.shares: list[tuple[Expr, _Piece]] = []  # the Lagrangian gains share * excess
 
     def resolved(self, expr: Expr) -> Expr:
@@ -185,18 +185,18 @@ class _Reduction:
             least.append(rest)
         self.shares += [(s / r, p) for s, r, p in zip(shares, rates, pieces, strict=True)]
         least = list(dict.fromkeys(least))
-        self.variables.append(Formula(slack, Max(*least) if least[1:] else least[0]))
+        self.variables.append(Assignment(slack, Max(*least) if least[1:] else least[0]))
 
-    def multipliers(self) -> list[Formula]:
+    def multipliers(self) -> list[Assignment]:
         layout, found = self.layout, []
         for constraint in layout.row_constraints:
             if shares := [share for share, piece in self.shares if piece.constraint is constraint]:
-                found.append(Formula(constraint.multiplier, Add(*shares)))
+                found.append(Assignment(constraint.multiplier, Add(*shares)))
         terms = Add(*(share * piece.excess for share, piece in self.shares))
         for variable, constraint in reversed(self.definitions.items()):
             form = constraint.form.affine
             push = derivative(layout.affine, variable) + derivative(terms, variable)
-            found.append(Formula(constraint.multiplier, -push / layout.slope(form, variable)))
+            found.append(Assignment(constraint.multiplier, -push / layout.slope(form, variable)))
             terms += found[-1].value * form
         return found
 
@@ -216,7 +216,7 @@ def box_dual(layout: Layout) -> BoxDual:
     found = _Reduction(layout)
     found.run()
     matrix = matrix_of(layout, [block.residual for block in found.blocks])
-    defined = [Formula(variable, value) for variable, value in found.values.items()]
+    defined = [Assignment(variable, value) for variable, value in found.values.items()]
     dual = BoxDual(
         layout,
         matrix,
@@ -275,7 +275,7 @@ def _replaced(dual: BoxDual, old: Block, new: Block, value: Expr) -> BoxDual:
         dual,
         blocks=tuple(new if block is old else block for block in dual.blocks),
         multipliers=tuple(
-            Formula(each.target, with_values(each.value, (old.multiplier, value)))
+            Assignment(each.target, with_values(each.value, (old.multiplier, value)))
             for each in dual.multipliers
         ),
     )

@@ -120,7 +120,7 @@ def _remaining(
     layout = found.layout
     wanted = {*derivation.problem.variables, *(derivation.dual or derivation.problem).variables}
     shift = [layout.shift] if layout.shift else []
-    formulas: list[results.Formula] = [*found.variables, *found.multipliers, *shift]
+    formulas: list[results.Assignment] = [*found.variables, *found.multipliers, *shift]
     steps = [*steps, *(Step(f.name, _lowered(layout, f)) for f in formulas)]
     result = {f.name: program.name(f.name) for f in formulas if f.name in wanted}
     doc = (
@@ -131,7 +131,7 @@ def _remaining(
     return [replace(formula, steps=needed_steps(steps, formula.arrays))] if result else []
 
 
-def _lowered(layout: Layout, formula: results.Formula) -> Array:
+def _lowered(layout: Layout, formula: results.Assignment) -> Array:
     value, problem = formula.value, layout.problem
     # A formula in the score has the score's shape, which the lowering does not know.
     shaped = any(each.name not in problem.quantities for each in symbols(value))

@@ -26,7 +26,7 @@ from derive.algebra import (
 )
 from derive.atoms import Form, Scope, Square, Term
 from derive.duality.linear import resummed
-from derive.duality.results import Constraint, Derivation, Formula
+from derive.duality.results import Assignment, Constraint, Derivation
 from derive.problem import Problem
 
 
@@ -53,7 +53,7 @@ class Layout:
     penalties: tuple[Term, ...] = ()
     bounds: tuple[Constraint, ...] = ()
     copies: tuple[tuple[Constraint, Term], ...] = ()  # a penalty's own copy of its variable
-    shift: Formula | None = None  # a scalar of the problem, from the one that replaces it here
+    shift: Assignment | None = None  # a scalar of the problem, from the one that replaces it here
 
     @property
     def column(self) -> Index:
@@ -242,7 +242,7 @@ def _without_shared_square(layout: Layout) -> Layout:
         layout,
         row_constraints=tuple(straight if c is constraint else c for c in layout.row_constraints),
         penalties=(*layout.penalties, ridge),
-        shift=Formula(scalar, scalar + square / rate),
+        shift=Assignment(scalar, scalar + square / rate),
     )
 
 

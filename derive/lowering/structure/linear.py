@@ -26,7 +26,7 @@ from derive.algebra import (
     walk,
 )
 from derive.atoms import Scope, Term
-from derive.duality.results import Constraint, Formula
+from derive.duality.results import Assignment, Constraint
 from derive.lowering.structure.layout import Layout, Misfit, at_zero
 
 
@@ -180,7 +180,7 @@ def bound_sign(layout: Layout, bound: Constraint, entry: Expr) -> int:
     return -sign
 
 
-def own_multipliers(layout: Layout, lagrangian: Expr) -> list[Formula]:
+def own_multipliers(layout: Layout, lagrangian: Expr) -> list[Assignment]:
     """The multipliers of copies and of signs. In turn, each takes up what it can of the push on its
     variable at zero. `lagrangian` is linear, and holds all but the penalties and these constraints.
     """
@@ -199,7 +199,7 @@ def own_multipliers(layout: Layout, lagrangian: Expr) -> list[Formula]:
             value = Max(own.lower, -Max(-slope, -own.upper)) / layout.slope(form, entry)
         else:
             value = positive_part(slope / layout.slope(form, entry))
-        found.append(Formula(constraint.multiplier, value))
+        found.append(Assignment(constraint.multiplier, value))
         lagrangian += total(constraint.multiplier * form, *entry.args[1:])
     return found
 

@@ -9,7 +9,7 @@ from sympy import Add, Dummy, Expr, Mul, S, Symbol, exp, powsimp
 
 from derive.algebra import Abs, Cases, Condition, Entry, Max, derivative, equal, total
 from derive.atoms import Atom, Form, Term
-from derive.duality.results import Formula
+from derive.duality.results import Assignment
 from derive.lowering.structure.layout import Layout, Misfit, at_zero, definitions_of, with_values
 from derive.lowering.structure.linear import (
     Penalty,
@@ -39,8 +39,8 @@ class SmoothLoss:
     slope: Expr
     bend: Expr
     penalties: tuple[Penalty, ...]
-    variables: tuple[Formula, ...]  # of the rows, from the score
-    multipliers: tuple[Formula, ...]  # of the split problem, from the score
+    variables: tuple[Assignment, ...]  # of the rows, from the score
+    multipliers: tuple[Assignment, ...]  # of the split problem, from the score
 
 
 class _Tape:
@@ -137,7 +137,7 @@ def smooth_loss(layout: Layout) -> SmoothLoss:
     for (variable, constraint), tie in reversed(list(zip(definitions.items(), ties, strict=True))):
         push = Add(*(weight * tape.partial(form, variable) for weight, form in weighted))
         weighted.append((-push / layout.slope(tie.affine, variable), tie))
-        multipliers.append(Formula(constraint.multiplier, weighted[-1][0]))
+        multipliers.append(Assignment(constraint.multiplier, weighted[-1][0]))
 
     # A linear cost of the scores belongs to the loss.
     linear = at_zero(layout.affine, layout.row_variables)
@@ -148,7 +148,7 @@ def smooth_loss(layout: Layout) -> SmoothLoss:
     slope = tape.rate(value)
     pull = Entry(Dummy(), layout.row)
     for each in own_multipliers(layout, linear + total(pull * score, layout.row)):
-        multipliers.append(Formula(each.target, with_values(each.value, (pull, slope))))
+        multipliers.append(Assignment(each.target, with_values(each.value, (pull, slope))))
     return SmoothLoss(
         layout,
         matrix,
@@ -159,7 +159,7 @@ def smooth_loss(layout: Layout) -> SmoothLoss:
         slope,
         layout.without_sign_squares(tape.rate(slope)),
         penalties_of(layout, linear),
-        tuple(Formula(*pair) for pair in tape.values.items()),
+        tuple(Assignment(*pair) for pair in tape.values.items()),
         tuple(multipliers),
     )
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from sympy import Expr, Symbol
 
 from derive.algebra import Index, entry
-from derive.narration.printer import Link, Printer
+from derive.narration.formulas.printer import Link, Printer
 from derive.narration.prose import unused
 from derive.problem import Problem, Quantity, Spelling
 from derive_reports.document import Conditions
-from derive_reports.formula import Formula, Operator, call
+from derive_reports.formula import MathNode, Operator, call
 
 
 class Letters:
@@ -36,13 +36,13 @@ class Letters:
             self.problem = self.problem.with_quantities(Quantity(spelling, "data", axes, len(axes)))
         return entry(Symbol(spelling.name), *indices)
 
-    def inline(self, *links: Link, vector: bool = True) -> Formula:
+    def inline(self, *links: Link, vector: bool = True) -> MathNode:
         return self.printer.inline(*links, vector=vector)
 
     def lines(self, *lines: Sequence[Link], vector: bool = True) -> Conditions:
         return Conditions(tuple(self.printer.statement(*line, vector=vector) for line in lines))
 
-    def clip(self, value: Formula, lower: Expr, upper: Expr) -> Formula:
+    def clip(self, value: MathNode, lower: Expr, upper: Expr) -> MathNode:
         for name, end in ("max", lower), ("min", upper):
             value = value if end.is_infinite else call(Operator(name), self.inline(end), value)
         return value

@@ -6,10 +6,11 @@ from derive.duality.results import Derivation
 from derive.lowering import coupled, methods
 from derive.lowering.structure import choice
 from derive.messages import message
+from derive.narration.context import ReportContext
 from derive.narration.method.coupled import COUPLED_RULES
 from derive.narration.method.rules import RULES
 from derive.narration.method.words import Words
-from derive.narration.prose import Voice, sentences, tell
+from derive.narration.prose import sentences, tell
 from derive_reports.document import Block, Heading, paragraph
 
 
@@ -32,7 +33,11 @@ def method_section(derivation: Derivation, method: str) -> list[Block]:
         blocks.append(tell("method.none", why=why))
     if told:
         blocks.append(_title("certificate"))
-    judged = tell("method.judged", dual=Voice(derivation).cite("dual")) if derivation.dual else ""
+    judged = (
+        tell("method.judged", dual=ReportContext(derivation).cite("dual"))
+        if derivation.dual
+        else ""
+    )
     return [*blocks, sentences(*(each.reason for each in tried[told:]), judged)]
 
 

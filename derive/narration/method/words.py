@@ -23,11 +23,12 @@ from derive.duality.results import Derivation
 from derive.lowering.structure.boxes import BoxDual
 from derive.lowering.structure.linear import Penalty, Slopes
 from derive.lowering.structure.smooth import SmoothLoss, score_of
+from derive.narration.context import ReportContext
 from derive.narration.method.letters import Letters
-from derive.narration.prose import Voice, tell
+from derive.narration.prose import tell
 from derive.problem import Spelling
 from derive_reports.document import Block, Conditions, Equation, Statement
-from derive_reports.formula import Formula, Operator, call, fenced, joined, row, script
+from derive_reports.formula import MathNode, Operator, call, fenced, joined, row, script
 
 # For each term of a row's loss: its slope against the score, its curvature, the score's factors.
 Rows = Sequence[tuple[Expr, Expr, Sequence[Expr]]]
@@ -38,7 +39,7 @@ class Words(Letters):
 
     def __init__(self, derivation: Derivation, found: Any) -> None:
         super().__init__(found.layout.problem)
-        self.voice, self.found, self.layout = Voice(derivation), found, found.layout
+        self.context, self.found, self.layout = ReportContext(derivation), found, found.layout
         self.row = found.layout.row
         self.unknowns = self.tuple_of(
             self.printer.symbol(base_of(p.entry).name) for p in found.penalties
@@ -49,7 +50,7 @@ class Words(Letters):
         labels = map(str, range(1, count + 1)) if count > 1 else [""]
         return [self.new(letters, self.row, label=label, accent=accent) for label in labels]
 
-    def tuple_of(self, parts: Any) -> Formula:
+    def tuple_of(self, parts: Any) -> MathNode:
         parts = list(parts)
         return fenced(joined(parts)) if parts[1:] else parts[0]
 
@@ -74,9 +75,9 @@ class Words(Letters):
         return [lead, Conditions(tuple(shown)), *self.renamed(), *self.shifted()]
 
     def renamed(self) -> list[Block]:
-        dual = self.voice.derivation.dual
+        dual = self.context.derivation.dual
         shown = [f for f in self.found.multipliers if dual and f.name in dual.variables]
-        lead = tell("rowwise.others", dual=self.voice.cite("dual"))
+        lead = tell("rowwise.others", dual=self.context.cite("dual"))
         return [lead, self.lines(*((f.target, "=", f.value) for f in shown))] if shown else []
 
     def shifted(self) -> list[Block]:
@@ -150,12 +151,12 @@ class Words(Letters):
             Equation(rule),
         ]
 
-    def times(self, factor: Expr) -> list[Formula]:
+    def times(self, factor: Expr) -> list[MathNode]:
         """A factor to put in front of a formula: nothing for 1."""
         shown = self.inline(factor, vector=False)
         return [] if factor == 1 else [fenced(shown) if factor.is_Add else shown]
 
-    def shrunk(self, pull: Expr, penalty: Penalty) -> Formula:
+    def shrunk(self, pull: Expr, penalty: Penalty) -> MathNode:
         """What is left of a pull beyond the penalty's slopes."""
         lower, upper = penalty.lower, penalty.upper
         if not penalty.kinked:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.semantics.definitions import Definition
 from derive.semantics.notes.context import Defined
 from derive.semantics.notes.trees import is_zero, op, respelled, shift_of, symbols_in, unbracketed
+from derive.semantics.patterns.definitions import Definition
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Derivative, Name, Node, Op, args_of, names_in, walk
 

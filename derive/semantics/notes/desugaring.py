@@ -13,7 +13,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 from derive.semantics import conventions
-from derive.semantics.declarations import declarations_in, unprimed
 from derive.semantics.notes import probabilities
 from derive.semantics.notes.notation import Notation, use_of, values_of
 from derive.semantics.notes.trees import (
@@ -30,9 +29,10 @@ from derive.semantics.notes.trees import (
     symbols_in,
     unbracketed,
 )
-from derive.semantics.ranges import with_longer_sums
-from derive.semantics.statements import listed_items
-from derive.semantics.usage import under_scripts, unscripted
+from derive.semantics.passages.statements import listed_items
+from derive.semantics.patterns.declarations import declarations_in, unprimed
+from derive.semantics.patterns.ranges import with_longer_sums
+from derive.semantics.patterns.usage import under_scripts, unscripted
 from derive.syntax.nodes import (
     Chain,
     Derivative,

@@ -12,7 +12,6 @@ from dataclasses import replace
 from derive import limits
 from derive.errors import LimitError
 from derive.problem import Spelling
-from derive.semantics.definitions import Definition
 from derive.semantics.notes import conventional
 from derive.semantics.notes.context import Context, Defined, Definitions
 from derive.semantics.notes.probabilities import Joint, with_events
@@ -29,6 +28,7 @@ from derive.semantics.notes.trees import (
     unbracketed,
     with_letters,
 )
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import (
     Chain,
     Derivative,

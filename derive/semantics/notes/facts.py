@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from derive.semantics.declarations import declarations_in, subjects_of
 from derive.semantics.notes.trees import literal, symbols_in
+from derive.semantics.patterns.declarations import declarations_in, subjects_of
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Chain, Name, Node, args_of, is_op, plain_letter
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from derive.semantics import conventions
 from derive.semantics.notes.trees import literal, shift_of, symbols_in, unbracketed
+from derive.semantics.patterns.usage import terms_of, unscripted
 from derive.semantics.prose import Block, stances_in
-from derive.semantics.usage import terms_of, unscripted
 from derive.syntax.nodes import (
     Chain,
     Derivative,

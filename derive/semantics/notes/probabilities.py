@@ -14,7 +14,6 @@ from itertools import pairwise
 
 from derive.errors import Span
 from derive.semantics import conventions
-from derive.semantics.definitions import Definition
 from derive.semantics.notes.context import Defined
 from derive.semantics.notes.trees import (
     bare,
@@ -28,6 +27,7 @@ from derive.semantics.notes.trees import (
     symbols_in,
     unbracketed,
 )
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import (
     Chain,
     Name,

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from derive.errors import InputError, Notice
-from derive.semantics.declarations import declarations_in
 from derive.semantics.notes.context import Context, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.trees import bare, for_all, links_of, literal, op, symbols_in
+from derive.semantics.patterns.declarations import declarations_in
 from derive.semantics.prose import Block
-from derive.semantics.variables import Evidence, choose_variables
+from derive.semantics.roles.variables import VariableHints, choose_variables
 from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, is_op, walk
 
 SIGNS = ("=", "<=", ">=", "<", ">", "preceq", "succeq", "prec", "succ")
@@ -80,7 +80,7 @@ def stated_problem(
     if not chosen:
         expander = Expander(context, {**context.definitions, **dict.fromkeys(names, ())}, {})
         objective, *tests = (expander.expanded(e) for e in (optimum.body, *(k.body for k in links)))
-        evidence = Evidence(
+        evidence = VariableHints(
             listed or symbols_in(*_arguments(optimum.body)), are_under_min=bool(listed)
         )
         evidence.data = context.notation.indices | context.notation.sizes - {n.name for n in used}

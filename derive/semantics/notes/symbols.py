@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derive.semantics import conventions
-from derive.semantics.definitions import Definition
 from derive.semantics.notes.context import Context, Form
 from derive.semantics.notes.facts import Fact, Traits
 from derive.semantics.notes.ranks import Costs, RankSearch
@@ -26,6 +25,7 @@ from derive.semantics.notes.trees import (
     symbols_in,
     unbracketed,
 )
+from derive.semantics.patterns.definitions import Definition
 from derive.syntax.nodes import (
     Chain,
     Derivative,

@@ -1,0 +1,198 @@
+"""Find the least edit after which a claim holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from derive import limits
+from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.checking.evidence.edits import Edit, omissions, slips_of_the_pen
+from derive.checking.evidence.readings import readings_of
+from derive.checking.evidence.trials import Outcome, Trial, bound_for
+from derive.errors import InputError
+from derive.evaluation.conditions import SIGNS
+from derive.evaluation.faults import OverBudget, Unevaluable
+from derive.evaluation.frames import Budget, Frame
+from derive.evaluation.instances import Domain
+from derive.semantics.notes.trees import has_derivative, is_zero, replaced, unbracketed
+from derive.semantics.patterns.usage import terms_of
+from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
+
+EDITS = 700  # that are tried on one failure
+EDIT = 25  # steps, beside those of the terms
+FAILURES = 3
+DROPPING = ("term", "factor", "number", "sign", "symbol")  # what loose words may excuse
+RESHAPING = ("transpose", "order", "inverse", "bracket")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """With no trial, the shapes did not fit."""
+
+    obligation: Obligation
+    trial: Trial | None
+    frame: Frame | None
+
+    @property
+    def is_degenerate(self) -> bool:
+        """A side that is always 0 shows a definition that was missed, and so does a loose size."""
+        if self.trial and self.trial.has_loose_size:
+            return True
+        if not self.trial or not self.frame or not isinstance(self.trial.claim.node, Chain):
+            return False
+        goal, typed = self.trial.goals[0], self.trial.statements[0].children[-1].children
+        inner = goal.enter(self.frame)[0]
+        sides = (
+            side for side, node in zip((goal.left, goal.right), typed, strict=True) if node.symbols
+        )
+        is_explicit = self.obligation.blame == Blame.FAILURE
+        return (
+            not is_explicit
+            and any(not (np.abs(side(inner)) > 1e-7).any() for side in sides)
+            and not any(map(is_zero, typed))
+        )
+
+
+def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
+    """Sides that are both 0 show little, and so does a bound that is always attained."""
+    sides = node.parts if isinstance(node, Chain) else ()
+    may_be_trivial = any(map(is_zero, sides)) and trial.goals[0].sign not in SIGNS
+    if outcome.domain is None or (outcome.is_trivial and not may_be_trivial):
+        return False
+    return trial.obligation.may_be_tight or not outcome.is_tight or trial.goals[0].sign not in SIGNS
+
+
+def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit, Trial] | None:
+    """With the trial in which the edited claim held."""
+    chosen = _likeliest(failures)
+    is_searched = any(each.trial and each.trial.is_searched for each in chosen)
+    budget = Budget(limits.SOLVING_STEPS if is_searched else limits.CHECKING_STEPS)
+    for level in Blame.SLIP, Blame.OMISSION:
+        for failure in (each for each in chosen if each.obligation.blame >= level):
+            try:
+                for edit, trial in _mending(claim, failure, level, budget):
+                    return failure, edit, trial
+            except OverBudget:
+                return None
+    return None
+
+
+def _likeliest(failures: Sequence[Failure]) -> list[Failure]:
+    """Of each obligation, the first readings that have values, or else a fault of shapes."""
+    grouped: dict[int, list[Failure]] = {}
+    for each in failures:
+        grouped.setdefault(id(each.obligation), []).append(each)
+    found: list[Failure] = []
+    for own in grouped.values():
+        valued = [each for each in own if each.trial]
+        readings = [(each, each.trial.reading) for each in valued[1:] if each.trial]
+        stacked = [each for each, reading in readings if reading.is_stacked]
+        others = [each for each, reading in readings if reading.columns]
+        others += [each for each, reading in readings if reading.is_solved]
+        found += [*valued[:1], *stacked[:1], *others[:1]]
+        found += () if own[0].trial else own[:1]
+    return found[:FAILURES]
+
+
+def _mending(
+    claim: Claim, failure: Failure, level: Blame, budget: Budget
+) -> Iterator[tuple[Edit, Trial]]:
+    trial = failure.trial
+    if not trial or not failure.frame:
+        edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
+        for edit in islice((each for each in edits if each.kind in RESHAPING), 10):
+            yield from ((edit, own) for own in _afresh(claim, failure.obligation, edit, budget))
+        return
+    trial.budget.steps = budget.steps
+    edits = slips_of_the_pen(claim.node, trial.symbols)
+    if level == Blame.OMISSION:
+        edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
+    try:
+        edits = (each for each in edits if not (claim.words.is_loose and each.kind in DROPPING))
+        is_dear = trial.is_searched and _has_optimum(claim)  # each edit takes a search
+        for edit in islice(edits, EDITS // 24 if is_dear else EDITS):
+            if _mends(edit, trial, failure.frame):
+                yield edit, trial
+    finally:
+        budget.steps = trial.budget.steps
+
+
+def _has_optimum(claim: Claim) -> bool:
+    return any(isinstance(each, Optimum) for each in walk(claim.node))
+
+
+def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
+    node = edit.applied(trial.claim.node)
+    if _is_vacuous(node) or _cancels(edit, node):
+        return False
+    try:
+        trial.budget.steps -= EDIT
+        goals = trial.edited(node)
+        first = trial.on(frame, goals)
+        if (
+            first.fails & (frame.instance.domains >= Domain.WEIGHTS)
+        ).any() or not first.passes.any():
+            return False
+        outcome = trial.test(goals, widest=Domain.WEIGHTS)
+    except OverBudget:
+        if trial.budget.steps < 0:
+            raise
+        return False
+    except (Unevaluable, InputError):
+        return False
+    return _is_mended(trial, outcome, edit, node)
+
+
+def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
+    """Any edit could loosen an inequality, so one that is not its direction must leave it sharp."""
+    if not bears_out(trial, outcome, node) or (outcome.domain or 0) > Domain.WEIGHTS:
+        return False
+    if outcome.is_trivial and not trial.is_moved:
+        return False
+    is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
+    if is_inequality and edit.kind == "direction":
+        return not outcome.is_tight
+    is_of_a_function = trial.reading.is_convex and has_derivative(node)
+    is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
+    is_loosened = is_plain and edit.kind in ("number", "factor", "sign") and outcome.is_sharp
+    return not is_inequality or outcome.is_tight or is_loosened
+
+
+def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) -> Iterator[Trial]:
+    node = edit.applied(claim.node)
+    try:
+        bound = bound_for(claim, obligation, obligation.habits, node)
+        reading = next(readings_of(claim, obligation, bound.symbols))
+        budget.steps -= 4 * len(bound.symbols.parts)
+        trial = Trial(claim, obligation, bound, reading, budget)
+        if not _is_vacuous(node) and _is_mended(trial, trial.test(trial.goals), edit, node):
+            yield trial
+    except (Unevaluable, InputError):
+        return
+
+
+def _is_vacuous(node: Node) -> bool:
+    """Whether the edit has made both sides the same text, or one a term of the other."""
+    if not isinstance(node, Chain):
+        return False
+    left, right = map(_plain, node.parts)
+    return left == right or left in args_of(right, "+") or right in args_of(left, "+")
+
+
+def _cancels(edit: Edit, node: Node) -> bool:
+    """Whether it adds a term that stands on the other side."""
+    if edit.kind != "term" or not isinstance(node, Chain):
+        return False
+    added = unbracketed(edit.new).children[-1]
+    others = (side for side in node.parts if not any(e is edit.new for e in walk(side)))
+    return any(added in terms_of(side) for side in others)
+
+
+def _plain(node: Node) -> Node:
+    return replaced(
+        node, lambda each: _plain(unbracketed(each)) if len(args_of(each, "(")) == 1 else None
+    )

@@ -1,0 +1,430 @@
+"""Try an obligation, in one reading, on batches of instances."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from derive import limits
+from derive.checking.context.obligations import Claim, Obligation
+from derive.checking.evidence.comparison import (
+    ROUNDED,
+    SEARCHED,
+    Compared,
+    Tolerance,
+    compared,
+    tolerance_for,
+)
+from derive.evaluation.compiler import Reading
+from derive.evaluation.conditions import SIGNS, STRICT
+from derive.evaluation.equations import move_onto
+from derive.evaluation.extrema import solver_for
+from derive.evaluation.faults import OverBudget, ShapeFault
+from derive.evaluation.frames import Budget, Frame
+from derive.evaluation.functions import has_kink
+from derive.evaluation.instances import Domain, Instance, Plan
+from derive.evaluation.interpreter import compiler_for
+from derive.evaluation.relations import Relation, relation, side_by_side
+from derive.evaluation.sizes import Lengths
+from derive.semantics.notes.binding import Bound, bind
+from derive.semantics.notes.facts import Traits, of_kind
+from derive.semantics.notes.symbols import Habits, Key
+from derive.semantics.notes.trees import has_derivative, has_op, literal
+from derive.syntax.nodes import Derivative, Name, Node, Op, Optimum, Piecewise, Reduce, args_of
+
+PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
+SHRINKING = 0.6
+ROUNDINGS = (0.3, 0.04, 4e-3, 4e-4)
+LARGE, MANY = (24, 2, 3), (8, 2, 2)
+PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
+OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
+ON_DOMAIN = Plan((0, 4, 0, 4))
+WIDE = Plan((64, 32, 12, 12), spread=3)
+POSITIVE = Traits(low=0, is_strict=True)
+Extra = Mapping[Hashable, Traits]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`domain` is the widest on which the goals held. With no `failure` either, they had no value."""
+
+    domain: Domain | None = None
+    failure: Frame | None = None
+    is_trivial: bool = False  # both sides were always 0
+    is_tight: bool = False  # the sides were always equal
+    is_sharp: bool = False  # they were nearly equal somewhere
+
+
+def bound_for(claim: Claim, obligation: Obligation, habits: Habits, node: Node) -> Bound:
+    optimum = [obligation.optimum] if obligation.optimum else []
+    statements = [*obligation.hypotheses, *optimum, *obligation.goals(node)]
+    context, renames = claim.record.context, obligation.renames
+    return bind(statements, claim.block, context, obligation.definitions, renames, habits)
+
+
+class Trial:
+    """Its instances and their values are kept, so that an edited claim is quickly tried."""
+
+    def __init__(
+        self, claim: Claim, obligation: Obligation, bound: Bound, reading: Reading, budget: Budget
+    ) -> None:
+        self.claim, self.obligation, self.bound = claim, obligation, bound
+        self.symbols, self.reading, self.budget = bound.symbols, reading, budget
+        self.compiler = compiler_for(bound.symbols, reading)
+        count = len(obligation.hypotheses)
+        self.hypotheses = self.compiled(bound.statements[:count])
+        self.solve = None
+        if obligation.optimum:
+            self.solve, count = solver_for(self.compiler, bound.statements[count]), count + 1
+        self.statements = bound.statements[count:]
+        self.goals = self.compiled(self.statements)
+        self.compiler.sizes.settle()
+        self.frames: dict[Hashable, Frame | None] = {}
+        self.is_moved = bool(self.hypotheses or self.solve)
+
+    def compiled(self, statements: Sequence[Node]) -> list[Relation]:
+        return [relation(self.compiler, each, self.compiler.root) for each in statements]
+
+    def edited(self, node: Node) -> list[Relation]:
+        found = self.compiled([*map(self.bound.expander.expanded, self.obligation.goals(node))])
+        self.compiler.sizes.settle()
+        return found
+
+    @cached_property
+    def is_searched(self) -> bool:
+        parts = self.symbols.parts
+        return bool(self.solve) or (
+            self.reading.is_solved and any(isinstance(e, Optimum) for e in parts)
+        )
+
+    @cached_property
+    def has_multipliers(self) -> bool:
+        return has_op(self.symbols.nodes, "complementary")
+
+    @cached_property
+    def has_kink(self) -> bool:
+        return any(
+            isinstance(each, Piecewise)
+            or (isinstance(each, Op) and has_kink(each))
+            or (isinstance(each, Reduce) and each.name in ("max", "min"))
+            for each in self.symbols.parts
+        )
+
+    @cached_property
+    def has_loose_size(self) -> bool:
+        """Whether a size stands as a number and counts nothing, beside an axis with no name."""
+        sizes, symbols = self.compiler.sizes, self.symbols
+        named = {sizes.resolved(sizes.unknown(n)): n for n in symbols.sizes if n in sizes.unknowns}
+        axes = {sizes.resolved(a) for each in self.compiler.table.values() for a in each.axes}
+        counted = axes | {*map(sizes.resolved, sizes.summed)}
+        letters = {use.name for use in symbols.uses if not use.subscripts}
+        letters = letters & symbols.context.notation.sizes - {
+            named[a] for a in counted & named.keys()
+        }
+        return bool(letters and axes - named.keys()) and self.obligation.role == "dual"
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        """Whether its instances are optima that were found with the kinks rounded."""
+        is_optimal = self.obligation.is_kinked and self.hypotheses
+        return self.has_kink and bool(self.is_searched or is_optimal)
+
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        sign, parts = self.goals[0].sign, self.symbols.parts
+        return tolerance_for(
+            sign,
+            self.statements[0],
+            parts,
+            self.is_moved,
+            ROUNDED if self.is_rounded else SEARCHED if self.is_searched else None,
+        )
+
+    @cached_property
+    def usual(self) -> dict[Hashable, Traits]:
+        """What moved instances meet from the start: weights are positive, and forms definite."""
+        symbols, obligation = self.symbols, self.obligation
+        found: dict[Hashable, Traits] = {
+            key: obligation.traits[key[0]]
+            for key in self.compiler.table
+            if key[0] in obligation.traits
+        }
+        spreads = (args_of(each, "normal")[2:] for each in symbols.parts)
+        variances = {symbols.key(n) for own in spreads for n in own if isinstance(n, Name)}
+        found |= dict.fromkeys(variances & self.compiler.forms, of_kind("definite"))
+        if not self.is_moved and not self.reading.is_solved:
+            return found
+        found = dict.fromkeys(self.forms, of_kind("definite")) | found
+        if obligation.variables or self.goals[0].sign in SIGNS:
+            numbers = (
+                k
+                for k, n in symbols.free.items()
+                if not k[1] and n.name not in obligation.variables
+            )
+            found |= {
+                k: POSITIVE
+                for k in numbers
+                if k in symbols.weights and not symbols.traits(k).is_real
+            }
+        return found
+
+    @cached_property
+    def forms(self) -> list[Key]:
+        """The matrices that are symmetric by custom: in a form, and nowhere transposed."""
+        table, sizes, symbols = self.compiler.table, self.compiler.sizes, self.symbols
+        own = (k for k in symbols.free if k in self.compiler.forms and k in table and k[1] > 1)
+        square = (k for k in own if sizes.are_equal(*table[k].axes[-2:]))
+        return [k for k in square if k not in symbols.transposed and not symbols.traits(k).kinds]
+
+    def frame(self, pattern: tuple[int, ...], plan: Plan, extra: Extra) -> Frame | None:
+        """None if no instance could be moved onto the hypotheses."""
+        key = pattern, plan, tuple(extra.items())
+        if key not in self.frames:
+            lengths = Lengths(self.compiler.sizes, pattern)
+            traits = {**self.compiler.traits(lengths), **self.usual, **extra}
+            instance = self.moved(Instance(lengths, plan, sum(pattern[:2]) + len(extra), traits))
+            self.frames[key] = Frame(instance, self.budget) if instance.is_valid.any() else None
+        return self.frames[key]
+
+    def residuals(self, frame: Frame, smoothing: float = 0) -> Any:
+        frame.smoothing = smoothing
+        return side_by_side([each.residuals(frame) for each in self.hypotheses])
+
+    def moved(self, instance: Instance) -> Instance:
+        if self.hypotheses:
+            start = self.residuals(Frame(instance, self.budget))
+            shapes = ((key, raw.shape, instance.traits[key]) for key, raw in instance.raw.items())
+            key, known = (start.tobytes(), *shapes), self.claim.record.instances
+            if key not in known:
+                known[key] = self.without_degenerate(self.onto_hypotheses(instance))
+            instance = instance.with_raw(known[key].raw)
+            instance.is_valid = known[key].is_valid
+        if self.is_searched:
+            instance = instance.selected(self.some(instance)) if self.hypotheses else instance
+        return self.solve(Frame(instance, self.budget)) if self.solve else instance
+
+    def onto_hypotheses(self, instance: Instance) -> Instance:
+        """A problem is solved for its data as drawn. Only if few have an optimum do they move."""
+        is_problem = self.has_multipliers or self.obligation.is_kinked
+        budget = Budget(limits.SOLVING_STEPS if is_problem else limits.CHECKING_STEPS // 3)
+        start = budget.steps
+        try:
+            if self.obligation.is_kinked:
+                return self.through_roundings(instance, budget)
+            if self.obligation.variables:
+                found = move_onto(instance, self.residuals, budget, self.is_unknown)
+                if found.is_valid.sum() <= 2 and is_problem:
+                    found = self.with_feasible_data(instance, budget)
+                    found = move_onto(found, self.residuals, budget, self.is_unknown)
+                if found.is_valid.sum() > 2:
+                    return found
+            return move_onto(instance, self.residuals, budget, self.mobility)
+        except OverBudget:
+            return instance.selected(np.arange(instance.count), is_valid=False)
+        finally:
+            self.budget.steps -= (start - budget.steps) // (8 if is_problem else 1)
+
+    def with_feasible_data(self, instance: Instance, budget: Budget) -> Instance:
+        """With multipliers of 0, complementarity is feasibility."""
+        pairs = zip(self.hypotheses, self.bound.statements, strict=False)
+        constraints = [each for each, node in pairs if not has_derivative(node)]
+        multipliers = {key: raw for key, raw in instance.raw.items() if _is_multiplier(key)}
+        found = move_onto(
+            instance.with_raw({key: 0 * raw for key, raw in multipliers.items()}),
+            lambda frame: side_by_side([each.residuals(frame) for each in constraints]),
+            budget,
+            lambda key: 0.0 if key in multipliers else self.mobility(key),
+        )
+        return found.with_raw(multipliers)
+
+    def through_roundings(self, instance: Instance, budget: Budget) -> Instance:
+        """Stationarity at a kink is the limit of that with the kink rounded."""
+        for smoothing in ROUNDINGS:
+            residuals = partial(self.residuals, smoothing=smoothing)
+            instance = move_onto(instance, residuals, budget, self.is_unknown)
+        return instance
+
+    def is_unknown(self, key: Hashable) -> bool:
+        is_variable = isinstance(key, tuple) and key[0] in self.obligation.variables
+        return is_variable or _is_multiplier(key)
+
+    def mobility(self, key: Hashable) -> float:
+        """If data moved as freely as variables, they would shrink to where all is trivial."""
+        use, variables = self.symbols.free.get(key), self.obligation.variables  # type: ignore[call-overload]
+        if not variables or not use or use.name in variables:
+            return 1.0
+        return 0.4 if key[1] else 0.1  # type: ignore[index]
+
+    @staticmethod
+    def some(instance: Instance) -> Any:
+        return np.argsort(~instance.is_valid, kind="stable")[
+            : min(5, max(1, instance.is_valid.sum()))
+        ]
+
+    def without_degenerate(self, instance: Instance) -> Instance:
+        """A solution on which a whole symbol is 0 is mostly not the one that is meant."""
+        is_generic = instance.is_valid.copy()
+        for key, raw in instance.raw.items():
+            if key in self.symbols.free and instance.movable(key):
+                is_apart = np.abs(raw).reshape(instance.count, -1).max(axis=1) > 1e-3
+                is_generic &= is_apart | ((is_apart & instance.is_valid).sum() < 2)
+        instance.is_valid = is_generic if is_generic.sum() > 1 else instance.is_valid
+        return instance
+
+    def batches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
+        """Those on which a claim must hold. Only the first two with values are needed."""
+        is_of_logarithms = has_op(self.symbols.nodes, "log", "ln", "sqrt")
+        plan = ON_DOMAIN if is_of_logarithms else OPTIMAL if self.has_multipliers else MOVED
+        plan = plan if self.hypotheses else SOLVED if self.is_searched else PLAIN
+        is_written_out = self.compiler.sizes.least and not (
+            self.symbols.running or self.symbols.bound
+        )
+        patterns = (
+            ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
+        )
+        if self.has_multipliers and goals[0].conditions:  # among few samples, a case may not occur
+            patterns = (MANY, patterns[0])
+        return ((pattern, plan) for pattern in patterns[: 2 if self.is_moved else 4])
+
+    @cached_property
+    def largest_bound(self) -> float:
+        """The largest number to which a goal compares something: the data must let that bind."""
+        sides = (side for each in self.statements[:-1] for side in each.children[-1].children)
+        return max((abs(literal(side) or 0) for side in sides), default=0)
+
+    def searches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
+        """Smooth functions that agree at random points agree everywhere; others may not."""
+        if self.is_moved or self.is_searched or not (self.has_kink or goals[0].sign in SIGNS):
+            return
+        parts = self.symbols.parts
+        is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(
+            self.symbols.nodes, "integral"
+        )
+        plan = replace(WIDE, spread=0.8) if is_rough else WIDE
+        yield next(self.batches(goals))[0], plan
+        if self.compiler.sizes.free and not is_rough and len(self.symbols.bound) < 3:
+            yield LARGE, Plan((10, 6, 4, 4), spread=1)
+
+    def on(self, frame: Frame, goals: Sequence[Relation]) -> Compared:
+        found = compared(goals[0], frame, self.tolerance)
+        for each in goals[1:]:
+            if found.fails.sum() > frame.instance.count // 2:
+                break
+            found &= compared(each, frame, self.tolerance)
+        return found
+
+    def test(
+        self, goals: Sequence[Relation], extra: Extra = {}, widest: Domain = Domain.UNIT
+    ) -> Outcome:
+        """It gives up once the goals fail on `widest`, and so on all wider domains."""
+        results: list[tuple[Frame, Compared]] = []
+        failed = -1  # the narrowest domain with a failure
+
+        def tried(pattern: tuple[int, ...], plan: Plan) -> None:
+            nonlocal failed
+            frame = self.frame(pattern, plan, extra)
+            found = self.on(frame, goals) if frame else None
+            if frame and found and (found.passes.any() or found.fails.any()):
+                results.append((frame, found))
+                own = frame.instance.domains[found.fails]
+                failed = max(
+                    failed, Domain.UNIT if self.is_moved and own.size else own.max(initial=-1)
+                )
+
+        for k, batch in enumerate(self.batches(goals)):
+            if len(results) > 1 or failed >= widest or (k > 1 and results):
+                break
+            tried(*batch)
+        for batch in self.searches(goals) if results else ():
+            try:
+                if failed < widest:
+                    tried(*batch)
+            except (OverBudget, ShapeFault):
+                if batch[0] != LARGE:
+                    raise
+        if failed < 0 and results and self.hypotheses and goals[0].sign in SIGNS:
+            results += self.violations(results[0][0], goals)
+            failed = Domain.UNIT if results[-1][1].fails.any() else failed
+        if failed < 0 and results and self.has_multipliers and self.largest_bound > 4:
+            results += self.on_smaller_data(results[0][0], goals)
+            failed = Domain.UNIT if results[-1][1].fails.any() else failed
+        if failed < 0 and goals[0].sign in STRICT and not self.is_moved:
+            results += self.on_singular(goals[0])
+            failed = Domain.UNIT if results and results[-1][1].fails.any() else failed
+        return _outcome(results, failed)
+
+    def on_smaller_data(
+        self, frame: Frame, goals: Sequence[Relation]
+    ) -> Iterator[tuple[Frame, Compared]]:
+        """Follow the optimum while the data shrink, until multipliers are past the largest bound."""
+        instance, budget = frame.instance, Budget(limits.SOLVING_STEPS)
+        data = [k for k in instance.raw if instance.movable(k) and not self.is_unknown(k)]
+        while instance.plan.scale**-2 < 10 * min(self.largest_bound, 1000):
+            instance = instance.with_raw({key: SHRINKING * instance.raw[key] for key in data})
+            instance.plan = replace(instance.plan, scale=SHRINKING * instance.plan.scale)
+            instance = move_onto(instance, self.residuals, budget, self.is_unknown)
+            frame = Frame(instance, self.budget)
+            if (found := self.on(frame, goals[:-1])).fails.any():
+                yield frame, found
+                return
+
+    def on_singular(self, goal: Relation) -> Iterator[tuple[Frame, Compared]]:
+        """A strict inequality must hold where a semidefinite matrix is 0."""
+        kinds = {key: self.symbols.traits(key).kinds for key in self.symbols.free}
+        zeros: Extra = {
+            k: Traits(members=(0,))
+            for k, own in kinds.items()
+            if "semidefinite" in own and "definite" not in own
+        }
+        if zeros and (frame := self.frame(PATTERNS[0], PLAIN, zeros)):
+            found = self.on(frame, [goal])
+            yield frame, replace(found, fails=found.passes & ~found.is_slack)
+
+    def restated(self) -> Iterator[tuple[Node, int]]:
+        """The hypotheses that differ from the goal by a sign at most, each with that sign."""
+        frame = Frame(
+            Instance(Lengths(self.compiler.sizes, PATTERNS[0]), PLAIN, 0, {}), self.budget
+        )
+        own = self.goals[0].gaps(frame)
+        for node, each in zip(self.bound.statements, self.hypotheses, strict=False):
+            other = each.gaps(frame) if each.sign == "=" else own[..., :0]
+            if other.shape == own.shape:
+                yield from ((node, s) for s in (1, -1) if np.allclose(own, s * other, atol=1e-6))
+
+    def violations(self, frame: Frame, goals: Sequence[Relation]) -> list[tuple[Frame, Compared]]:
+        """Move the instances on, to where the hypotheses hold and the inequality does not."""
+        if self.obligation.variables or self.is_searched or goals[0].conditions:
+            return []
+
+        def residuals(at: Frame) -> Any:
+            short = np.maximum(0.05 - goals[0].gaps(at).max(axis=-1, keepdims=True), 0)
+            return side_by_side([self.residuals(at), short])
+
+        other = Frame(
+            move_onto(frame.instance.with_raw({}), residuals, self.budget, self.mobility),
+            self.budget,
+        )
+        return [(other, self.on(other, goals))] if other.instance.is_valid.any() else []
+
+
+def _is_multiplier(key: Hashable) -> bool:
+    return isinstance(key, tuple) and str(key[0]).startswith("multiplier ")
+
+
+def _outcome(results: Sequence[tuple[Frame, Compared]], failed: int) -> Outcome:
+    failure = next((frame for frame, found in results if found.fails.any()), None)
+    passes, unclear, size, is_slack, is_sharp = 0, 0, 0.0, False, False
+    for frame, found in results:
+        own = frame.instance.domains > failed
+        passes += (found.passes & own).sum()
+        unclear += (found.is_unclear & own).sum()
+        size = max(size, found.size[own].max(initial=0))
+        is_slack |= bool((found.is_slack & own).any())
+        is_sharp |= bool((found.is_sharp & own).any())
+    if passes < max(2, 3 * unclear):
+        return Outcome(None, failure)
+    return Outcome(Domain(failed + 1), failure, bool(size < 1e-6), not is_slack, is_sharp)

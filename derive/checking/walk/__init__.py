@@ -1,0 +1,1 @@
+"""Go through a text in order: judge its displays, and record what its formulas introduce."""

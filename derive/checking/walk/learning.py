@@ -1,0 +1,294 @@
+"""What a formula adds to the record: a definition, a fact, a relation or an objective."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.checking.claims.distributions import normal_law
+from derive.checking.context.obligations import Claim
+from derive.checking.context.record import Objective, Record, Said, Standing
+from derive.checking.context.statements import unreadable_in
+from derive.checking.decision import decide
+from derive.checking.evidence.examination import Gathered, has_value
+from derive.evaluation.conditions import SIGNS
+from derive.messages import message
+from derive.semantics.notes.context import Defined, is_head, solved_for_head
+from derive.semantics.notes.expansion import Expander
+from derive.semantics.notes.facts import Fact, of_kind, stated_facts, worded_facts
+from derive.semantics.notes.problems import occurrences
+from derive.semantics.notes.trees import (
+    bare,
+    for_all,
+    has_derivative,
+    is_value,
+    op,
+    relation,
+    symbol,
+    symbols_in,
+    unbracketed,
+)
+from derive.semantics.patterns.declarations import subjects_of
+from derive.semantics.prose import Block, stances_in
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Node,
+    Op,
+    args_of,
+    is_op,
+    names_in,
+    plain_letter,
+    walk,
+)
+
+DEFINING = ("=", ":=", "=:")
+STANDINGS: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "wrong": "wrong"}
+
+
+class Learner:
+    def __init__(self, record: Record) -> None:
+        self.record, self.context = record, record.context
+        self.read: set[Defined] = set()  # that have been tried
+
+    def symbols(self, node: Node) -> frozenset[str]:
+        notation = self.context.notation
+        letters = notation.sizes | notation.indices
+        found = occurrences([node], self.context)
+        return frozenset(each.name for each in found if each.subscripts or each.name not in letters)
+
+    def relation(
+        self, link: Chain, ranges: Sequence[Node], block: Block, standing: Standing, words: str = ""
+    ) -> None:
+        if link.ops[0] in ("=", *SIGNS) and not unreadable_in(link) and not is_value(link):
+            said = Said(for_all(link, ranges), block, standing, self.symbols(link), words)
+            (self.record.facts if standing == "fact" else self.record.relations).append(said)
+
+    def declaration(self, node: Node, block: Block) -> bool:
+        """Take in what a formula, and the words beside it, say of a symbol. True if that is all."""
+        stated = stated_facts(node, block)
+        self.context.declare([*stated, *worded_facts(node, block)])
+        self.record.signed += [
+            f.name
+            for f in stated
+            if 0 in (f.traits.low, f.traits.high) and f.traits.is_bounded and not f.traits.is_strict
+        ]
+        if isinstance(node, Chain) and node.ops[-1] == "sim":
+            self.distribution(node.parts[0], node.parts[-1], block)
+            return True
+        law = args_of(node.parts[1], "normal") if isinstance(node, Chain) else ()
+        if law and is_op(node.children[0], "P") and not node.children[0].children[2].children:
+            self.moments(*law, block)
+        is_whole = isinstance(node, Chain) and not (node.ops[1:] and node.ops[0] == "=")
+        return bool(stated) and is_whole
+
+    def distribution(self, drawn: Node, law: Node, block: Block) -> None:
+        """Of a normal variable, the density and two moments."""
+        if not isinstance(drawn, Name):
+            return
+        self.context.declare([Fact(drawn, of_kind("random"), block)])
+        if normal := normal_law(relation(drawn, "sim", law)):
+            self.moments(*normal, block)
+            nothing, head = Op(law.span, "row"), symbol("P", law.span)
+            for given in nothing, replace(nothing, args=tuple(map(bare, symbols_in(*normal[1:])))):
+                left = op("P", head, op("row", drawn), given, nothing)
+                self.context.define(Defined(left, op("normal", *normal), block))
+
+    def moments(self, drawn: Node, mean: Node, variance: Node, block: Block) -> None:
+        kinds = (drawn, "random"), (variance, "definite")
+        self.context.declare([Fact(n, of_kind(k), block) for n, k in kinds if isinstance(n, Name)])
+        for name, value in ("E", mean), ("Var", variance):
+            self.relation(relation(op(name, drawn), "=", value), (), block, "fact")
+
+    def worded_facts(self, nodes: Sequence[Node], block: Block) -> None:
+        """Those that words put between symbols: orthogonal vectors, and an eigenvector."""
+        names, mentioned = [n for node in nodes for n in subjects_of(node)], self.record.mentioned
+        if not names:
+            return
+        typed = [name.spelling.latex for name in names]
+        is_map = any(isinstance(each, Chain) and each.ops == ("->",) for each in nodes[1:2])
+        if is_map or ("function" in block.facts and "definition" in stances_in(block.lead)):
+            earlier = self.context.definitions.get(names[0].name, ())[-1:]
+            if any(each.block.section != block.section for each in earlier):
+                self.context.forget(names[0].name)  # "let f be a function" starts afresh
+        if "orthogonal" in block.facts and len(names) == 2:
+            words = message("checking.orthogonal", one=typed[0], other=typed[1])
+            self.relation(relation(op("inner", *names), "=", 0), (), block, "fact", words)
+        if "matrix" in block.facts or (names[0].name[:1].isupper() and not names[0].subscripts):
+            mentioned["matrix"] = names[0]
+        roles = {"eigenvector", "eigenvalue"} & block.facts
+        mentioned |= dict.fromkeys(roles, names[0])
+        matrix, vector, value = map(mentioned.get, ("matrix", "eigenvector", "eigenvalue"))
+        if roles and matrix and vector and value:
+            words = message(
+                "checking.eigenvector", vector=vector.spelling.latex, matrix=matrix.spelling.latex
+            )
+            equation = relation(op("*", matrix, vector), "=", op("*", value, vector))
+            self.relation(equation, (), block, "fact", words)
+
+    def conclusion(self, claim: Claim, found: Gathered) -> None:
+        """A link that is no identity is something on which later ones may rest."""
+        link, trial, verdict = claim.node, found.trial, decide(found.evidence)[0]
+        assert isinstance(link, Chain)
+        is_conditional, is_identity = claim.premises or claim.cases, trial and not trial.is_moved
+        if trial and found.evidence.holds:
+            ranks = trial.symbols.telling_ranks.items()
+            self.context.ranks |= {form: (rank, claim.block.section) for form, rank in ranks}
+            if is_identity and not is_conditional:
+                self.record.identities.add(link)
+        is_stationary = claim.premises and all(map(has_derivative, claim.premises))
+        is_plain = is_identity and not found.assuming and not found.edit
+        if (is_plain or is_conditional) and not is_stationary:
+            return
+        if (claim.is_premise and claim.sign != "=") or (verdict == "given" and self.defines(claim)):
+            return
+        self.relation(link, claim.ranges, claim.block, STANDINGS.get(verdict, "held"))
+        mended = found.edit.applied(link) if found.edit and not is_identity else None
+        if isinstance(mended, Chain):
+            self.relation(mended, claim.ranges, claim.block, "held")
+
+    def drops_unread(self, claim: Claim) -> bool:
+        """Forget the claim's definitions that cannot be evaluated. True if there were some."""
+        is_dropped = False
+        for each in claim.definitions[::-1]:
+            if each not in self.read and not is_op(each.left, "P"):
+                self.read.add(each)
+                if not has_value(replace(claim, node=relation(each.left, "=", each.body))):
+                    self.context.forget(each.head.name)
+                    is_dropped = True
+        return is_dropped
+
+    def defines(self, claim: Claim) -> bool:
+        left, right = claim.sides
+        pairs = [(right, left)] if claim.place else [(left, right), (right, left)]
+        return claim.sign == "=" and any(
+            is_head(head)
+            and not self.record.is_variable(names_in(head)[0].name)
+            and self.head_of(head, body)
+            for head, body in pairs
+        )
+
+    def head_of(self, left: Node, right: Node) -> tuple[Node, Node] | None:
+        """The left side and the body, if `left = right` could define something."""
+        found = solved_for_head(left, right)
+        if not found or unreadable_in(left) or unreadable_in(right):
+            return None
+        head = names_in(found[0])[0]
+        if is_op(found[0], "P"):
+            return found if found[0] != unbracketed(found[1]) else None
+        is_circular = any(
+            n.name == head.name and n.subscripts == head.subscripts for n in symbols_in(found[1])
+        )
+        return None if is_circular else found
+
+    def known(self, left: Node) -> Defined | None:
+        """The definition that a left side has already."""
+        head, expander = names_in(left)[0], Expander(self.context, self.context.definitions, {})
+        if is_op(left, "P"):
+            expander.expanded(left)
+            return next(iter(expander.used), None)
+        found = expander.candidates(head, is_call=is_op(left, "call"))
+        arguments = args_of(left, "call")[1:]
+        return next(
+            (
+                d
+                for d in found
+                if not (arguments and d.parameters) or len(d.parameters) >= len(arguments)
+            ),
+            None,
+        )
+
+    def is_as_fine(self, body: Node, known: Defined) -> bool:
+        """Whether it goes through all defined symbols that the definition in force does, or new ones."""
+        before, after = (Expander(self.context, self.context.definitions, {}) for _ in range(2))
+        before.expanded(known.body)
+        after.expanded(body)
+        is_circular = known in after.used or known.head.name in {n.name for n in body.symbols}
+        return not is_circular and not after.used.keys() < before.used.keys()
+
+    def define(self, left: Node, body: Node, block: Block) -> None:
+        if isinstance(left, Name) and _lists_its_entries(left, body, block):
+            return
+        if plain_letter(left) in self.context.notation.indices - self.context.notation.sizes:
+            return  # j = i is a case
+        if is_value(body) and set(left.indices) & self.context.notation.indices:
+            return  # and so is α_i = 0
+        self.context.define(Defined(left, body, block))
+        is_function = is_op(left, "call") and symbols_in(body)
+        is_loss = (
+            isinstance(left, Name)
+            and not left.subscripts
+            and any(is_op(e, "||", "^", "log", "ln", "T") for e in walk(body))
+        )
+        if (is_function or is_loss) and not has_derivative(body):
+            self.objective(left, block).parameters = [
+                n for n in args_of(left, "call")[1:] if isinstance(n, Name)
+            ]
+
+    def objective(self, node: Node, block: Block) -> Objective:
+        """The record's own for this function, as the latest."""
+        objectives, symbols = self.record.objectives, self.symbols(node)
+        names = names_in(node)[:1]
+        own = [
+            each
+            for each in objectives[-8:]
+            if each.node == node
+            or (
+                names_in(each.node)[:1] == names
+                and len(walk(node)) < 12
+                and is_op(node, "call") != is_op(each.node, "call")
+            )
+        ]
+        found = Objective(node, block, symbols, is_lagrangian="lagrangian" in block.stances)
+        if own and own[-1].symbols == symbols and own[-1].block is not block:
+            found = replace(own[-1], block=block, models={})
+        if own:
+            objectives.remove(own[-1])
+        objectives.append(found)
+        return found
+
+    def derivatives(self, node: Node, block: Block) -> None:
+        """What is differentiated may be optimised next."""
+        first = node.parts[0] if isinstance(node, Chain) else node
+        for each in (part for part in walk(node) if isinstance(part, Derivative) and part.by):
+            by = [name for name in symbols_in(*each.by)[:1]]
+            self.context.differentiated += by
+            if (
+                each is first
+                and by
+                and not self.context.definitions.get(by[0].name)
+                and not unreadable_in(each)
+            ):
+                own = self.objective(unbracketed(each.body), block)
+                own.differentiated = [
+                    *(
+                        n
+                        for n in own.differentiated
+                        if n.name != by[0].name or not n.indices and n != by[0]
+                    ),
+                    *by,
+                ]
+
+
+def _lists_its_entries(whole: Name, body: Node, block: Block) -> bool:
+    """x = (x_1, x_2) only names the entries, and in the running text so does θ = (w, b)."""
+    parts = walk(body)
+    is_list = any(
+        is_op(e, "matrix")
+        or len(args_of(e, "(", "[", "{")) > 1
+        or getattr(e, "name", "") == "array"
+        for e in parts
+    )
+    has_arithmetic = any(
+        is_op(e, "+", "*", "/", "^", "call") or isinstance(e, Derivative)
+        for e in parts
+        if not is_op(e, "+") or e.symbols[1:]
+    )
+    letters = {name.spelling.letter.lower() for name in body.symbols}
+    return (
+        is_list
+        and not has_arithmetic
+        and bool(letters)
+        and (letters == {whole.spelling.letter.lower()} or not block.display)
+    )
