@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from derive.errors import Notice
@@ -13,7 +14,7 @@ GRAVEST_FIRST = ("wrong", "unchecked", "tested", "proved", "given")
 
 @dataclass(frozen=True)
 class Finding:
-    """The verdict on one statement. `follows` is the line of the slip that it inherits."""
+    """The verdict on one statement."""
 
     file: str
     line: int
@@ -24,10 +25,10 @@ class Finding:
     reason: str
     counterexample: dict[str, Any] | None = None
     correction: str | None = None
-    follows: int | None = None
     cell: int | None = None  # of a notebook
     assuming: tuple[str, ...] = ()  # facts that it rests on, and that no formula states
     holds_if: str | None = None
+    macros: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)  # the text's
 
 
 @dataclass(frozen=True)

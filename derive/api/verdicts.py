@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,7 @@ class Verdict:
     counterexample: dict[str, Any] | None
     correction: str | None
     _finding: Finding = field(compare=False)
+    _language: str = field(default="en", compare=False)
 
     @property
     def cell(self) -> int | None:
@@ -51,23 +52,28 @@ class Verdict:
     def __repr__(self) -> str:
         from derive.narration.verdicts import described
 
-        return described(self._finding)
+        with speaking(self._language):
+            return described(self._finding)
 
 
-def _verdict(found: Finding) -> Verdict:
-    judged = found.verdict, found.reason, found.counterexample, found.correction
-    return Verdict(found.file, found.line, found.tag, *judged, found)
+def _verdict(found: Finding, language: str = "en") -> Verdict:
+    judged = found.verdict, str(found.reason), found.counterexample, found.correction
+    return Verdict(found.file, found.line, found.tag, *judged, found, language)
 
 
 class Verdicts(Sequence[Verdict]):
     """A `Verdict` for each formula of some notes, in their order."""
 
     def __init__(
-        self, findings: Sequence[Finding], notices: Sequence[Notice], inputs: Iterable[File]
+        self,
+        findings: Sequence[Finding],
+        notices: Sequence[Notice],
+        inputs: Iterable[File],
+        language: str = "en",
     ) -> None:
-        self._findings, self._notices = findings, notices
+        self._findings, self._notices, self._language = findings, notices, language
         self._inputs = {*inputs, *(each.file for each in findings)}  # with what \input brought
-        self._verdicts = tuple(map(_verdict, findings))
+        self._verdicts = tuple(_verdict(each, language) for each in findings)
 
     def __len__(self) -> int:
         return len(self._verdicts)
@@ -87,19 +93,22 @@ class Verdicts(Sequence[Verdict]):
         path = Path(path)
         if path.suffix.lower() != ".pdf":
             raise InputError(f"the report is a PDF, so {path} should end in .pdf")
-        contents = typeset(as_document(self._findings, self._notices), path.name, engine)
+        with speaking(self._language):
+            contents = typeset(as_document(self._findings, self._notices), path.name, engine)
         write_together(path.parent, contents, self._inputs)
         return path
 
     def __repr__(self) -> str:
         from derive.narration.verdicts import as_text
 
-        return as_text(self._findings).rstrip("\n")
+        with speaking(self._language):
+            return as_text(self._findings)
 
     def _repr_markdown_(self) -> str:
         from derive.narration.verdicts import as_document
 
-        return markdown.document(as_document(self._findings))
+        with speaking(self._language):
+            return markdown.document(as_document(self._findings))
 
 
 def check(
@@ -111,19 +120,32 @@ def check(
     language: str = "en",
 ) -> Verdicts:
     """Give each display formula of these Markdown, LaTeX, text or notebook files a verdict."""
-    from derive.checking import check_notes
-
     options = reading_options(assume, variables, multipliers, macros)
+    return check_files(files, options, macros, language, lambda verdict: None)
+
+
+def check_files(
+    files: Sequence[File],
+    options: dict[str, Any],
+    macros: File | None,
+    language: str,
+    on_verdict: Callable[[Verdict], None],
+) -> Verdicts:
+    """As `check`, and it calls `on_verdict` with each as soon as it is known."""
+    from derive.checking import findings_in
+
     sources = [text_source(file) for file in files]  # a missing file is reported at once
     findings: list[Finding] = []
     notices: list[Notice] = []
-    for source in sources:
-        with speaking(language):
-            checked = check_notes(source, **options)
-        warn(checked.warnings)
-        findings += checked.findings
-        notices += checked.warnings
-    return Verdicts(findings, notices, filter(None, (*files, macros)))
+    with speaking(language):
+        for found in (each for source in sources for each in findings_in(source, **options)):
+            if isinstance(found, Notice):
+                warn([found])
+                notices.append(found)
+            else:
+                on_verdict(_verdict(found, language))
+                findings.append(found)
+    return Verdicts(findings, notices, filter(None, (*files, macros)), language)
 
 
 def check_one(formula: str, problem: Source, options: dict[str, Any]) -> Verdict:

@@ -28,8 +28,9 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
     """The verdict, and its reason."""
     role = evidence.role
     if evidence.holds:
-        verdict: Verdict = "proved" if evidence.is_proved else "tested"
-        return verdict, message(f"checking.{verdict}", role)
+        if evidence.is_proved:
+            return "proved", message("checking.proved", role)
+        return "tested", message("checking.tested", role)
     if evidence.inherits is not None:
         return "unchecked", message("checking.inherits", line=evidence.inherits)
     is_refuted = (evidence.fails and evidence.is_beyond_doubt) or bool(evidence.slip)

@@ -7,16 +7,16 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from derive.checking.corrections import with_corrections
 from derive.checking.decision import Evidence
 from derive.checking.evidence.examination import Gathered
 from derive.checking.findings import findings_of
 from derive.checking.walk.stated_problems import Directions
 from derive.checking.walk.walker import Judged, Walker
-from derive.documents import Document, Formula, read_document
+from derive.documents import Directive, Document, Formula, read_document
 from derive.documents.assembly import assembled, joined
 from derive.errors import InputError, Notice, Origin, Source, Span
 from derive.messages import message
@@ -24,6 +24,7 @@ from derive.semantics.passages.options import clauses_at, option_clauses
 from derive.semantics.passages.search import find_passage
 from derive.semantics.passages.statements import constraint_blocks
 from derive.semantics.prose import Block, blocks_of
+from derive.syntax.nodes import Node, Op
 from derive.verdict import Checked, Finding
 
 
@@ -31,22 +32,12 @@ class CheckerFault(RuntimeWarning):
     """An exception inside the checker. It costs one formula its verdict, and fails the tests."""
 
 
-def check_notes(
-    source: Source,
-    *,
-    assume: Sequence[str] = (),
-    variables: str | None = None,
-    multipliers: str | None = None,
-    macros: Source | None = None,
-) -> Checked:
-    found = list(
-        findings_in(
-            source, assume=assume, variables=variables, multipliers=multipliers, macros=macros
-        )
-    )
+def check_notes(source: Source, **options: Any) -> Checked:
+    """All of `findings_in` at once."""
+    found = list(findings_in(source, **options))
     return Checked(
         tuple(each for each in found if isinstance(each, Finding)),
-        tuple(dict.fromkeys(each for each in found if isinstance(each, Notice))),
+        tuple(each for each in found if isinstance(each, Notice)),
     )
 
 
@@ -63,49 +54,59 @@ def findings_in(
     yield from document.warnings
     if not any(each.display for each in document.formulas):
         yield Notice(message("checking.no_display", file=source.name))
-    blocks = blocks_of(document, keep_ignored=True)
+
+    def option(name: str, text: str | None) -> list[Node]:
+        return [each.node for each in option_clauses(name, text, document)]
+
+    options = Directions(
+        [(-1, node) for text in assume for node in option("--assume", text)],
+        [(-1, option("--variables", variables))] if variables else [],
+        None if multipliers is None else option("--multipliers", multipliers),
+    )
     resets = [each.argument.start for each in document.directives if each.name == "reset"]
+    blocks = blocks_of(document, keep_ignored=True)
     for part, own in groupby(blocks, lambda b: bisect_right(resets, b.parsed.formula.span.start)):
+        directives = [
+            d for d in document.directives if bisect_right(resets, d.argument.start) == part
+        ]
+        yield from _walked(list(own), _directed(options, directives, document), document)
 
-        def directed(name: str, part: int = part) -> list[tuple[int, list]]:
-            spans = (each.argument for each in document.directives if each.name == name)
-            within = (span for span in spans if bisect_right(resets, span.start) == part)
-            return [(span.start, [c.node for c in clauses_at(span, document)]) for span in within]
 
-        def option(name: str, text: str | None) -> list:
-            return [each.node for each in option_clauses(name, text, document)]
+def _directed(
+    options: Directions, directives: Sequence[Directive], document: Document
+) -> Directions:
+    def read(name: str) -> list[tuple[int, list[Node]]]:
+        spans = (each.argument for each in directives if each.name == name)
+        return [(span.start, [c.node for c in clauses_at(span, document)]) for span in spans]
 
-        assumed = [(-1, option("--assume", text)) for text in assume] + directed("assume")
-        directions = Directions(
-            [(place, node) for place, nodes in assumed for node in nodes],
-            directed("variables") + [(-1, option("--variables", variables))] * bool(variables),
-            None if multipliers is None else option("--multipliers", multipliers),
-        )
-        yield from _walked(list(own), directions, document)
+    assumed = [(place, node) for place, nodes in read("assume") for node in nodes]
+    variables = [*read("variables"), *options.variables]
+    return replace(options, assumed=[*options.assumed, *assumed], variables=variables)
 
 
 def _walked(
     blocks: list[Block], directions: Directions, document: Document
 ) -> Iterator[Finding | Notice]:
+    """Every display gets a finding, whatever goes wrong with it."""
     read = [replace(b, parsed=replace(b.parsed, clauses=())) if b.is_ignored else b for b in blocks]
-    walker = Walker(read, directions)
+    walker = Walker(document, read, directions)
     for k, block in enumerate(blocks):
-        first = block.parsed.clauses[0].node if block.parsed.clauses else None
         evidence = Evidence(introduces=True, role="ignored" if block.is_ignored else "identity")
         judged: list[Judged] = []
         try:
             with np.errstate(all="ignore"):
-                judged = [with_corrections(each, walker, document) for each in walker.step(k)]
+                judged = walker.step(k)
         except InputError as error:
             evidence = Evidence(obstacle=error.message)
         except Exception as error:
             warnings.warn(CheckerFault(f"{block.parsed.formula.span}: {error!r}"), stacklevel=1)
             evidence = Evidence(obstacle=message("checking.fault"))
-        if block.display and first and not judged:
-            judged = [Judged(first, block, ((first, Gathered(evidence)),))]
-        yield from walker.warnings
+        if block.display and not judged:
+            whole = Op(block.parsed.formula.body, "row")
+            judged = [Judged(whole, block, ((whole, Gathered(evidence)),))]
+        yield from dict.fromkeys(walker.warnings)
         walker.warnings.clear()
-        yield from (finding for each in judged for finding in findings_of(each))
+        yield from (finding for each in judged for finding in findings_of(each, document))
 
 
 def check_formula(

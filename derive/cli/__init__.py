@@ -49,18 +49,26 @@ def _answer(argv: Sequence[str]) -> int:
     arguments = parse(argv)
     from derive.cli.commands import execute  # after parsing, so that --help answers at once
 
-    with redirect_stdout(sys.stderr):  # whatever a library prints must not spoil the answer
-        answer, status = execute(arguments)
+    output = sys.stdout
+
+    def say(text: str) -> None:
+        try:
+            print(text, end="", file=output, flush=True)
+        except OSError as error:
+            # Python flushes again as it exits, and would complain again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise InputError(f"cannot write to standard output: {error.strerror}") from None
+
     try:
+        with redirect_stdout(sys.stderr):  # whatever a library prints must not spoil the answer
+            answer, status = execute(arguments, say)
         for piece in [answer] if isinstance(answer, str) else answer:
-            print(piece, end="")
-        print(end="\n" if answer else "", flush=True)
-    except OSError as error:
-        # Python flushes again as it exits, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return BROKEN_PIPE
-        raise InputError(f"cannot write to standard output: {error.strerror}") from None
+            say(piece)
+        say("\n" if answer else "")
+    except BrokenPipeError:
+        return BROKEN_PIPE
     return status
 
 

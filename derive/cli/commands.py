@@ -5,20 +5,23 @@ from __future__ import annotations
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import derive
 from derive import examples
-from derive.cli.github import workflow_commands
+from derive.cli.github import workflow_command
 from derive.cli.json_output import json_pieces
+from derive.cli.progress import progress_line
 from derive_numeric.methods.values import DataWarning
 
 Warnings = list[dict[str, Any]]
 Answer = tuple[str | Iterator[str], int]  # a long text comes in pieces
 
 
-def execute(arguments: Namespace) -> Answer:
+def execute(arguments: Namespace, say: Callable[[str], None]) -> Answer:
+    """`say` prints at once, ahead of the answer."""
     if arguments.command == "examples":  # it warns of nothing, and InputWarning would load SymPy
         return _examples()
     said: Warnings = []
@@ -31,7 +34,8 @@ def execute(arguments: Namespace) -> Answer:
             placed = isinstance(warning, derive.InputWarning)
             print(warning if placed else f"warning: {warning}", file=sys.stderr)
 
-    commands = {"run": _run, "show": _show, "solve": _solve, "check": _check}
+    commands: dict[str, Callable[[Namespace, Warnings], Answer]]
+    commands = {"run": _run, "show": _show, "solve": _solve, "check": partial(_check, say)}
     with warnings.catch_warnings(action="ignore"):  # those of libraries are for programmers
         for category in derive.InputWarning, DataWarning:
             warnings.simplefilter("always", category)
@@ -83,16 +87,31 @@ def _solve(arguments: Namespace, said: Warnings) -> Answer:
     return "\n".join([str(solution), *(["scores"] if scores else []), *lines]), status
 
 
-def _check(arguments: Namespace, said: Warnings) -> Answer:
-    verdicts = derive.check(*arguments.notes, **_reading(arguments))
+def _check(say: Callable[[str], None], arguments: Namespace, said: Warnings) -> Answer:
+    from derive.api.files import reading_options
+    from derive.api.verdicts import check_files
+
+    failing = ("wrong", "unchecked") if arguments.strict else ("wrong",)
+    given = arguments.assume, arguments.variables, arguments.multipliers, arguments.macros
+
+    def report(verdict: derive.Verdict) -> None:
+        show("")
+        text = workflow_command(verdict, failing) if arguments.format == "github" else repr(verdict)
+        if text and not arguments.json:
+            say(text + "\n")
+        show(f"{verdict.file}:{verdict.line} ...")
+
+    with progress_line() as show:
+        options = reading_options(*given)
+        verdicts = check_files(
+            arguments.notes, options, arguments.macros, arguments.language, report
+        )
     if arguments.output:
         written = verdicts.write_report(arguments.output, engine=arguments.engine)
         print(f"Wrote {written} and {written.with_suffix('.tex')}", file=sys.stderr)
-    failing = ("wrong", "unchecked") if arguments.strict else ("wrong",)
     status = int(any(each.verdict in failing for each in verdicts))
     if not arguments.json:
-        is_text = arguments.format == "text"
-        return str(verdicts) if is_text else workflow_commands(verdicts, failing), status
+        return str(verdicts).rpartition("\n")[2] if arguments.format == "text" else "", status
     names = ("file", "line", "tag", "verdict", "reason", "counterexample", "correction")
     formulas = [{name: getattr(verdict, name) for name in names} for verdict in verdicts]
     for entry, verdict in zip(formulas, verdicts, strict=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,12 +12,12 @@ MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 PROPERTY = MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def workflow_commands(verdicts: Iterable[Verdict], failing: Collection[str]) -> str:
-    """An error for each verdict that fails the run, and a notice for any other unchecked one."""
-    return "\n".join(
-        f"::{'error' if each.verdict in failing else 'notice'} "
-        f"file={each.file.translate(PROPERTY)},line={each.line},title=Derive%3A {each.verdict}"
-        f"::{repr(each).translate(MESSAGE)}"
-        for each in verdicts
-        if each.verdict in ("wrong", "unchecked")
+def workflow_command(found: Verdict, failing: Collection[str]) -> str:
+    """An error if the verdict fails the run, a notice if it is unchecked, and else nothing."""
+    if found.verdict not in ("wrong", "unchecked"):
+        return ""
+    return (
+        f"::{'error' if found.verdict in failing else 'notice'} "
+        f"file={found.file.translate(PROPERTY)},line={found.line},title=Derive%3A {found.verdict}"
+        f"::{repr(found).translate(MESSAGE)}"
     )

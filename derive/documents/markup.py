@@ -219,7 +219,7 @@ def _ending(opening: re.Match[str]) -> re.Pattern[str] | None:
 
 
 def _is_display(opening: re.Match[str], text: str, whole: Span, sets_apart: bool) -> bool:
-    """A short `$$x$$` in a sentence is inline; a relation only if the text sets symbols that way."""
+    """A short `$$x$$` in a sentence is inline; a relation only if lone symbols are set so."""
     if opening["opener"] != "$$":
         return opening["opener"] not in ("$", "\\(", "\\\\(")
     before = text[max(0, whole.start - 200) : whole.start].rpartition("\n")[2]

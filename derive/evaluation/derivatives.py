@@ -6,6 +6,7 @@ the differences at two widths disagree, it is NaN.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -179,7 +180,7 @@ def _chain_rule(compiler: Compiler, node: Op, scope: Scope) -> Term:
     ]
     if len(pairs) < len(node.args) or not any(target.axes for _, target in pairs[:-1]):
         return compiler.term(replace(node, name="*"), scope)
-    for (_, target), (body, _) in zip(pairs, pairs[1:], strict=False):
+    for (_, target), (body, _) in itertools.pairwise(pairs):
         if len(target.axes) != len(body.axes):
             raise ShapeFault
         for one, other in zip(target.axes, body.axes, strict=True):

@@ -128,7 +128,7 @@ class Frame:
         other.parent, other.changed = self.owner or self, {*bound, *nudges}
         other.bound = {**self.bound, **bound}
         other.nudges = {k: v for k, v in self.nudges.items() if k not in bound}
-        other.nudges |= {k: v + other.nudges.get(k, 0) for k, v in nudges.items()}  # type: ignore[operator]
+        other.nudges |= {k: v + other.nudges.get(k, 0) for k, v in nudges.items()}
         return other
 
     def entries(self, symbol: Symbol) -> Any:

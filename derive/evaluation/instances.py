@@ -99,8 +99,9 @@ class Instance:
             places[:, -1] = (places[:, 0] + 1) % len(traits.members)  # so that two of them occur
             return np.array(traits.members, float)[random.permuted(places, axis=1)].reshape(whole)
         if "integer" in traits.kinds:
+            low = int(max(1, traits.low))
             high = traits.high if math.isfinite(traits.high) else 4
-            return 1.0 * random.integers(max(1, traits.low), max(2, high + 1), whole)
+            return 1.0 * random.integers(low, max(low + 1, int(high) + 1), whole)
         share, luck = random.random((2, *whole))
         if math.isfinite(traits.high - traits.low):
             share = np.round(share * 3 + 0.5) / 4 if self.plan.is_whole else 0.08 + 0.84 * share

@@ -80,7 +80,7 @@ def power(compiler: Compiler, base: Term, exponent: Term) -> Term:
         values = np.unique(powers)
         if not np.all(values == values.round()) or np.abs(values).max() > 16:
             return spectral(lambda row: row**powers, matrix)
-        found = 0.0
+        found: Any = 0.0
         for k in map(int, values):
             own = np.linalg.matrix_power(inverse(matrix) if k < 0 else matrix, abs(k))
             found = own if len(values) == 1 else np.where(powers == k, own, found)
@@ -112,7 +112,7 @@ def _to_number(function: Callable[[Any], Any], is_form: bool = True) -> Rule:
 def _diagonal(compiler: Compiler, node: Op, scope: Scope) -> Term:
     term = compiler.term(node.args[0], scope)
     if len(term.axes) == 1:
-        return Term(term.axes * 2, lambda frame: term(frame) * np.eye(max(term(frame).shape[-2:])))  # type: ignore[arg-type]
+        return Term(term.axes * 2, lambda frame: term(frame) * np.eye(max(term(frame).shape[-2:])))
     shape = square(compiler, term).shape[0], ONE
     return Term(shape, lambda frame: np.diagonal(term(frame), axis1=-2, axis2=-1)[..., None])
 

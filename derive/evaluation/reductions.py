@@ -90,9 +90,9 @@ def _total(compiler: Compiler, node: Op, scope: Scope) -> Term:
     """Over a few points. Variables in one set, as in (x, y) in D, take theirs together."""
     groups: dict[object, list[Variable]] = {}
     for k, item in enumerate(node.args[1:]):
-        subject, *within = item.children if isinstance(item, Chain) else (item,)
+        subject, *sets = item.children if isinstance(item, Chain) else (item,)
         names = args_of(subject, "(") or (subject,)
-        groups.setdefault(within[0] if within else k, []).extend(
+        groups.setdefault(sets[0] if sets else k, []).extend(
             variable(compiler, n, scope) for n in names
         )
     body = compiler.term(node.args[0], scope)

@@ -1,4 +1,4 @@
-"""A symbol, or an entry of one, that is given other values: by a sum, a derivative or an optimum."""
+"""A symbol, or an entry of one, that takes other values: in a sum, a derivative or an optimum."""
 
 from __future__ import annotations
 

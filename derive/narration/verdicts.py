@@ -9,8 +9,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from derive.errors import Notice
+from derive.messages import message
+from derive.narration.typed import marked, typeset
 from derive.verdict import Finding, Verdict
-from derive_reports.document import Block, Code, Document, Heading, Listing, Note, Strong, paragraph
+from derive_reports.document import (
+    Block,
+    Code,
+    Document,
+    Equation,
+    Heading,
+    Listing,
+    Note,
+    Strong,
+    paragraph,
+)
 
 WIDTH = 100
 LISTING = 84  # characters that fit on a line of the report
@@ -29,32 +41,19 @@ def described(finding: Finding) -> str:
     is_long = len(finding.formula) > WIDTH - 4 and finding.verdict != "wrong"
     formula = finding.formula[: WIDTH - 8] + " ..." if is_long else finding.formula
     lines = [f"{place}: {finding.verdict}{tag}: {finding.reason}", f"    {formula}"]
-    if finding.counterexample:
-        lines += [f"  counterexample: {_values(finding.counterexample)}"]
-        lines += [f"    {_sides(finding.counterexample)}"]
+    if example := finding.counterexample:
+        lines += [
+            f"  {message('findings.values', values=_values(example))}",
+            f"    {_sides(example)}",
+        ]
     if finding.correction:
-        lines += ["  correction:", f"    {finding.correction}"]
+        lines += [f"  {message('findings.correction')}", f"    {finding.correction}"]
     return "\n".join(lines)
 
 
 def as_text(findings: Sequence[Finding]) -> str:
-    shown = (textwrap.indent(described(f), "  " * bool(f.follows)) for f in _in_order(findings))
-    return "\n".join([*shown, counts(findings)])
-
-
-def _in_order(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """As in the text, but with each inherited slip under its origin."""
-    heirs: dict[tuple[str, int | None], list[Finding]] = {}
-    origins = {(f.file, f.line) for f in findings if f.verdict == "wrong" and not f.follows}
-    for finding in findings:
-        if (finding.file, finding.follows) in origins:
-            heirs.setdefault((finding.file, finding.follows), []).append(finding)
-    for finding in findings:
-        if (finding.file, finding.follows) not in origins:
-            yield finding
-            yield from (
-                heirs.pop((finding.file, finding.line), ()) if finding.verdict == "wrong" else ()
-            )
+    """The last line has the counts."""
+    return "\n".join([*map(described, findings), counts(findings)])
 
 
 def _shown(value: Any) -> str:
@@ -63,40 +62,55 @@ def _shown(value: Any) -> str:
 
 def _values(example: dict[str, Any]) -> str:
     pairs = (f"{name} = {_shown(value)}" for name, value in example["values"].items())
-    return ", ".join(pairs) or "any values"
+    return ", ".join(pairs) or message("findings.any_values")
 
 
 def _sides(example: dict[str, Any]) -> str:
-    note = f" ({example['note']})" if "note" in example else ""
-    return f"claimed: {_shown(example['claimed'])}; actual: {_shown(example['actual'])}{note}"
+    claimed, actual = _shown(example["claimed"]), _shown(example["actual"])
+    return message("findings.sides", claimed=claimed, actual=actual)
 
 
 def as_document(findings: Sequence[Finding], warnings: Sequence[Notice] = ()) -> Document:
     """The wrong formulas first, and then every statement in the order of the text."""
     files = list(dict.fromkeys(finding.file for finding in findings))
-    wrong = [finding for finding in _in_order(findings) if finding.verdict == "wrong"]
-    blocks: list[Block] = [paragraph(f"Statements: {counts(findings)}.")]
-    blocks += [Heading("Wrong formulas")] * bool(wrong)
-    for finding in wrong:
-        blocks += _entry(finding, f"{finding.file}, line" if files[1:] else "Line")
-        if example := finding.counterexample:
-            sides = _sides(example).capitalize()
-            blocks.append(Note("Counterexample", paragraph(Code(_values(example)), f". {sides}.")))
-        if finding.correction:
-            blocks += [paragraph("Correction:"), _listing(finding.correction)]
+    blocks: list[Block] = [paragraph(message("findings.counts", counts=counts(findings)))]
+    if wrong := [finding for finding in findings if finding.verdict == "wrong"]:
+        blocks.append(Heading(message("findings.wrong")))
+        blocks += [block for each in wrong for block in _refutation(each, bool(files[1:]))]
     for file in files:
-        blocks.append(Heading(f"All statements of {file}"))
-        blocks += [block for f in findings if f.file == file for block in _entry(f, "Line")]
-    blocks += [Heading("Warnings")] * bool(warnings)
-    blocks += [paragraph(f"{w.span}: " * bool(w.span) + w.message) for w in warnings]
-    return Document("Checked notes", tuple(blocks), ", ".join(files))
+        blocks.append(Heading(message("findings.all", file=file)))
+        for finding in (each for each in findings if each.file == file):
+            formula = typeset(finding.formula, finding.macros)
+            blocks += [_lead(finding), Equation(formula) if formula else _listing(finding.formula)]
+    if warnings:
+        blocks.append(Heading(message("findings.warnings")))
+        blocks += [paragraph(f"{w.span}: {w.message}" if w.span else w.message) for w in warnings]
+    return Document(message("findings.title"), tuple(blocks), ", ".join(files))
 
 
-def _entry(finding: Finding, where: str) -> list[Block]:
+def _refutation(finding: Finding, names_file: bool) -> Iterator[Block]:
+    """The formula and its correction, with a box around what differs, and the text to paste."""
+    written = typeset(finding.formula, finding.macros)
+    mended = typeset(finding.correction, finding.macros) if finding.correction else None
+    if written and mended:
+        written, mended = marked(written, mended)
+    yield _lead(finding, names_file)
+    yield Equation(written) if written else _listing(finding.formula)
+    if finding.correction:
+        yield paragraph(message("findings.should_read"))
+        yield from [Equation(mended)] if mended else []
+        yield _listing(finding.correction)
+    if example := finding.counterexample:
+        body = paragraph(Code(_values(example)), f" ({_sides(example)})")
+        yield Note(message("findings.counterexample"), body)
+
+
+def _lead(finding: Finding, names_file: bool = False) -> Block:
     tag = f" ({finding.tag})" if finding.tag else ""
-    head = Strong(f"{where} {finding.line}{tag}: {finding.verdict}.")
-    reason = finding.reason[:1].upper() + finding.reason[1:]
-    return [paragraph(head, f" {reason}."), _listing(finding.formula)]
+    form = "file" if names_file else "other"
+    place = message("findings.place", form, file=finding.file, line=finding.line)
+    reason = message("findings.reason", reason=finding.reason[:1].upper() + finding.reason[1:])
+    return paragraph(Strong(f"{place}{tag}: {finding.verdict}."), " ", reason)
 
 
 def _listing(latex: str) -> Listing:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from sympy import Expr
 
@@ -35,7 +35,7 @@ class Node:
     @_cached
     def children(self) -> tuple[Node, ...]:
         found: list[Node] = []
-        for name in _branches(type(self)):
+        for name in _branches(cast(type, type(self))):
             value = getattr(self, name)
             found += value if isinstance(value, tuple) else [value] if value else []
         return tuple(found)
@@ -203,7 +203,7 @@ def rebuild(node: Node, change: Callable[[Node], Node]) -> Any:
     if type(node) is Op:
         return Op(node.span, node.name, tuple(new))
     rest, changes = iter(new), dict[str, Any]()
-    for name in _branches(type(node)):
+    for name in _branches(cast(type, type(node))):
         value = getattr(node, name)
         if value:
             changes[name] = (

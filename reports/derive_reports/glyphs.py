@@ -84,4 +84,5 @@ BRACKETS = {
 }
 
 # Each accent as a combining character.
+BOXED = "boxed"  # in the place of an accent, it frames its base
 ACCENTS = {"hat": "\u0302", "tilde": "\u0303", "bar": "\u0304", "dot": "\u0307", "vec": "\u20d7"}

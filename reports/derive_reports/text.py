@@ -38,7 +38,7 @@ def formula(node: tree.MathNode) -> str:
         case tree.Operator(name):
             return {"sum": "∑", "prod": "∏"}.get(name, name)
         case tree.Accent(base, name):
-            return formula(base) + ACCENTS[name]
+            return formula(base) + ACCENTS.get(name, "")
         case tree.Script(tree.Operator("sum", whole), sub, sup) if sub and sup:
             return _sum_sign(sub, sup, whole)
         case tree.Script(base, sub, sup):

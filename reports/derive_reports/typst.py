@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from derive_reports import document as model
 from derive_reports import fonts, layout, slides
 from derive_reports import formula as tree
-from derive_reports.glyphs import NAMED_LETTERS
+from derive_reports.glyphs import BOXED, NAMED_LETTERS
 from derive_reports.metrics import INLINE_WIDTH, WITH_LIMITS, width
 from derive_reports.templating import fill
 
@@ -19,6 +19,7 @@ _FONTS = {
     "mathrm": "upright({})",
     "mathsf": "sans(upright({}))",
 }
+_FRAME = "stroke: 0.6pt, outset: (y: 4pt), inset: (x: 2pt)"
 _ACCENTS = {"hat": "hat", "tilde": "tilde", "bar": "macron", "dot": "dot", "vec": "arrow"}
 _SIZES = ("", "1.2em", "1.8em")
 
@@ -89,6 +90,8 @@ def formula(node: tree.MathNode, small: bool = False) -> str:
             glyph = _symbol(node.glyph.unicode)
             grown = f"stretch({glyph}, size: #{_SIZES[size]})" if size and not small else glyph
             return f'class("{"opening" if opens else "closing"}", {grown})'
+        case tree.Accent(base, name) if name == BOXED:
+            return f"#box({_FRAME}, $display({formula(base)})$)"
         case tree.Accent(base, name):
             return f"accent({formula(base, small)}, {_ACCENTS[name]})"
         case tree.Script(base, sub, sup):

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from derive.checking import check_notes
-from derive.documents import read_document
 from derive.errors import Source
 
 # The words before it, the formula, and the slip.

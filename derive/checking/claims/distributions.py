@@ -125,9 +125,9 @@ def _likelihood(claim: Claim) -> Iterator[Obligation]:
     scale = replaced(unbracketed(body), lambda n: number(1, n.span) if n is whole else None)
     is_scaled = all(is_value(n) or n.name in context.notation.sizes for n in scale.symbols)
     is_mean = is_scaled and bool(scale.symbols)
-    forms = [op("/", total, scale.symbols[0])] if is_mean else [total]
+    forms: list[Node] = [op("/", total, scale.symbols[0]) if is_mean else total]
     forms += [op("neg", forms[0])] if whole.name == "sum" else []
-    binary = {event.value.name: Traits(members=(0, 1)) for event in events_of(chance)[0][:1]}  # type: ignore[attr-defined]
+    binary = {name.name: Traits(members=(0, 1)) for name in symbols_in(chance.children[1])}
     is_binary = literal(events_of(known[0].left)[0][0].value) is not None
     for form in forms:
         yield Obligation(

@@ -1,4 +1,4 @@
-"""A relation that holds for all values, given the definitions: algebra, derivatives, probability."""
+"""A relation that holds for all values, by the definitions: algebra, calculus, probability."""
 
 from __future__ import annotations
 
@@ -104,7 +104,8 @@ def _with_other_definitions(
             yield _under(first, definitions, blame if is_likely and first.blame else Blame.NEVER)
     facts = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
     has_ranks = any(form[0] in claim.symbols for form in context.ranks)
-    if has_ranks or any(each.block.section != section for each in (*used, *facts)):
+    sections = {each.block.section for each in used} | {each.block.section for each in facts}
+    if has_ranks or sections - {section}:
         far = {each.head.name: () for each in used if each.block.section != section}
         yield replace(_under(first, far), habits=Habits(is_local=True))
 

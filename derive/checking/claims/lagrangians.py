@@ -165,7 +165,7 @@ def _pairing(
     slopes = [for_all(relation(Derivative(whole.span, whole, (use,)), "=", 0)) for use in new]
     slacks = [each.with_body(relation(each.slack, "=", 0)) for each in model.constraints]
     squares = [c.paired_with(c.slack) for c in model.constraints if c.is_equation]
-    targets = slacks + [for_all(relation(op("+", *squares), "=", 0))] if squares else slacks
+    targets = [*slacks, for_all(relation(op("+", *squares), "=", 0))] if squares else slacks
     objective = for_all(relation(whole, "=", model.problem.objective))
     obligation = replace(base, goals=lambda _: [objective, *slopes, *targets])
     bound = bound_for(claim, obligation, obligation.habits, claim.node)

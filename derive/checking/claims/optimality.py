@@ -187,9 +187,7 @@ def _with_naming(
         for n, d in claim.record.later.items()
         if not claim.record.context.definitions.get(n) and d[0].block is not claim.block
     }
-    called = {
-        each.children[0].name for node in model.nodes for each in walk(node) if is_op(each, "call")
-    }  # type: ignore[attr-defined]
+    called = {names_in(e)[0].name for node in model.nodes for e in walk(node) if is_op(e, "call")}
     definitions = {n: d for n, d in later.items() if n not in called} | dict(
         model.definitions(naming)
     )

@@ -1,4 +1,4 @@
-"""A step of an algorithm: along the gradient, Newton's, or to the best value of some coordinates."""
+"""A step of an algorithm: along the gradient, Newton's, or to the best of some coordinates."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ def unmarked(name: Name) -> Name:
 
 
 def _announced(claim: Claim) -> tuple[Name, Callable[[Node], Node]] | None:
-    """After a word such as "update", an equation for one entry of a variable that uses all of it."""
+    """After a word such as "update", an equation for an entry of a variable that it uses."""
     head = claim.sides[0] if claim.sign == "=" and "update" in claim.words.lead else None
     if not isinstance(head, Name) or not head.indices or not claim.record.is_variable(head.name):
         return None

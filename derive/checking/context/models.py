@@ -1,4 +1,4 @@
-"""The optimality conditions of a problem, as hypotheses, and the text's names for its multipliers."""
+"""The optimality conditions of a problem, as hypotheses, and the names of its multipliers."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ SYMMETRIC = frozenset(["symmetric", "semidefinite", "definite"])
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """`slack` is 0, or not negative. Its `multiplier` enters the Lagrangian of a minimum with a -."""
+    """`slack` is 0, or not negative. A minimum's Lagrangian subtracts `multiplier` times it."""
 
     statement: Reduce
     multiplier: Name
@@ -139,8 +139,7 @@ class Model:
 
     @cached_property
     def habits(self) -> Habits:
-        """A function that an equation sets to 0 is affine, or the problem would not be convex. So is a
-        feature map, which is as general as need be."""
+        """A function that an equation sets to 0 is affine, and so is a feature map."""
         pairs = zip(self.constraints, self.expanded[1:], strict=True)
         calls = (part for own, link in pairs if own.is_equation for part in walk(link))
         of_data = (e for e in self.parts if not self.variables & {n.name for n in names_in(e)})
@@ -150,7 +149,7 @@ class Model:
 
     @cached_property
     def traits(self) -> dict[str, Traits]:
-        found = {}
+        found: dict[str, Traits] = {}
         for each in (*(own.statement for own in self.constraints), *self.domain):
             link = each.body
             if isinstance(link, Chain) and link.ops[0].startswith(("succ", "prec")):

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from derive.checking.context.models import Model
 from derive.checking.context.statements import unreadable_in
+from derive.documents import Document
 from derive.semantics.notes.context import Context, Defined, is_head
 from derive.semantics.notes.facts import stated_facts
 from derive.semantics.notes.notation import Notation
@@ -68,6 +69,7 @@ class Objective:
 class Record:
     """Each list has the latest last."""
 
+    document: Document
     context: Context
     later: Mapping[str, list[Defined]]  # the functions that the text defines anywhere
     later_signs: Mapping[str, int]  # that it gives symbols anywhere
@@ -98,7 +100,10 @@ class Record:
 
 
 def record_for(
-    blocks: Sequence[Block], statements: Sequence[Sequence[Statement]], notation: Notation
+    document: Document,
+    blocks: Sequence[Block],
+    statements: Sequence[Sequence[Statement]],
+    notation: Notation,
 ) -> Record:
     """With nothing said yet, but with the functions and signs that the text gives anywhere."""
     functions: dict[str, list[Defined]] = {}
@@ -112,4 +117,4 @@ def record_for(
             for fact in () if block.display else stated_facts(chain, block):
                 if 0 in (fact.traits.low, fact.traits.high):
                     signs.setdefault(fact.name.name, 1 if fact.traits.low == 0 else -1)
-    return Record(Context(notation), functions, signs)
+    return Record(document, Context(notation), functions, signs)

@@ -208,7 +208,7 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     for each in (
         each
         for each in nodes
-        if is_op(each, "+") or any(each is t for t in terms) and _is_whole(each, nodes)
+        if is_op(each, "+") or (any(each is t for t in terms) and _is_whole(each, nodes))
     ):
         for term, text in (
             pair for pair in added if pair[0] not in terms_of(each) or literal(pair[0])

@@ -9,6 +9,7 @@ from typing import Any
 from derive import limits
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.decision import Evidence
+from derive.checking.evidence.corrections import typed_correction
 from derive.checking.evidence.edits import Edit
 from derive.checking.evidence.proofs import is_proved
 from derive.checking.evidence.readings import other_habits, readings_of
@@ -35,7 +36,7 @@ class Gathered:
     trial: Trial | None = None  # in which it held, or was mended
     edit: Edit | None = None
     counterexample: dict[str, Any] | None = None
-    correction: str | None = None
+    replacement: str | None = None  # to type in the place of the edit's span
     assuming: tuple[str, ...] = ()
     holds_if: str | None = None
 
@@ -206,6 +207,9 @@ class _Examination:
         found.note(rescue=found.evidence.rescue * self.is_excused)
         found.note(is_beyond_doubt=bool(certain), has_no_shapes=not failure.trial)
         self.budget.steps = limits.CHECKING_STEPS
+        if found.edit and found.trial:
+            found.trial.budget.steps = limits.SOLVING_STEPS
+            found.replacement = typed_correction(found.edit, found.trial)
         if failure.trial and failure.frame:
             found.counterexample = counterexample(failure.trial, failure.frame)
         elif found.trial:

@@ -13,7 +13,7 @@ from derive.messages import message
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Key
 from derive.semantics.notes.trees import has_op
-from derive.syntax.nodes import Chain, Name, Op, Piecewise, Reduce, args_of, is_op, walk
+from derive.syntax.nodes import Chain, Name, Node, Piecewise, Reduce, args_of, is_op, walk
 
 SYMBOLS = 8  # for which facts are tried
 
@@ -50,11 +50,9 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
         return Rescue(latex, is_open and is_weight and not is_about_signs, latex, is_likely=is_open)
     is_smooth = not is_inequality and not _under_kinks(trial)
     has_domain = has_op(symbols.nodes, "log", "ln", "sqrt", "^")
-    key = "positive" if domain == Domain.POSITIVE else "unit"
+    key = "checking.all_positive" if domain == Domain.POSITIVE else "checking.all_unit"
     is_likely = is_open and not any(symbols.traits(k).is_real for k in symbols.free)
-    return Rescue(
-        message(f"checking.all_{key}"), is_open and is_smooth and has_domain, is_likely=is_likely
-    )
+    return Rescue(message(key), is_open and is_smooth and has_domain, is_likely=is_likely)
 
 
 def _under_kinks(trial: Trial) -> set[Key]:
@@ -62,7 +60,7 @@ def _under_kinks(trial: Trial) -> set[Key]:
     return trial.symbols.behind(*(each for each in kinks if not _is_determinant(each, trial)))
 
 
-def _is_determinant(node: Op | Piecewise, trial: Trial) -> bool:  # type: ignore[name-defined]
+def _is_determinant(node: Node, trial: Trial) -> bool:
     return any(isinstance(e, Name) and trial.symbols.key(e)[1] > 1 for e in args_of(node, "|"))
 
 

@@ -46,11 +46,12 @@ ON_DOMAIN = Plan((0, 4, 0, 4))
 WIDE = Plan((64, 32, 12, 12), spread=3)
 POSITIVE = Traits(low=0, is_strict=True)
 Extra = Mapping[Hashable, Traits]
+NO_TRAITS: Extra = {}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`domain` is the widest on which the goals held. With no `failure` either, they had no value."""
+    """`domain` is the widest on which the goals held. With neither, they had no value."""
 
     domain: Domain | None = None
     failure: Frame | None = None
@@ -283,9 +284,8 @@ class Trial:
         is_written_out = self.compiler.sizes.least and not (
             self.symbols.running or self.symbols.bound
         )
-        patterns = (
-            ((2,),) if is_written_out else PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
-        )
+        patterns: Sequence[tuple[int, ...]] = PATTERNS if self.compiler.sizes.free else PATTERNS[:1]
+        patterns = [(2,)] if is_written_out else patterns
         if self.has_multipliers and goals[0].conditions:  # among few samples, a case may not occur
             patterns = (MANY, patterns[0])
         return ((pattern, plan) for pattern in patterns[: 2 if self.is_moved else 4])
@@ -318,7 +318,7 @@ class Trial:
         return found
 
     def test(
-        self, goals: Sequence[Relation], extra: Extra = {}, widest: Domain = Domain.UNIT
+        self, goals: Sequence[Relation], extra: Extra = NO_TRAITS, widest: Domain = Domain.UNIT
     ) -> Outcome:
         """It gives up once the goals fail on `widest`, and so on all wider domains."""
         results: list[tuple[Frame, Compared]] = []
@@ -360,7 +360,7 @@ class Trial:
     def on_smaller_data(
         self, frame: Frame, goals: Sequence[Relation]
     ) -> Iterator[tuple[Frame, Compared]]:
-        """Follow the optimum while the data shrink, until multipliers are past the largest bound."""
+        """Follow the optimum while the data shrink, until multipliers pass the largest bound."""
         instance, budget = frame.instance, Budget(limits.SOLVING_STEPS)
         data = [k for k in instance.raw if instance.movable(k) and not self.is_unknown(k)]
         while instance.plan.scale**-2 < 10 * min(self.largest_bound, 1000):

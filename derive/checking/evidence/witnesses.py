@@ -59,10 +59,8 @@ def _described(trial: Trial, frame: Frame) -> dict[str, Any]:
     values = _sizes(trial, instance.lengths)
     values |= {letter: int(at(index, 0)) for letter, index in inner.indices.items()}
     for key, symbol in trial.compiler.table.items():
-        if (
-            key in trial.symbols.free
-            or key[0] in trial.obligation.definitions
-            and " " not in key[0]
+        if key in trial.symbols.free or (
+            key[0] in trial.obligation.definitions and " " not in key[0]
         ):
             with suppress(Unevaluable):
                 name = key[0] if key[0] not in values else f"{key[0]} ({key[1]})"

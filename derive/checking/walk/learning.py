@@ -79,7 +79,7 @@ class Learner:
             return True
         law = args_of(node.parts[1], "normal") if isinstance(node, Chain) else ()
         if law and is_op(node.children[0], "P") and not node.children[0].children[2].children:
-            self.moments(*law, block)
+            self.moments(law, block)
         is_whole = isinstance(node, Chain) and not (node.ops[1:] and node.ops[0] == "=")
         return bool(stated) and is_whole
 
@@ -89,13 +89,14 @@ class Learner:
             return
         self.context.declare([Fact(drawn, of_kind("random"), block)])
         if normal := normal_law(relation(drawn, "sim", law)):
-            self.moments(*normal, block)
+            self.moments(normal, block)
             nothing, head = Op(law.span, "row"), symbol("P", law.span)
             for given in nothing, replace(nothing, args=tuple(map(bare, symbols_in(*normal[1:])))):
                 left = op("P", head, op("row", drawn), given, nothing)
                 self.context.define(Defined(left, op("normal", *normal), block))
 
-    def moments(self, drawn: Node, mean: Node, variance: Node, block: Block) -> None:
+    def moments(self, law: Sequence[Node], block: Block) -> None:
+        drawn, mean, variance = law
         kinds = (drawn, "random"), (variance, "definite")
         self.context.declare([Fact(n, of_kind(k), block) for n, k in kinds if isinstance(n, Name)])
         for name, value in ("E", mean), ("Var", variance):
@@ -200,7 +201,7 @@ class Learner:
         )
 
     def is_as_fine(self, body: Node, known: Defined) -> bool:
-        """Whether it goes through all defined symbols that the definition in force does, or new ones."""
+        """False if it skips defined symbols that the definition in force goes through."""
         before, after = (Expander(self.context, self.context.definitions, {}) for _ in range(2))
         before.expanded(known.body)
         after.expanded(body)
@@ -252,7 +253,7 @@ class Learner:
         """What is differentiated may be optimised next."""
         first = node.parts[0] if isinstance(node, Chain) else node
         for each in (part for part in walk(node) if isinstance(part, Derivative) and part.by):
-            by = [name for name in symbols_in(*each.by)[:1]]
+            by = list(symbols_in(*each.by)[:1])
             self.context.differentiated += by
             if (
                 each is first
@@ -265,7 +266,7 @@ class Learner:
                     *(
                         n
                         for n in own.differentiated
-                        if n.name != by[0].name or not n.indices and n != by[0]
+                        if n.name != by[0].name or (not n.indices and n != by[0])
                     ),
                     *by,
                 ]

@@ -78,7 +78,7 @@ class StatedProblems:
         return not listed & inside or (has_multipliers and bool(self.learner.known(first.body)))
 
     def constraints(self, optimum: Optimum, own: Sequence[Statement], block: Block) -> list[Reduce]:
-        """A structure that a comma sets beside the objective, as in P ⪰ 0, is a fact of the data."""
+        """A structure that a comma sets beside the objective, as in P ⪰ 0, is a fact."""
         found, listed = [], {name.name for name in symbols_in(optimum.under[0])}
         for each in own:
             facts, span = stated_facts(each.node, block), each.node.span

@@ -30,6 +30,7 @@ from derive.checking.walk.stated_problems import (
     optimum_in,
     worded_optimum,
 )
+from derive.documents import Document
 from derive.errors import Notice
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
@@ -72,12 +73,12 @@ def _judge(claim: Claim) -> Gathered:
 
 
 class Walker:
-    def __init__(self, blocks: Sequence[Block], directions: Directions) -> None:
+    def __init__(self, document: Document, blocks: Sequence[Block], directions: Directions) -> None:
         self.blocks, self.directions = blocks, directions
         typed = with_tables(blocks, [typed_statements(block) for block in blocks])
         self.notation = Notation([each.node for own in typed for each in own], blocks)
         self.statements = [[with_meaning(each, self.notation) for each in own] for own in typed]
-        self.record = record_for(blocks, self.statements, self.notation)
+        self.record = record_for(document, blocks, self.statements, self.notation)
         self.context, self.learner = self.record.context, Learner(self.record)
         self.warnings: list[Notice] = []
         self.introductions = Introductions(self.learner)
@@ -151,7 +152,7 @@ class Walker:
                 self.learner.relation(link, ranges, block, "assumed")
 
     def worded_constraints(self, k: int) -> Iterator[Statement]:
-        """The relations that follow an objective in its sentence, after a word that asks for them."""
+        """The relations that follow an objective in its sentence, where words ask for them."""
         for n, other in enumerate(self.blocks[k + 1 : k + 8], k + 1):
             is_asked = other.cues & {"subject", "constraint", "condition"}
             if other.display or other.sentence != self.blocks[k].sentence or not is_asked:

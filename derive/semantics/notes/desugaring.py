@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 from derive.semantics import conventions
 from derive.semantics.notes import probabilities
@@ -109,8 +110,8 @@ class _Desugarer:
         parts = [self.subscript(part) for part in name.subscripts]
         labels = self.labels(parts[name.raised :], name, is_head)
         label = "".join(
-            str(each.value) if isinstance(each, Number) else each.name for each in labels
-        )  # type: ignore[attr-defined]
+            e.name if isinstance(e, Name) else str(cast(Number, e).value) for e in labels
+        )
         kept = tuple(part for part in parts if not any(part is each for each in labels))
         name = respelled(name, label=name.spelling.label + label) if label else name
         return replace(name, subscripts=kept)

@@ -150,7 +150,7 @@ class Expander:
         return self.reference(renamed, found[0])
 
     def reference(self, use: Name, defined: Defined) -> Node:
-        """Its fixed subscripts become a label, and it gains the indices that its body leaves free."""
+        """Its fixed subscripts become a label, and it gains its body's free indices."""
         self.used[defined] = None
         head, use = self.without_fixed(defined.head, defined), self.without_fixed(use, defined)
         if defined in self.open:
@@ -230,7 +230,7 @@ class Expander:
     def pairs(
         self, defined: Defined, typed: Sequence[Node], head: Name
     ) -> tuple[list[tuple[Name, Node]], bool]:
-        """Each parameter with its argument, and whether the call can be meant for this definition."""
+        """Each parameter with its argument, and whether the call fits this definition."""
         beneath = zip(defined.head.subscripts, head.subscripts, strict=False)
         found = [
             (p, a) for p, a in beneath if isinstance(p, Name) and self.is_parameter(p, defined)
@@ -330,7 +330,7 @@ class Expander:
         return by if is_constant else expanded
 
     def default(self, body: Node) -> tuple[Node, ...]:
-        """What a lone ∇ is by: the function's parameter, or what the text last differentiated by."""
+        """What a lone ∇ is by: the function's parameter, or the text's last such variable."""
         found = self.candidates(body) if isinstance(body, Name) else []
         if found and found[0].parameters:
             return found[0].parameters[:1]
@@ -355,9 +355,9 @@ class Expander:
 
 def _places_of(by: Name, parameters: Sequence[Node]) -> Iterator[int]:
     for k, each in enumerate(parameters, 1):
-        if isinstance(each, Name) and each.spelling.letter == by.spelling.letter:
-            if each.spelling.label == by.spelling.label or not by.spelling.label:
-                yield k
+        is_alike = isinstance(each, Name) and by.spelling.label in ("", each.spelling.label)
+        if is_alike and names_in(each)[0].spelling.letter == by.spelling.letter:
+            yield k
 
 
 def _name(name: Name) -> str:

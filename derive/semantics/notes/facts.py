@@ -22,7 +22,7 @@ RANKS = {"scalar": 0, "vector": 1, "row": 1, "matrix": 2, **dict.fromkeys(SQUARE
 
 @dataclass(frozen=True)
 class Traits:
-    """`kinds` are the values of `KINDS`, "integer", "negative" beside "definite", or for a function "affine"."""
+    """`kinds` are the values of `KINDS`, "integer", or "negative" beside "definite"."""
 
     low: float = -math.inf
     high: float = math.inf

@@ -229,9 +229,9 @@ class Joint:
         for each in values:
             if plain_letter(each) in self.summed_letters:
                 return index, Quantifier(span, (letter,), None, op("like", each))
-            if isinstance(each, Name) and len(each.indices) == 1 == len(each.subscripts):
-                if each.indices[0] in self.summed_letters:
-                    return replace(each, subscripts=(index,)), Quantifier(span, (letter,))
+            is_summed = len(each.indices) == 1 and each.indices[0] in self.summed_letters
+            if isinstance(each, Name) and is_summed and len(each.subscripts) == 1:
+                return replace(each, subscripts=(index,)), Quantifier(span, (letter,))
         first = next((each for each in values if isinstance(each, Name)), symbol(variable, span))
         return first, first
 

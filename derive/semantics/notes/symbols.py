@@ -229,9 +229,9 @@ class Symbols:
     def _costs(self, name: Name, form: Form) -> Costs:
         self.costed.add(form)
         (text, count, raised), is_capital = form, name.name[:1].isupper()
-        if not count and (text in self.sizes or text in self.running or text in self.bound):
-            if (text, False) not in self.context.notation.arrays:
-                return 0, 9, 9
+        is_letter = not count and text in self.sizes | self.running | self.bound
+        if is_letter and (text, False) not in self.context.notation.arrays:
+            return 0, 9, 9
         facts = [fact for fact in self.facts if self.form(fact.name)[0][0] == text]
         for fact in (each for each in facts if each.sizes is not None):
             rank = self.form(fact.name)[0][1] + len(fact.sizes or ()) - count
@@ -311,7 +311,7 @@ class Symbols:
 
     @property
     def telling_ranks(self) -> dict[Form, int]:
-        """Of the symbols that are transposed or stand in a norm, which shows that they are arrays."""
+        """Of the symbols that are transposed or stand in a norm, as only arrays do."""
         operands = (each for part in self.parts for each in args_of(part, "T", "||", "inner")[:2])
         forms = {self.form(name)[0] for name in symbols_in(*operands)}
         return {form: self.ranks[form] for form in forms if self.ranks.get(form)}
@@ -409,9 +409,9 @@ class Symbols:
             other = name[:1].swapcase() + name[1:], rank
             is_pair = rank and other in keys and ((name, rank) in whole) != (other in whole)
             is_source = other in self.definitions or other in whole
-            if is_pair and (name, rank) not in self.definitions and is_source:
-                if (name, rank) not in self.upstream.get(other, ()) and other not in found:
-                    found[name, rank] = other
+            is_circular = (name, rank) in self.upstream.get(other, ()) or other in found
+            if is_pair and is_source and not is_circular and (name, rank) not in self.definitions:
+                found[name, rank] = other
         return found
 
     @cached_property

@@ -1,0 +1,48 @@
+"""A correction is offered only if its text, read again, is a formula that holds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from derive.checking.evidence.edits import Edit
+from derive.checking.evidence.trials import Trial
+from derive.documents import Document, Formula
+from derive.errors import InputError, Source, Span
+from derive.evaluation.faults import Unevaluable
+from derive.evaluation.instances import Domain
+from derive.semantics.notes.desugaring import desugared
+from derive.syntax.clauses import parse_formula
+from derive.syntax.nodes import Chain, Node, Reduce
+
+
+def typed_correction(edit: Edit, trial: Trial) -> str | None:
+    """What to type in the place of the edit's span. None if a macro hides that place."""
+    node = trial.claim.node
+    parts = (each.body if isinstance(each, Reduce) else each for each in node.children)
+    sides = [s for p in parts for s in (p.parts if isinstance(p, Chain) else (p,))]
+    side = next((each for each in sides if edit.applied(each) is not each), None)
+    if side is None:
+        return edit.text  # the sign of the relation, or the word before a problem
+    if side.span.source is not edit.span.source:
+        return None
+    return next((t for t in (edit.text, f"({edit.text})") if _holds(t, edit, side, trial)), None)
+
+
+def spliced(whole: Span, place: Span, text: str, new: str) -> str:
+    return text[min(whole.start, place.start) : place.start] + new + text[place.end : whole.end]
+
+
+def _holds(new: str, edit: Edit, side: Node, trial: Trial) -> bool:
+    record = trial.claim.record
+    source = Source("correction", spliced(side.span, edit.span, record.document.text, new))
+    span = Span(source, 0, len(source.text))
+    document = Document(source, source.text, (), record.document.macros)
+    clauses = parse_formula(document, Formula(span, span, True)).clauses
+    if len(clauses) != 1:
+        return False
+    read = replace(edit, old=side, new=desugared(clauses[0].node, record.context.notation))
+    try:
+        goals = trial.edited(read.applied(trial.claim.node))
+        return trial.test(goals, widest=Domain.WEIGHTS).domain in (Domain.REAL, Domain.WEIGHTS)
+    except (Unevaluable, InputError):
+        return False
