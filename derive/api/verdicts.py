@@ -153,6 +153,6 @@ def check_one(formula: str, problem: Source, options: dict[str, Any]) -> Verdict
     from derive.checking import check_formula
 
     checked = check_formula(formula.strip().strip("$"), problem, **options)
-    if not checked.findings:
+    if not checked.findings or not formula.strip(" \n$"):
         raise InputError("there is no formula to check")
     return _verdict(min(checked.findings, key=lambda each: GRAVEST_FIRST.index(each.verdict)))

@@ -186,6 +186,8 @@ def _with_values(claim: Claim, first: Obligation, used: Sequence[Defined]) -> It
     context, is_worked = claim.record.context, any(map(is_value, claim.sides))
     names = sorted({name.name for name in names_in(claim.node, *(each.body for each in used))})
     values = {name: context.values[name] for name in names if context.values.get(name)}
+    if len(values) == 1 and any(map(is_zero, claim.sides)):
+        return  # that a case such as u = 0 makes it vanish shows nothing
     is_near = any(own[-1].block.section == claim.block.section for own in values.values())
     if is_near or (values and is_worked):
         undefined = {n: own for n, own in values.items() if not context.definitions.get(n)}

@@ -127,6 +127,8 @@ def _adopt(model: Model, naming: Naming, sign: int) -> None:
 
 def _stated_sign(claim: Claim, use: Name) -> int:
     for fact in claim.record.context.facts.get(use.name, ())[::-1]:
+        if fact.traits.kinds & {"semidefinite", "definite"}:
+            return 1
         if fact.traits.low >= 0 or fact.traits.high <= 0:
             return 1 if fact.traits.low >= 0 else -1
     return claim.record.later_signs.get(use.name, 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -42,9 +42,20 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     yield from _dual_function(claim)
     stated = [each for each in claim.record.models[::-1] if _speaks_of(claim, each)][:MODELS]
     for k, model in enumerate(stated):
-        yield from _at_optimum(claim, model, Blame.NEVER if k > 1 else Blame.OMISSION)
-    for k, model in enumerate(islice(_unstated(claim), MODELS)):
-        yield from _at_optimum(claim, model, Blame.NEVER if stated or k > 1 else Blame.SLIP)
+        if not (
+            k and model.variables <= stated[0].unknowns and claim.symbols & stated[0].variables
+        ):
+            yield from _at_optimum(claim, model, Blame.OMISSION)  # but not of the first one's dual
+    is_start = claim.is_introduction and len(claim.node.descendants) < 4  # as w = 1 is
+    sizes = claim.record.context.notation.sizes
+    lagrangians = [each.symbols | each.unknowns for each in stated if each.naming]
+    others = (
+        m
+        for m in _unstated(claim)
+        if not any(m.symbols - sizes == own - sizes for own in lagrangians)
+    )
+    for model in islice(others, MODELS):
+        yield from _at_optimum(claim, model, Blame.NEVER if stated or is_start else Blame.OMISSION)
 
 
 def _dual_function(claim: Claim) -> Iterator[Obligation]:
@@ -115,9 +126,13 @@ def _names(claim: Claim, model: Model) -> tuple[list[Name], dict[str, Spelling]]
     return used, optimal_names(used, unknowns, model.symbols)
 
 
+def _renamed(names: Sequence[Name], renames: Mapping[str, Spelling]) -> set[str]:
+    return {renames[each.name].name if each.name in renames else each.name for each in names}
+
+
 def _speaks_of(claim: Claim, model: Model) -> bool:
     used, renames = _names(claim, model)
-    names = {renames[n.name].name if n.name in renames else n.name for n in used}
+    names = _renamed(used, renames)
     new = names - model.symbols - model.unknowns - claim.record.context.notation.sizes
     unpaired = len(model.constraints) - len(model.naming)
     shared = len(names) - len(new)
@@ -151,9 +166,7 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     namings = list(islice(model.namings(new), NAMINGS)) if new else []
     namings += [dict(model.naming)] * (not new or is_new_point)
     is_certain = not claim.words.lead & {"definition", "loose"} and model.problem.is_whole
-    multipliers = {renames[n.name].name if n.name in renames else n.name for n in used} & (
-        model.unknowns - model.variables
-    )
+    multipliers = _renamed(used, renames) & (model.unknowns - model.variables)
     if (
         claim.is_introduction
         and not multipliers
@@ -164,7 +177,10 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     ):
         is_certain = is_certain and has_derivative(claim.node)
     is_certain = is_certain and not claim.is_premise
-    if claim.sign in SIGNS and not (claim.premises or multipliers or new):
+    has_case = claim.premises or any(
+        name.name in model.unknowns - model.variables for name in symbols_in(*claim.ranges)
+    )
+    if claim.sign in SIGNS and not (has_case or multipliers or new):
         is_certain = False  # it may well be a constraint of another problem, or a case
     for k, naming in enumerate(namings):
         own = blame if is_certain and k < 2 else Blame.NEVER
@@ -181,7 +197,7 @@ def _with_naming(
     blame: Blame,
 ) -> Iterator[Obligation]:
     multipliers = {name.name for name, _ in naming.values()}
-    names = {renames[n.name].name if n.name in renames else n.name for n in used}
+    names = _renamed(used, renames)
     later = {
         n: d[:1]
         for n, d in claim.record.later.items()
@@ -326,7 +342,7 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             ]
         )
         renames = optimal_names(used, variables, each.symbols)
-        names = {renames[n.name].name if n.name in renames else n.name for n in used}
+        names = _renamed(used, renames)
         new = names - each.symbols - context.notation.sizes - context.notation.indices
         if (
             [name for name in new if "_bar" not in name]
@@ -336,7 +352,7 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             continue
         if {each.name for each in used} & {each.name for each in renames.values()}:
             continue  # it speaks of two points
-        subject = {renames[n.name].name if n.name in renames else n.name for n in heads}
+        subject = _renamed(heads, renames)
         choices = [each.differentiated, [n for n in variables if n.name in subject], variables]
         for own in dict.fromkeys(frozenset(n.name for n in some) for some in choices):
             if own:

@@ -69,6 +69,11 @@ def _has_the_value(model: Model, sign: int, node: Node) -> list[Reduce]:
     return [for_all(relation(op("fixed", value if sign > 0 else op("neg", value)), "=", node))]
 
 
+def _attains_the_value(model: Model, sign: int, node: Node) -> list[Reduce]:
+    """That the optimal multipliers meet its constraints, and give it the optimal value."""
+    return [*_is_optimal_here(node)[:-1], *_has_the_value(model, sign, node.children[-1])]
+
+
 def _restated(claim: Claim, model: Model, is_sure: bool) -> Iterator[Obligation]:
     """Two problems with the same variables are mostly two problems, unless the words say not."""
     assert isinstance(claim.node, Optimum)
@@ -94,16 +99,14 @@ def _dual(claim: Claim, model: Model, variables: list[Name], is_sure: bool) -> I
     is_sure = is_sure and is_announced and bool(claim.node.under[1:])
     is_sure = is_sure and ("dual" in claim.words.lead or not new)
     blame = Blame.FAILURE if is_sure and not model.has_kink else blame
+    is_pinned = bool(claim.symbols & model.variables)  # its constraints may leave it no choice
+    goals = partial(_attains_the_value, model, sign) if is_pinned else _is_optimal_here
     if not new:
-        base = replace(_base(model, model.naming, "dual", True), blame=blame)
-        if claim.symbols & model.variables:  # its constraints may leave it no choice
-            yield replace(base, goals=lambda n: _has_the_value(model, sign, n.children[-1]))
-        else:
-            yield replace(base, goals=_is_optimal_here)
+        yield replace(_base(model, model.naming, "dual", True), goals=goals, blame=blame)
         return
     for naming in islice(model.namings(new), 0 if model.has_kink else NAMINGS):
         base, adopt = _base(model, naming, "dual", True), partial(model.naming.update, naming)
-        yield replace(base, goals=_is_optimal_here, blame=blame, adopt=adopt)
+        yield replace(base, goals=goals, blame=blame, adopt=adopt)
         blame = blame if any(model.constraints[k].is_equation for k in naming) else Blame.NEVER
     base, adopt = (
         _base(model, model.naming, "dual", False),

@@ -14,6 +14,7 @@ from derive.semantics.notes.trees import (
     literal,
     number,
     op,
+    replaced,
     symbol,
     symbols_in,
     unbracketed,
@@ -166,7 +167,10 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
 
     A factor is too much only in what `is_derived`. Elsewhere a fact in words may make it 1.
     """
-    places = list(_places(node))
+    inside = {
+        id(e) for each in walk(node) if isinstance(each, Derivative) for e in each.descendants
+    }
+    places = [each for each in _places(node) if id(each.node) not in inside]
     nodes, terms = [p.node for p in places], [p.node for p in places if p.is_term]
     known = {name: name.span.text for name in symbols_in(node)}
     known |= {
@@ -194,6 +198,11 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
         yield from _factors(total.body, [*(own | dict(numbers)).items()])
     for term in terms:
         yield from _factors(term, numbers)
+    for each in (f for e in nodes for f in args_of(e, "*") if f in dict(numbers)):
+        turned = op("/", number(1, each.span), each)
+        yield _edit("quotient", each, turned, rf"\frac{{1}}{{{each.span.text}}}")
+    for part in (p for each in nodes for p in args_of(each, "/") if len(p.symbols) == 2):
+        yield from _both_symbols(part, names[:6])
     for each in (each for each in nodes if isinstance(each, Name)):
         others = (pair for pair in names[:12] if pair[0].spelling.letter != each.spelling.letter)
         others = (pair for pair in others if _axes(pair[0], symbols) == _axes(each, symbols))
@@ -220,6 +229,15 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     for each in (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call")):
         for power, text in [(number(0.5, each.span), "1/2"), *numbers[:3]]:
             yield _edit("power", each, op("^", each, power), f"{each.span.text}^{{{text}}}")
+
+
+def _both_symbols(square: Node, names: Sequence[tuple[Name, str]]) -> Iterator[Edit]:
+    """For u·u, the same of each other symbol."""
+    one: Node
+    one, other = square.symbols
+    for name, text in names if one == other else ():
+        new = replaced(square, {one: name}.get)
+        yield _edit("symbol", square, new, square.span.text.replace(one.span.text, text))
 
 
 def _own_share(node: Node) -> list[tuple[Node, str]]:

@@ -154,6 +154,8 @@ class _Examination:
             return False
         obligation, found = trial.obligation, self.found
         slips = [each for each in obligation.grounds if each.standing == "wrong"]
+        if slips and slips[0].block is self.claim.block and self.slip():
+            return False  # it has a slip of its own
         if slips:
             found.note(inherits=slips[0].statement.span.line)
             return True

@@ -24,7 +24,7 @@ from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
 
 EDITS = 700  # that are tried on one failure
 EDIT = 25  # steps, beside those of the terms
-FAILURES = 3
+FAILURES = 4
 DROPPING = ("term", "factor", "number", "sign", "symbol")  # what loose words may excuse
 RESHAPING = ("transpose", "order", "inverse", "bracket")
 
@@ -92,8 +92,8 @@ def _likeliest(failures: Sequence[Failure]) -> list[Failure]:
         readings = [(each, each.trial.reading) for each in valued[1:] if each.trial]
         stacked = [each for each, reading in readings if reading.is_stacked]
         others = [each for each, reading in readings if reading.columns]
-        others += [each for each, reading in readings if reading.is_solved]
-        found += [*valued[:1], *stacked[:1], *others[:1]]
+        others += [each for each, own in readings if own.is_solved and not own.columns]
+        found += [*valued[:1], *stacked[:1], *others[:2]]
         found += () if own[0].trial else own[:1]
     return found[:FAILURES]
 

@@ -37,6 +37,7 @@ from derive.semantics.notes.trees import has_derivative, has_op, literal
 from derive.syntax.nodes import Derivative, Name, Node, Op, Optimum, Piecewise, Reduce, args_of
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
+SEARCHED_INSTANCES = 5
 SHRINKING = 0.6
 ROUNDINGS = (0.3, 0.04, 4e-3, 4e-4)
 LARGE, MANY = (24, 2, 3), (8, 2, 2)
@@ -260,11 +261,13 @@ class Trial:
             return 1.0
         return 0.4 if key[1] else 0.1  # type: ignore[index]
 
-    @staticmethod
-    def some(instance: Instance) -> Any:
-        return np.argsort(~instance.is_valid, kind="stable")[
-            : min(5, max(1, instance.is_valid.sum()))
-        ]
+    def some(self, instance: Instance) -> Any:
+        """The places of a few valid instances, first of those that meet the goal's conditions."""
+        is_meant = np.zeros(instance.count, bool)
+        if self.goals[0].conditions and not self.goals[0].binders and not self.solve:
+            is_meant |= self.goals[0].conditions(Frame(instance, self.budget)).ravel()
+        order = np.lexsort((~is_meant, ~instance.is_valid))
+        return order[: min(SEARCHED_INSTANCES, max(1, instance.is_valid.sum()))]
 
     def without_degenerate(self, instance: Instance) -> Instance:
         """A solution on which a whole symbol is 0 is mostly not the one that is meant."""

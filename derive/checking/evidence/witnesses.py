@@ -16,7 +16,7 @@ from derive.evaluation.instances import Plan
 from derive.evaluation.sizes import Lengths
 from derive.messages import message
 
-SMALL = Plan((8, 12, 12, 4), is_whole=True)
+SMALL = Plan((8, 12, 12, 0), is_whole=True)
 
 
 def counterexample(trial: Trial, failure: Frame) -> dict[str, Any]:

@@ -12,7 +12,14 @@ from derive.checking.decision import decide
 from derive.checking.evidence.examination import Gathered
 from derive.checking.walk.learning import DEFINING, Learner
 from derive.semantics.notes.context import Defined, is_head, solved_for_head
-from derive.semantics.notes.trees import has_derivative, is_value, is_zero, symbols_in, unbracketed
+from derive.semantics.notes.trees import (
+    has_derivative,
+    has_op,
+    is_value,
+    is_zero,
+    symbols_in,
+    unbracketed,
+)
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Chain, Name, Node, Optimum, args_of, is_op, names_in
 
@@ -44,7 +51,8 @@ class Introductions:
             return is_bound or is_asked
         if is_head(unbracketed(right)) and self.is_new(unbracketed(right), whole):
             return True
-        found = None if claim.place else self.learner.head_of(left, right)
+        is_density = is_op(left, "P") and not self.learner.known(left) and not has_op([right], "P")
+        found = None if claim.place and not is_density else self.learner.head_of(left, right)
         if not found:
             return bool(lead & {"constraint", "subject"}) and len(whole.ops) == 1
         return self.may_define(found[0], claim)
@@ -60,7 +68,9 @@ class Introductions:
         is_near = known.block.section == claim.block.section
         is_near = is_near and known.block.paragraph >= claim.block.paragraph - NEAR
         has_same_symbols = self.learner.symbols(head) == self.learner.symbols(right)
-        return "definition" in claim.words.lead or not (is_near and has_same_symbols)
+        lead = claim.words.lead
+        goes_on = known.block is claim.block or claim.block.is_joined or "conclusion" in lead
+        return "definition" in lead or not (is_near and has_same_symbols and goes_on)
 
     def is_solved_for(self, name: Name, claim: Claim) -> bool:
         """Whether an equation in the same display, or a problem near it, has this unknown."""

@@ -222,10 +222,12 @@ class Walker:
         return Judged(whole, block, ((claim, found), *judged))
 
     def chain(self, chain: Chain, link_word: str, template: Claim) -> Judged:
-        block, judged = template.block, []
+        block = template.block
+        judged: list[tuple[Claim, Gathered]] = []
         self.learner.derivatives(chain, block)
         for place, link in enumerate(links_of(chain)):
-            claim = replace(template, node=link, place=place)
+            slip = judged[-1][1].edit if judged else None  # it is not blamed twice
+            claim = replace(template, node=slip.applied(link) if slip else link, place=place)
             claim = replace(claim, is_introduction=self.introductions.may_introduce(claim, chain))
             judged.append((claim, self.link(claim)))
             self.learner.conclusion(*judged[-1])

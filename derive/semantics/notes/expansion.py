@@ -38,6 +38,7 @@ from derive.syntax.nodes import (
     Op,
     Optimum,
     args_of,
+    index_letters,
     is_op,
     names_in,
     plain_letter,
@@ -173,6 +174,7 @@ class Expander:
                     | self.notation.sizes - self.notation.bound
                 )
                 free = [x for x in body.indices if x in self.notation.indices and x not in own]
+                free = [x for x in free if x not in self.notation.sizes or x in index_letters(body)]
                 more = tuple(symbol(letter, head.span) for letter in free)
                 head = replace(head, subscripts=head.subscripts + more)
                 self.definitions[defined] = Definition(head, more, body)

@@ -236,7 +236,8 @@ class Symbols:
         for fact in (each for each in facts if each.sizes is not None):
             rank = self.form(fact.name)[0][1] + len(fact.sizes or ()) - count
             if 0 <= rank <= 2 and (count or not fact.name.subscripts):
-                stated = [9.0 * (k != rank) for k in range(3)]
+                weight = 9.0 if fact.block.section == self.section else 2.0
+                stated = [weight * (k != rank) for k in range(3)]
                 if count == len(fact.sizes or ()) == 1 and not fact.name.subscripts:
                     stated[1] = 1.0  # beside x in R^n, x_i may be a sample
                 return stated[0], stated[1], stated[2]

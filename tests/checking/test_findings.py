@@ -1,0 +1,95 @@
+"""What a finding says: its place, its counterexample, its correction and what it rests on."""
+
+import pytest
+
+from derive import limits
+from derive.checking import check_notes, findings_in
+from derive.checking.notes import CheckerFault
+from derive.checking.walk.walker import Walker
+from derive.errors import Source
+
+SQUARE = "$$(a + b)^2 = a^2 + 2 a b + b^2$$\n\n"
+
+
+def findings(text):
+    return check_notes(Source("notes.md", text)).findings
+
+
+def verdicts(text):
+    return [each.verdict for each in findings(text)]
+
+
+def test_each_bad_link_is_reported_on_its_line():
+    text = "$$\n(a + b)^2 - b^2\n= a^2 - 2 a b\n= a (a + 2 b)\n= a^2 + 3 a b\n$$"
+    assert [(each.line, each.verdict) for each in findings(text)] == [(3, "wrong"), (5, "wrong")]
+
+
+def test_a_slip_is_blamed_once_in_its_chain():
+    text = r"$$J(w) = \|w - a\|^2$$ $$\nabla_w J = 2 (w + a) = 2 w - 2 a$$"
+    assert verdicts(text) == ["given", "wrong"]
+
+
+def test_a_counterexample_has_small_whole_numbers_that_refute_it():
+    (found,) = findings("$$(a + b)^2 = a^2 + a b + b^2$$")
+    a, b = (found.counterexample["values"][name] for name in "ab")
+    assert {abs(a), abs(b)} <= {1, 2, 3}
+    assert found.counterexample["claimed"] == a**2 + a * b + b**2
+    assert found.counterexample["actual"] == (a + b) ** 2
+
+
+def test_a_correction_leaves_the_derivative_alone():
+    text = "$$L(w) = (X w - y)^T (X w - y)$$\n$$\\nabla_w L(w) = X^T (X w - y) = 0$$"
+    assert findings(text)[-1].correction == r"\nabla_w L(w) = 2 X^T (X w - y) = 0"
+
+
+def test_a_correction_keeps_the_authors_macros():
+    text = r"$\newcommand{\vx}{\mathbf{x}}$ $$\nabla_\vx (\vx^T \vx) = 3 \vx$$"
+    assert findings(text)[-1].correction == r"\nabla_\vx (\vx^T \vx) = 2 \vx"
+
+
+def test_a_slip_inside_a_macro_gets_no_correction_that_fails():
+    definition = r"$\newcommand{\square}{a^2 - 2 a b + b^2}$"
+    found = findings(rf"{definition} $$(a + b)^2 = \square$$")[-1]
+    assert found.verdict == "wrong"
+    assert not found.correction or verdicts(f"{definition} $${found.correction}$$") == ["proved"]
+
+
+def test_a_pasted_directive_settles_an_unchecked_formula():
+    text = r"$$\|Q x\|^2 = \|x\|^2$$"
+    (before,) = findings(text)
+    assert (before.verdict, before.holds_if) == ("unchecked", "Q^T Q = I")
+    assert verdicts(f"<!-- derive: assume ${before.holds_if}$ -->\n{text}") == ["tested"]
+
+
+def test_a_fact_in_words_is_named():
+    (found,) = findings("Let $A$ be symmetric.\n\n$$u^T A v = v^T A u$$")
+    assert (found.verdict, found.assuming) == ("tested", ("A is symmetric",))
+
+
+def test_an_ignored_display_is_given():
+    text = "<!-- derive: ignore -->\n$$1 + 1 = 3$$\n\n$$2 + 2 = 5$$"
+    assert verdicts(text) == ["given", "wrong"]
+
+
+def test_escaped_brackets_around_words_are_no_formula():
+    assert [f.line for f in findings("\\[Added later: see below.\\]\n\n$$a + a = 2 a$$")] == [3]
+
+
+def test_a_formula_past_its_budget_is_unchecked_and_says_so(monkeypatch):
+    monkeypatch.setattr(limits, "CHECKING_STEPS", 5)
+    (found,) = findings(SQUARE)
+    assert (found.verdict, found.reason) == ("unchecked", "it is past its budget of steps")
+
+
+def test_a_fault_costs_one_formula_its_verdict(monkeypatch):
+    step = Walker.step
+    monkeypatch.setattr(Walker, "step", lambda self, k: step(self, k) if k else 1 / 0)
+    with pytest.warns(CheckerFault):
+        assert verdicts(SQUARE * 2) == ["unchecked", "proved"]
+
+
+def test_a_finding_comes_before_the_next_formula_is_judged(monkeypatch):
+    step, steps = Walker.step, []
+    monkeypatch.setattr(Walker, "step", lambda self, k: steps.append(k) or step(self, k))
+    next(findings_in(Source("notes.md", SQUARE * 3)))
+    assert steps == [0]
