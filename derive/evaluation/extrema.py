@@ -18,7 +18,7 @@ from derive.evaluation.compiler import Compiler, Rule, shape_of
 from derive.evaluation.conditions import CLOSE, SIGNS
 from derive.evaluation.faults import NotUnderstood, OverBudget
 from derive.evaluation.frames import NUMBER, Frame, Term, as_matrix
-from derive.evaluation.functions import ALL, has_kink, largest
+from derive.evaluation.functions import ALL, has_kinks, largest
 from derive.evaluation.indexing import Scope
 from derive.evaluation.instances import Instance
 from derive.evaluation.relations import Relation, relation, side_by_side
@@ -115,9 +115,7 @@ def _search(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Searc
     links = [link for test in node.under[1:] for link in _links(test)]
     if any(link.children[-1].ops[0] not in (*SIGNS, "=") for link in links):  # type: ignore[attr-defined]
         raise NotUnderstood(node)
-    is_kinked = any(isinstance(e, Op) and has_kink(e) for e in compiler.symbols.parts) or any(
-        isinstance(e, Reduce) and e.name in ("max", "min") for e in compiler.symbols.parts
-    )
+    is_kinked = has_kinks(compiler.symbols.parts, at_zero=True)
     variables = tuple(variable(compiler, each, scope) for each in node.under[0].children)
     return Search(
         sign, variables, body, tuple(relation(compiler, e, scope) for e in links), is_kinked

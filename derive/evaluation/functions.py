@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -16,7 +16,7 @@ from derive.evaluation.faults import NotUnderstood
 from derive.evaluation.frames import NUMBER, Frame, Term
 from derive.evaluation.indexing import Scope
 from derive.semantics.notes.trees import literal
-from derive.syntax.nodes import Op, is_op
+from derive.syntax.nodes import Node, Op, Reduce, args_of, is_op
 
 ALL = (-2, -1)
 KINKS = ("max", "min", "|", "abs", "sign", "pos", "hinge", "indicator", "lambda_max", "lambda_min")
@@ -111,6 +111,14 @@ def _softmax(compiler: Compiler, node: Op, scope: Scope) -> Term:
     return Term(term.shape, lambda frame: np.exp(term(frame) - largest(term(frame), axis, 1)))
 
 
+def _huber(compiler: Compiler, node: Op, scope: Scope) -> Term:
+    def loss(u: Any, width: Any) -> Any:
+        slope = np.clip(u, -np.abs(width), np.abs(width))
+        return slope * (u - slope / 2)
+
+    return entrywise(compiler, loss, *(*compiler.terms(node.args, scope), fixed(1))[:2])
+
+
 def _binomial(compiler: Compiler, node: Op, scope: Scope) -> Term:
     def count(n: Any, k: Any) -> Any:
         return np.where(k > n, 0, _factorial(n) / _factorial(k) / _factorial(np.abs(n - k)))
@@ -153,8 +161,16 @@ def _norm(term: Term, order: Term) -> Term:
     return Term(NUMBER, rule)
 
 
-def has_kink(node: Op) -> bool:
-    """A Euclidean norm has none that a random point would meet."""
+def has_kinks(parts: Sequence[Node], at_zero: bool = False) -> bool:
+    """A Euclidean norm that is not squared has one `at_zero`, which only an optimum would meet."""
+    squared = {id(args_of(each, "^")[0]) for each in parts if is_op(each, "^")}
+    if at_zero and any(is_op(each, "||") and id(each) not in squared for each in parts):
+        return True
+    extremes = (isinstance(each, Reduce) and each.name in ("max", "min") for each in parts)
+    return any(extremes) or any(isinstance(each, Op) and _has_kink(each) for each in parts)
+
+
+def _has_kink(node: Op) -> bool:
     order = node.args[1:] if is_op(node, "||") else ()
     return node.name in KINKS or any(
         literal(o) != 2 and getattr(o, "name", "") != "F" for o in order
@@ -169,4 +185,5 @@ RULES: dict[str | type, Rule] = {
     **dict.fromkeys(("|", "||"), _bars),
     "sqrt": _root,
     "binom": _binomial,
+    "huber": _huber,
 }

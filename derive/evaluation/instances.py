@@ -156,7 +156,7 @@ def _square(raw: Any, kinds: frozenset[str]) -> Any:
     if "diagonal" in kinds:
         return identity * (np.abs(raw) if kinds & {"definite", "semidefinite"} else raw)
     if "definite" in kinds:
-        return (raw @ turned / raw.shape[-1] + 0.3 * identity) * (-1 if "negative" in kinds else 1)
+        return (raw @ turned / raw.shape[-1] + 0.15 * identity) * (-1 if "negative" in kinds else 1)
     if "semidefinite" in kinds:  # singular where the first entry was drawn as 0
         return raw @ turned / raw.shape[-1] * (raw[..., :1, :1] != 0)
     return (raw + turned) / 2

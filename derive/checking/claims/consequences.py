@@ -11,7 +11,7 @@ from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.problem import Spelling
-from derive.semantics.notes.trees import has_derivative, respelled, symbols_in
+from derive.semantics.notes.trees import for_all, has_derivative, respelled, symbols_in
 from derive.syntax.nodes import Chain, Node, Optimum, Reduce, walk
 
 RECENT = 40  # relations among which grounds are looked for
@@ -24,6 +24,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign not in RELATIONS or claim.sign == "approx" or is_alone:
         return
     stated = [each for each in (*claim.premises, *claim.cases) if not _is_inequation(each)]
+    if isinstance(claim.sides[0], Optimum):  # its conditions are on all entries of the data
+        stated += [for_all(each) for each in claim.ranges if isinstance(each, Chain)]
     always = (*stated, *(each.statement for each in facts_for(claim)))
     first = Obligation(
         claim.goals, always, role="consequence", definitions=first_definitions(claim)

@@ -57,9 +57,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign in SIGNS:  # an example of an earlier section is not the function that is meant
         far = (d for d in used if d.parameters and d.block.section != claim.block.section)
         first = replace(first, definitions={each.head.name: () for each in far})
+    if traits := _structures([each for each in claim.ranges if isinstance(each, Chain)]):
+        first = replace(first, traits=traits, is_solved=True)
     if tests := [each.body for each in claim.premises if isinstance(each.body, Chain)]:
         blame = Blame.NEVER if any("=" in t.ops for t in tests) else min(first.blame, Blame.SLIP)
-        traits = _structures(tests)
+        traits |= _structures(tests)
         tests = [each for each in tests if not _structures([each])]
         first = replace(first, traits=traits)
         if {letter for each in tests for letter in each.indices} <= set(claim.node.indices):

@@ -76,6 +76,13 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
     is_announced = "lagrangian" in claim.words.near
     arguments = {n.name for side in claim.sides[:1] for n in symbols_in(*args_of(side, "call")[1:])}
     is_meant = is_announced or (model.variables | {new[0].name}) <= arguments
+    context, typed = claim.record.context, expression_of(claim.node)
+    own, theirs = (
+        occurrences([e], context, [*model.variables]) for e in (typed, model.problem.objective)
+    )
+    has_objective = (
+        len({n.name for n in theirs} - {n.name for n in own} - context.notation.sizes) < 2
+    )
     is_exact = all(exact for _, _, exact in paired.values())
     for sign in model.problem.sense, -model.problem.sense:
         naming = {
@@ -87,7 +94,12 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
             for k, (use, _) in naming.items()
             if not model.constraints[k].is_equation
         ]
-        is_sure = is_meant and model.problem.is_whole and len(paired) + len(penalties) == len(new)
+        is_sure = (
+            is_meant
+            and has_objective
+            and model.problem.is_whole
+            and len(paired) + len(penalties) == len(new)
+        )
         blame = (
             Blame.FAILURE
             if is_announced

@@ -41,12 +41,18 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         return  # at an optimum, any slope is as good as another
     yield from _dual_function(claim)
     stated = [each for each in claim.record.models[::-1] if _speaks_of(claim, each)][:MODELS]
+    for model in stated[:1]:
+        same = (each for each in model.feasibility if each.body == claim.node)
+        for each in same:
+            yield Obligation(claim.goals, (each,), role="optimality", definitions=model.frozen)
     for k, model in enumerate(stated):
         if not (
             k and model.variables <= stated[0].unknowns and claim.symbols & stated[0].variables
         ):
-            yield from _at_optimum(claim, model, Blame.OMISSION)  # but not of the first one's dual
-    is_start = claim.is_introduction and len(claim.node.descendants) < 4  # as w = 1 is
+            blame = Blame.NEVER if k and claim.converse else Blame.OMISSION
+            yield from _at_optimum(claim, model, blame)  # but not of the first one's dual
+    is_aside = claim.is_introduction and len(claim.node.descendants) < 4  # as w = 1 is
+    is_aside = is_aside or bool(claim.converse)
     sizes = claim.record.context.notation.sizes
     lagrangians = [each.symbols | each.unknowns for each in stated if each.naming]
     others = (
@@ -55,7 +61,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         if not any(m.symbols - sizes == own - sizes for own in lagrangians)
     )
     for model in islice(others, MODELS):
-        yield from _at_optimum(claim, model, Blame.NEVER if stated or is_start else Blame.OMISSION)
+        yield from _at_optimum(claim, model, Blame.NEVER if stated or is_aside else Blame.OMISSION)
 
 
 def _dual_function(claim: Claim) -> Iterator[Obligation]:
@@ -325,6 +331,8 @@ def _unstated(claim: Claim) -> Iterator[Model]:
     """With no problem, a function of the text is stationary: in the claim's subject, or in more."""
     context = claim.record.context
     for each in claim.record.objectives[:-7:-1]:
+        if claim.is_introduction and claim.sides[0] == each.node:
+            continue  # it is defined anew
         variables = [*each.differentiated, *each.parameters]
         heads = (
             symbols_in(claim.sides[0])[:1]

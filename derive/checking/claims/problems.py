@@ -35,8 +35,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         is_sure = not k and has_all_data and model.problem.is_whole
         if own & model.variables and not k:
             yield from _restated(claim, model, is_sure)
+            return
         elif not own & model.symbols:
-            yield from _dual(claim, model, variables, is_sure)
+            found = _dual(claim, model, variables, is_sure)
+            is_meant = not k or "dual" in claim.words.lead
+            yield from (each if is_meant else replace(each, blame=Blame.NEVER) for each in found)
     if not stated:
         yield from _of_a_lagrangian(claim, own, data)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from derive.duality.naming import MULTIPLIERS
 from derive.evaluation.conditions import SIGNS
-from derive.evaluation.functions import has_kink
+from derive.evaluation.functions import has_kinks
 from derive.semantics import conventions
 from derive.semantics.notes.context import Context, Defined, Definitions
 from derive.semantics.notes.expansion import Expander
@@ -30,7 +30,6 @@ from derive.syntax.nodes import (
     Derivative,
     Name,
     Node,
-    Op,
     Quantifier,
     Reduce,
     is_op,
@@ -135,7 +134,8 @@ class Model:
 
     @cached_property
     def has_kink(self) -> bool:
-        return any(isinstance(each, Op) and has_kink(each) for each in self.parts)
+        objective = walk(self.expanded[0])
+        return has_kinks(self.parts) or has_kinks(objective, at_zero=True)
 
     @cached_property
     def habits(self) -> Habits:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from derive import limits
-from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.checking.context.obligations import Claim, Obligation
 from derive.checking.decision import Evidence
 from derive.checking.evidence.corrections import typed_correction
 from derive.checking.evidence.edits import Edit
@@ -95,7 +95,7 @@ class _Examination:
     def discharges(self, obligation: Obligation) -> bool:
         failed: list[Failure] = []
         ambiguities: set[str] = set()
-        is_conjugate = bool(self.claim.premises) and isinstance(
+        is_conjugate = bool(self.claim.premises or self.claim.ranges) and isinstance(
             self.claim.node.children[0], Optimum
         )
         is_long = is_conjugate or (obligation.is_solved and obligation.role in SEARCHING)
@@ -191,7 +191,8 @@ class _Examination:
 
     def blamed(self) -> list[Failure]:
         """If shapes fit in some reading, those that do not fit show only a misreading."""
-        own = [each for each in self.failures if each.obligation.blame and not each.is_degenerate]
+        self.budget.steps = max(self.budget.steps, limits.CHECKING_STEPS // 5)
+        own = [each for each in self.failures if each.obligation.blame and not each.is_misreading]
         is_misread = any(each.trial for each in self.failures) and self.claim.definitions[2:]
         return [each for each in own if each.trial or not is_misread]
 
@@ -200,7 +201,7 @@ class _Examination:
 
     def blame(self) -> None:
         found, failures, mended = self.found, self.blamed(), self.slip()
-        certain = [f for f in failures if f.obligation.blame == Blame.FAILURE and f.trial]
+        certain = [each for each in failures if each.is_beyond_doubt]
         certain = [] if self.claim.words.is_loose else certain
         if not mended and not certain:
             return

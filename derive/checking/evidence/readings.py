@@ -69,7 +69,9 @@ def readings_of(
 def _is_conjugate(claim: Claim) -> bool:
     """Whether it gives the value of an optimum, which no sample of points would show."""
     has_optimum = [any(isinstance(e, Optimum) for e in walk(side)) for side in claim.sides]
-    return claim.sign == "=" and has_optimum == [True, False] and bool(claim.premises)
+    return (
+        claim.sign == "=" and has_optimum == [True, False] and bool(claim.premises or claim.ranges)
+    )
 
 
 def _columns(symbols: Symbols) -> list[frozenset[bool]]:

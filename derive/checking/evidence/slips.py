@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -37,24 +38,40 @@ class Failure:
     trial: Trial | None
     frame: Frame | None
 
+    @cached_property
+    def share(self) -> float:
+        """Of the instances that fail. A search goes astray on some, so there a few show nothing."""
+        if not self.trial or not self.frame or not self.trial.is_searched:
+            return 1.0
+        found = self.trial.on(self.frame, self.trial.goals)
+        is_shrunk = self.frame.instance.plan.scale < 1
+        return 1.0 if is_shrunk else found.fails.sum() / (found.fails | found.passes).sum()
+
     @property
-    def is_degenerate(self) -> bool:
-        """A side that is always 0 shows a definition that was missed, and so does a loose size."""
-        if self.trial and self.trial.has_loose_size:
-            return True
-        if not self.trial or not self.frame or not isinstance(self.trial.claim.node, Chain):
+    def is_beyond_doubt(self) -> bool:
+        return bool(self.trial) and self.obligation.blame == Blame.FAILURE and self.share > 2 / 3
+
+    @cached_property
+    def is_misreading(self) -> bool:
+        """A side that is always 0 shows a definition that was missed, rather than a slip."""
+        trial = self.trial
+        if not trial or not self.frame:
             return False
-        goal, typed = self.trial.goals[0], self.trial.statements[0].children[-1].children
+        if self.share < 1 / 4 or (self.obligation.role == "dual" and _is_misread_dual(trial)):
+            return True
+        goal, typed = trial.goals[0], trial.statements[0].children[-1].children
+        if not trial.claim.sides or self.is_beyond_doubt or any(map(is_zero, typed)):
+            return False
         inner = goal.enter(self.frame)[0]
-        sides = (
-            side for side, node in zip((goal.left, goal.right), typed, strict=True) if node.symbols
-        )
-        is_explicit = self.obligation.blame == Blame.FAILURE
-        return (
-            not is_explicit
-            and any(not (np.abs(side(inner)) > 1e-7).any() for side in sides)
-            and not any(map(is_zero, typed))
-        )
+        pairs = zip((goal.left, goal.right), typed, strict=True)
+        return any(node.symbols and not (np.abs(side(inner)) > 1e-7).any() for side, node in pairs)
+
+
+def _is_misread_dual(trial: Trial) -> bool:
+    """Whether a size counts nothing, or a variable is not the multiplier that it was taken for."""
+    named = {name for name, own in trial.obligation.definitions.items() if own}
+    is_loose = any(key[0] in named for key in trial.symbols.free)
+    return is_loose or trial.has_loose_size
 
 
 def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:

@@ -25,7 +25,7 @@ from derive.evaluation.equations import move_onto
 from derive.evaluation.extrema import solver_for
 from derive.evaluation.faults import OverBudget, ShapeFault
 from derive.evaluation.frames import Budget, Frame
-from derive.evaluation.functions import has_kink
+from derive.evaluation.functions import has_kinks
 from derive.evaluation.instances import Domain, Instance, Plan
 from derive.evaluation.interpreter import compiler_for
 from derive.evaluation.relations import Relation, relation, side_by_side
@@ -34,7 +34,7 @@ from derive.semantics.notes.binding import Bound, bind
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Habits, Key
 from derive.semantics.notes.trees import has_derivative, has_op, literal
-from derive.syntax.nodes import Derivative, Name, Node, Op, Optimum, Piecewise, Reduce, args_of
+from derive.syntax.nodes import Derivative, Name, Node, Optimum, Piecewise, args_of
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
 SEARCHED_INSTANCES = 5
@@ -109,12 +109,8 @@ class Trial:
 
     @cached_property
     def has_kink(self) -> bool:
-        return any(
-            isinstance(each, Piecewise)
-            or (isinstance(each, Op) and has_kink(each))
-            or (isinstance(each, Reduce) and each.name in ("max", "min"))
-            for each in self.symbols.parts
-        )
+        parts = self.symbols.parts
+        return has_kinks(parts) or any(isinstance(each, Piecewise) for each in parts)
 
     @cached_property
     def has_loose_size(self) -> bool:
@@ -127,13 +123,13 @@ class Trial:
         letters = letters & symbols.context.notation.sizes - {
             named[a] for a in counted & named.keys()
         }
-        return bool(letters and axes - named.keys()) and self.obligation.role == "dual"
+        return bool(letters and axes - named.keys())
 
     @cached_property
     def is_rounded(self) -> bool:
         """Whether its instances are optima that were found with the kinks rounded."""
-        is_optimal = self.obligation.is_kinked and self.hypotheses
-        return self.has_kink and bool(self.is_searched or is_optimal)
+        is_rounded = self.is_searched and (self.has_kink or self.solve)
+        return bool(is_rounded or self.obligation.is_kinked)
 
     @cached_property
     def tolerance(self) -> Tolerance:
@@ -161,6 +157,9 @@ class Trial:
         if not self.is_moved and not self.reading.is_solved:
             return found
         found = dict.fromkeys(self.forms, of_kind("definite")) | found
+        determinants = (args_of(each, "det", "logdet") for each in symbols.parts)
+        regular = {symbols.key(n) for own in determinants for n in own if isinstance(n, Name)}
+        found |= {key: of_kind("definite") for key in regular if key[0] in obligation.variables}
         if obligation.variables or self.goals[0].sign in SIGNS:
             numbers = (
                 k

@@ -242,7 +242,7 @@ class Learner:
             )
         ]
         found = Objective(node, block, symbols, is_lagrangian="lagrangian" in block.stances)
-        if own and own[-1].symbols == symbols and own[-1].block is not block:
+        if own and own[-1].symbols == symbols:
             found = replace(own[-1], block=block, models={})
         if own:
             objectives.remove(own[-1])

@@ -121,6 +121,9 @@ class StatedProblems:
         """From here on, the text may speak of its optimum."""
         if not model.variables or isinstance(unbracketed(model.problem.objective), Optimum):
             return
+        for last in self.record.models[-1:]:
+            if last.naming and last.unknowns <= model.symbols and not model.constraints:
+                return  # it is that problem's Lagrangian
         for earlier in self.record.models[-4:]:
             if earlier.problem.optimum == model.problem.optimum:
                 model.naming = dict(earlier.naming)

@@ -180,6 +180,7 @@ class Walker:
             node, self.is_open = continued(statements[n].node, self.last, self.is_open and not n)
             self.last = sides_of(node)[-1]
             own = list(takewhile(_is_constraint, statements[n + 1 :]))
+            own = [] if isinstance(node, Chain) and own and own[0].link == "if" else own
             is_rewrite = isinstance(node, Chain) and not own and self.problems.is_rewrite(node)
             if (optimum := optimum_in(node)) and not is_rewrite:
                 yield self.problem(k, node, optimum, own, template)
@@ -214,7 +215,7 @@ class Walker:
         found = _judge(claim) if model.problem.is_whole else _given()
         if decide(found.evidence)[0] in ("given", "unchecked"):
             found = _given("problem")
-        is_announced = "dual" in claim.words.lead and self.record.is_dual_of_last(model)
+        is_announced = "dual" in claim.words.near and self.record.is_dual_of_last(model)
         if self.record.models and (found.evidence.role == "dual" or is_announced):
             self.record.models.insert(-1, model)  # the text goes on to speak of the primal
         else:

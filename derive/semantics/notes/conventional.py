@@ -14,7 +14,6 @@ from derive.semantics.notes.trees import (
     op,
     replaced,
     respelled,
-    symbol,
     symbols_in,
 )
 from derive.syntax.nodes import Name, Node, Op, Optimum, args_of, is_op, plain_letter
@@ -59,10 +58,6 @@ def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
     levels = [*others, *head.subscripts]
     if is_threshold and len(levels) == 1 and plain_letter(levels[0]) not in conventions.INDICES:
         return op("odot", op("sign", first), op("pos", difference(op("abs", first), levels[0])))
-    if name == "huber" and (levels or head.spelling.label):
-        level = levels[0] if levels else symbol(head.spelling.label, span)
-        clipped = op("max", op("neg", level), op("min", first, level))
-        return op("odot", clipped, difference(first, op("/", clipped, number(2, span))))
     if head.name in conventions.KERNELS and len(others) == 1 and not head.subscripts:
         images = (op("call", respelled(head, letter="phi", font=""), a) for a in (first, *others))
         return Op(span, "inner", tuple(images))

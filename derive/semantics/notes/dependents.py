@@ -57,8 +57,10 @@ def _stale(statements: Sequence[Node], parts: Sequence[Node], graph: Graph) -> s
         return set()
     reached: dict[str, bool] = {}
     slopes = [(unbracketed(each.body), each) for each in parts if isinstance(each, Derivative)]
-    unknown = ((b.name, each.by) for b, each in slopes if isinstance(b, Name))
-    graph = {name: {n.name for n in symbols_in(*by)} for name, by in unknown} | graph
+    graph = dict(graph)
+    for body, each in slopes:  # an undefined symbol depends on what it is differentiated by
+        if isinstance(body, Name):
+            graph.setdefault(body.name, {name.name for name in symbols_in(*each.by)})
     for body, each in slopes:
         if isinstance(body, Name):
             above = _upstream({body.name}, graph)

@@ -145,10 +145,19 @@ class Expander:
     def name(self, use: Name) -> Node:
         renamed = self.renamed(use)
         assert isinstance(renamed, Name)
+        renamed = self.labelled(renamed)
         found = self.candidates(renamed)
         if not found:
             return conventional.constant(renamed, self.notation) or renamed
         return self.reference(renamed, found[0])
+
+    def labelled(self, use: Name) -> Name:
+        """Where C is made of C_0, that is another symbol and no entry of it."""
+        whole = (each for each in self.offered.get(use.name, ()) if not each.head.subscripts)
+        if use.indices or not use.subscripts or not any(use in d.body.symbols for d in whole):
+            return use
+        label = "".join(part.span.text for part in use.subscripts)
+        return respelled(bare(use), label=use.spelling.label + label)
 
     def reference(self, use: Name, defined: Defined) -> Node:
         """Its fixed subscripts become a label, and it gains its body's free indices."""
