@@ -16,5 +16,6 @@ CHECKED_ENTRIES = 2_000  # of one symbol, on the instances that test a formula
 INCLUDED_FILES = 200
 CHECKED_BATCH = 200_000  # values of one term, over all instances, indices and stencils
 CHECKED_UNKNOWNS = 120  # numbers that are moved onto the equations on which a claim rests
-CHECKING_STEPS = 25_000  # terms evaluated for one link; as many again to find its slip
+CHECKING_STEPS = 20_000  # terms evaluated for one link
+MENDING_STEPS = 14_000  # and to find its slip
 SOLVING_STEPS = 40_000  # to move a batch of instances to the optima of a problem

@@ -214,7 +214,8 @@ def _ending(opening: re.Match[str]) -> re.Pattern[str] | None:
         return None
     closer = re.escape(opener.replace("[", "]").replace("(", ")"))
     inline = opener == "$" or opener.endswith("(")
-    limit = r"\n[ \t]*\n" if inline else SENTENCE
+    is_blank = inline and re.compile(r"\s*\$").match(opening.string, opening.end())
+    limit = r"\n[ \t]*\n" if inline and not is_blank else SENTENCE  # it only defined macros
     return re.compile(rf"(?<![^\\]\\){closer}|(?P<paragraph>{limit})")
 
 

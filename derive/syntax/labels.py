@@ -66,7 +66,8 @@ def _without_last_label(row: list[Token], tags: list[str]) -> list[Token]:
     is_label = (
         is_apart or (opener.gap and not name[-1:].isalpha()) or (is_spaced and name[:1] == "1")
     )
-    if opener.kind == "(" and NUMBER.fullmatch(name) and is_label:
+    is_worded = bool(re.match(r"[\u3040-\u9fff]", name))  # as (条件5) is
+    if opener.kind == "(" and (is_worded or (NUMBER.fullmatch(name) and is_label)):
         tags.append(name)
         return before[:-1] if before[-1].kind == "..." else row[:start]
     if inside and all(token.kind in ("prose", "word", "link") for token in inside) and is_spaced:

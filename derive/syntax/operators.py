@@ -145,7 +145,7 @@ def function(parser: Parser) -> Node:
     if parser.at(*BRACKETS):
         args = args_of(parser.brackets(), "(", "[", "{")
     else:
-        args = (parser.signed(lambda: _unbracketed(parser)),)
+        args = (parser.signed(lambda: _unbracketed(parser, first.text == "tr")),)
     extra = (parser.parse(under),) if under else ()
     node = Op(parser.since(first), first.text, args + extra)
     if len(args) > 1 and first.text not in ("huber", "logsumexp"):
@@ -153,13 +153,14 @@ def function(parser: Parser) -> Node:
     return Op(node.span, "^", (node, parser.parse(over))) if over else node
 
 
-def _unbracketed(parser: Parser) -> Node:
-    """The argument in log x, log 2x, log h(x) or log a^T x."""
+def _unbracketed(parser: Parser, is_trace: bool) -> Node:
+    """The argument in log x, log 2x, log h(x), log a^T x or tr AB."""
     first, parts = parser.peek(), [parser.factor()]
     is_row = is_op(parts[0], "T")
     while (
         (isinstance(parts[-1], Number) and parser.at("letter", "font"))
         or (isinstance(parts[-1], Name) and parser.at("("))
+        or (is_trace and parser.at("letter") and parser.peek().text.isupper())
         or (is_row and parser.at("letter", "font", "accent", "("))
     ):
         parts.append(parser.factor())
@@ -334,7 +335,8 @@ def optimum(parser: Parser) -> Node:
     is_index = is_index and letters.isdisjoint(_values(terms[0]))
     while parser.at("+", "-"):
         position, term = parser.position, parser.signed(parser.product)
-        if is_index and letters.isdisjoint(_unbound(term)):
+        is_next = is_op(terms[0], "[", "(", "{") and not terms[1:] and _starts_an_optimum(term)
+        if is_next or (is_index and letters.isdisjoint(_unbound(term))):
             parser.position = position
             break
         terms.append(term)
@@ -342,6 +344,12 @@ def optimum(parser: Parser) -> Node:
     if binders and is_index:
         return Reduce(parser.since(first), name, *binders, body)
     return Optimum(parser.since(first), name, tuple(items), body)
+
+
+def _starts_an_optimum(term: Node) -> bool:
+    """As the second of max_x [a] - max_y [b] does, which is no part of the first."""
+    found = (args_of(term, "neg") or (term,))[0]
+    return isinstance(found, Optimum) and bool(found.under)
 
 
 def _values(node: Node) -> set[str]:

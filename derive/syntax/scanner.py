@@ -161,10 +161,11 @@ def _letters(text: str, span: Span) -> Iterator[Token]:
         middle = span.start + tail.start()
         yield from _letters(text, replace(span, end=middle))
         yield from _letters(text, replace(span, start=middle))
-    elif head := re.match(r"(?:log|ln)(?=[A-Z]$|[a-z]$)", run):  # lnL
+    elif head := re.match(r"(?:log|ln)(?=[A-Za-z]$)|tr(?=[A-Z]{1,4}$)", run):  # lnL and trAB
         middle = span.start + head.end()
-        yield from _letters(text, replace(span, end=middle))
-        yield Token("letter", run[-1], replace(span, start=middle))
+        yield from filter(None, [_known_word(head[0], replace(span, end=middle))])
+        for k, letter in enumerate(run[head.end() :], middle):
+            yield Token("letter", letter, Span(span.source, k, k + 1))
     elif NAMED.fullmatch(run) or called or _is_upright_name(text, span):
         yield Token("word", run, span)
     elif len(run) > 4 and run[1:].islower():

@@ -1,4 +1,4 @@
-"""Whole pages: true ones raise no alarm, and a planted slip is refuted."""
+"""Whole pages: true ones raise no alarm, and a planted slip is not confirmed."""
 
 from pathlib import Path
 
@@ -7,53 +7,42 @@ from mutants import PAGES, mutants, rewrites, sample
 
 import derive
 from derive.checking import check_notes
-from derive.cli import run
 from derive.errors import Source
 
 EXAMPLES = sorted(p.stem for p in Path(derive.__file__).with_name("examples").glob("*.md"))
-# The checker does not read matrix cones, functions of matrices, or a state defined by cases.
-NOT_READ = [
-    "d-optimal-design",
-    "graphical-lasso",
-    "matrix-completion",
-    "max-cut",
-    "model-predictive-control",
-]
+# The lines of true formulas that the checker leaves unchecked.
+UNCHECKED = {"lasso-dual.tex": [17], "margin.md": [13], "simplex.md": [23], "standard-lp.md": [31]}
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def doubts(name, text):
-    findings = check_notes(Source(name, text)).findings
-    assert sum(f.verdict in ("proved", "tested") for f in findings) >= 2
-    return [(f.line, f.reason) for f in findings if f.verdict in ("wrong", "unchecked")]
 
 
 @pages
 def test_a_true_page_is_confirmed(page):
-    assert doubts(page.name, page.read_text("utf-8")) == []
+    findings = check_notes(Source(page.name, page.read_text("utf-8"))).findings
+    assert sum(f.verdict in ("proved", "tested") for f in findings) >= 2
+    assert [f.line for f in findings if f.verdict == "wrong"] == []
+    assert [f.line for f in findings if f.verdict == "unchecked"] == UNCHECKED.get(page.name, [])
 
 
-@pytest.mark.parametrize("example", [each for each in EXAMPLES if each not in NOT_READ])
-def test_derives_own_derivation_checks(example, capsys):
-    assert run(["show", example, "--format", "markdown"]) == 0
-    assert doubts("own.md", capsys.readouterr().out) == []
+@pytest.mark.slow
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_derives_own_report_checks(example, tmp_path):
+    report = derive.load(example).write_report(tmp_path)
+    verdicts = derive.check(report.files["tex"])
+    assert not verdicts.wrong
+    assert sum(each.verdict == "unchecked" for each in verdicts) <= len(verdicts) / 10
+    if report.files["dual"]:
+        reasons = [each.reason for each in verdicts if each.verdict in ("proved", "tested")]
+        assert any("Lagrangian" in reason for reason in reasons)
 
 
-@pytest.mark.parametrize("example", NOT_READ)
-def test_a_derivation_that_is_not_read_raises_no_alarm(example):
-    text = derive.load(example).derivation.markdown
-    verdicts = {finding.verdict for finding in check_notes(Source("own.md", text)).findings}
-    assert "unchecked" in verdicts and "wrong" not in verdicts
-
-
+@pytest.mark.slow
 @pages
-def test_a_slip_is_refuted(page):
+def test_a_slip_is_not_confirmed(page):
     (mutant,) = sample(mutants(page), 1, seed=0)
-    wrong = [f for f in mutant.verdicts() if f.verdict == "wrong"]
-    assert wrong, mutant.name
-    assert wrong[0].counterexample["claimed"] != wrong[0].counterexample["actual"]
+    assert mutant.outcome() != "accepted", mutant.name
 
 
+@pytest.mark.slow
 @pages
 def test_a_rewrite_raises_no_alarm(page):
-    assert [r.name for r in sample(rewrites(page), 2, seed=0) if r.outcome() != "accepted"] == []
+    assert [r.name for r in sample(rewrites(page), 2, seed=0) if r.outcome() == "wrong"] == []

@@ -87,8 +87,10 @@ def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     alike = sorted(sound, key=lambda each: -_likeness(claim, each))
     yield [each for each in near[:1] if _likeness(claim, each) > 0.3]
     yield [each for each in alike[:1] if _likeness(claim, each) > 0.4]
-    yield [each for each in sound if each.symbols <= claim.symbols][:TOGETHER]
-    yield near[:TOGETHER]
+    for group in [each for each in sound if each.symbols <= claim.symbols], near:
+        known = frozenset[str]().union(*(each.symbols for each in group[:TOGETHER]))
+        is_covered = len({*map(_plain, claim.symbols)} - {*map(_plain, known)}) < 2
+        yield group[:TOGETHER] if is_covered or not claim.is_introduction else ()
     yield [each for each in recent[:3] if each.standing == "wrong"][:1]
 
 

@@ -40,6 +40,7 @@ from derive.syntax.nodes import (
 )
 
 RELATIONS = ("=", "approx", "propto", *SIGNS)
+APART = 2  # symbols that only one side has, past which no one slip explains a failure
 NEAR = 6  # paragraphs, within which a definition is surely the one that is meant
 
 
@@ -72,6 +73,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         yield replace(first, blame=Blame.NEVER)
         first = _under(first, means, first.blame)
         first = replace(first, assuming=(*first.assuming, message("checking.mean")))
+    if claim.is_introduction and not (facts or used) and _imbalance(claim, {}) > APART:
+        return
     yield first
     yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
@@ -102,12 +105,13 @@ def _with_other_definitions(
         is_likely = (is_opaque and claim.place) or (usual and not imbalance)
         kept = [each for each in used if definitions.get(each.head.name, True)]
         blame = min(_blame(claim, kept, definitions), Blame.OMISSION if usual else Blame.SLIP)
-        if imbalance <= usual or is_opaque or has_derivative(claim.node):
+        is_possible = imbalance <= min(usual, APART) or (is_opaque and imbalance <= APART)
+        if is_possible or (has_derivative(claim.node) and not claim.is_introduction):
             yield _under(first, definitions, blame if is_likely and first.blame else Blame.NEVER)
     facts = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
     has_ranks = any(form[0] in claim.symbols for form in context.ranks)
     sections = {each.block.section for each in used} | {each.block.section for each in facts}
-    if has_ranks or sections - {section}:
+    if (has_ranks or sections - {section}) and (usual <= APART or used):
         far = {each.head.name: () for each in used if each.block.section != section}
         yield replace(_under(first, far), habits=Habits(is_local=True))
 
@@ -156,6 +160,8 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
     if words.is_universal and not (has_op(sides, "gradient") or is_of_some_functions):
         return Blame.FAILURE
     own, other = _sides(claim, definitions)
+    if len(other - own if has_derivative(claim.node) else own ^ other) > APART:
+        return Blame.NEVER
     if "expansion" in words.lead and claim.sign == "=" and own == other:
         return Blame.FAILURE
     if claim.is_differentiation and other <= own:

@@ -52,7 +52,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             blame = Blame.NEVER if k and claim.converse else Blame.OMISSION
             yield from _at_optimum(claim, model, blame)  # but not of the first one's dual
     is_aside = claim.is_introduction and len(claim.node.descendants) < 4  # as w = 1 is
-    is_aside = is_aside or bool(claim.converse)
+    is_aside = is_aside or bool(claim.converse or claim.place) or claim.sign != "="
     sizes = claim.record.context.notation.sizes
     lagrangians = [each.symbols | each.unknowns for each in stated if each.naming]
     others = (
@@ -225,8 +225,8 @@ def _with_naming(
         )
 
     is_solved = model.has_kink and not names & multipliers
-    if model.has_kink and (tests or has_op([claim.node], "sign")):
-        blame = Blame.NEVER  # with its kinks rounded, an optimum has no exact zeros
+    if model.has_kink and (tests or has_op([claim.node], "sign") or claim.sign in SIGNS):
+        blame = Blame.NEVER  # with its kinks rounded, an optimum meets no bound exactly
     first = Obligation(
         goals,
         () if is_solved else model.optimality,

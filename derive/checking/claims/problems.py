@@ -24,6 +24,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     own, context = {each.name for each in variables}, claim.record.context
     sizes = context.notation.sizes | context.notation.indices
     data = {each.name for each in occurrences([node], context, list(own))} - own - sizes
+    inside = {each.name for each in occurrences([node.body], context, list(own))}
     models = (
         m
         for m in claim.record.models[::-1]
@@ -36,7 +37,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         if own & model.variables and not k:
             yield from _restated(claim, model, is_sure)
             return
-        elif not own & model.symbols:
+        elif not own & model.symbols and not inside & model.variables:
             found = _dual(claim, model, variables, is_sure)
             is_meant = not k or "dual" in claim.words.lead
             yield from (each if is_meant else replace(each, blame=Blame.NEVER) for each in found)

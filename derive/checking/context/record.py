@@ -83,8 +83,8 @@ class Record:
     instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses
 
     def is_dual_of_last(self, model: Model) -> bool:
-        """Whether it has data of the last problem, and none of its variables."""
-        last = self.models[-1:]
+        """Whether it has the other sense than the last problem, its data, and no variable of it."""
+        last = (each for each in self.models[-1:] if each.problem.sense != model.problem.sense)
         return any(model.symbols & m.symbols and not model.symbols & m.variables for m in last)
 
     def spoken(self) -> set[str]:

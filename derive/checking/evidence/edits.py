@@ -352,6 +352,7 @@ def _axes(node: Node, symbols: Symbols | None) -> list[int]:
 def _of_matrices(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     text, axes = node.span.text, _axes(node, symbols)
     base, *power = args_of(node, "^") or (node,)
+    is_raised = node.span.source.text.startswith("^", node.span.end)
     if inner := args_of(node, "T"):
         yield _edit("transpose", node, inner[0], inner[0].span.text)
     elif (isinstance(node, Name) or is_op(node, "(", "call")) and max(axes) > 0:
@@ -359,7 +360,7 @@ def _of_matrices(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
             "transpose",
             node,
             op("T", node),
-            rf"{{{text}}}^\top" if "^" in text else rf"{text}^\top",
+            rf"{{{text}}}^\top" if "^" in text or is_raised else rf"{text}^\top",
         )
     if power and literal(power[0]) == -1:
         yield _edit("inverse", node, base, base.span.text)

@@ -49,7 +49,7 @@ class Failure:
 
     @property
     def is_beyond_doubt(self) -> bool:
-        return bool(self.trial) and self.obligation.blame == Blame.FAILURE and self.share > 2 / 3
+        return bool(self.trial) and self.obligation.blame == Blame.FAILURE and self.share > 1 / 2
 
     @cached_property
     def is_misreading(self) -> bool:
@@ -87,7 +87,7 @@ def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit,
     """With the trial in which the edited claim held."""
     chosen = _likeliest(failures)
     is_searched = any(each.trial and each.trial.is_searched for each in chosen)
-    budget = Budget(limits.SOLVING_STEPS if is_searched else limits.CHECKING_STEPS)
+    budget = Budget(limits.SOLVING_STEPS if is_searched else limits.MENDING_STEPS)
     for level in Blame.SLIP, Blame.OMISSION:
         for failure in (each for each in chosen if each.obligation.blame >= level):
             try:

@@ -39,7 +39,8 @@ from derive.syntax.nodes import Derivative, Name, Node, Optimum, Piecewise, args
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
 SEARCHED_INSTANCES = 5
 SHRINKING = 0.6
-ROUNDINGS = (0.3, 0.04, 4e-3, 4e-4)
+ROUNDINGS = (1, 0.25, 0.06, 0.015, 3e-3, 6e-4)
+SMALL = ((3, 2, 2), (2, 3, 2))  # where a problem has matrices for variables
 LARGE, MANY = (24, 2, 3), (8, 2, 2)
 PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
 OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
@@ -290,7 +291,10 @@ class Trial:
         patterns = [(2,)] if is_written_out else patterns
         if self.has_multipliers and goals[0].conditions:  # among few samples, a case may not occur
             patterns = (MANY, patterns[0])
-        return ((pattern, plan) for pattern in patterns[: 2 if self.is_moved else 4])
+        if self.is_moved:
+            has_matrices = any(self.is_unknown(key) and key[1] > 1 for key in self.compiler.table)
+            patterns = SMALL if has_matrices else patterns[:2]
+        return ((pattern, plan) for pattern in patterns)
 
     @cached_property
     def largest_bound(self) -> float:

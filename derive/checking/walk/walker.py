@@ -42,6 +42,7 @@ from derive.semantics.notes.relevance import irrelevant_to
 from derive.semantics.notes.trees import (
     has_derivative,
     has_op,
+    is_value,
     is_zero,
     links_of,
     relation,
@@ -146,7 +147,8 @@ class Walker:
 
     def absorb_chain(self, chain: Chain, ranges: Sequence[Node], block: Block) -> None:
         self.learner.derivatives(chain, block)
-        is_defined = not _has_conditions(ranges) and self.introductions.define(chain, block)
+        is_case = _has_conditions(ranges) or (chain.parts[0].indices and is_value(chain.parts[-1]))
+        is_defined = not is_case and self.introductions.define(chain, block)
         for link in links_of(chain)[is_defined:]:
             if not has_derivative(link) or any(map(is_zero, link.parts)):
                 self.learner.relation(link, ranges, block, "assumed")

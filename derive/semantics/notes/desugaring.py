@@ -146,7 +146,8 @@ class _Desugarer:
         if name in ("T", "prime", "pick") and isinstance(base, Number):
             ones = Op(base.span, "ones")
             whole = ones if name == "pick" else Op(node.span, "T", (ones,))
-            return whole if base.value == 1 else base
+            is_row = base.value == 0 and name != "pick"
+            return whole if base.value == 1 else op("*", base, whole) if is_row else base
         if name == "inner":
             sides = (Op(a.span, "ones") if literal(a) == 1 else self.meaning(a) for a in node.args)
             return replace(node, args=tuple(sides))
