@@ -67,7 +67,8 @@ class Variant:
 
     def outcome(self):
         found = {finding.verdict for finding in self.verdicts()}
-        return next((each for each in ("wrong", "unchecked") if each in found), "accepted")
+        failing = (each for each in ("wrong", "unchecked") if each in found)
+        return next(failing, "given" if found == {"given"} else "accepted")
 
 
 @cache

@@ -28,7 +28,7 @@ def verdicts(*texts):
     [
         ("weighted-svm", "least-norm"),  # the offset b, then a vector b
         ("margin", "least-norm"),  # the same, in sections that share more letters
-        ("least-norm", "quantile"),  # the other way round
+        ("least-norm", "portfolio"),  # a vector b, and then other data
         ("relative-entropy", "weighted-svm"),  # n is a size, then an index
         ("squared-slacks", "logistic-signs"),  # e is a variable, then Euler's number
         ("kernel-ridge", "softmax"),  # K is a matrix, then a size
@@ -48,7 +48,8 @@ def test_a_heading_after_each_formula_changes_no_verdict(name):
 def test_a_dual_finds_its_problem_across_another_topic():
     before = (MARGIN, page("least-norm"), "# Back to the margin")
     assert verdicts(*before, DUAL)[-1] == "tested"
-    assert verdicts(*before, DUAL.replace(r"- \frac12", "-"))[-1] == "wrong"
+    slip = DUAL.replace(r"- \frac12", "-")
+    assert verdicts(*before, "The dual is", slip)[-1] == "wrong"
 
 
 def test_a_formula_that_holds_in_its_own_section_is_not_called_wrong():

@@ -40,7 +40,9 @@ def evaluated(latex):
     (block,) = blocks_of(read_document(Source("notes.md", f"$${latex}$$")))
     (statement,) = typed_statements(block)
     notation = Notation([statement.node], [block])
-    bound = bind([with_meaning(statement, notation).node], block, Context(notation), {}, {}, Habits())
+    bound = bind(
+        [with_meaning(statement, notation).node], block, Context(notation), {}, {}, Habits()
+    )
     compiler = compiler_for(bound.symbols, Reading())
     term = compiler.term(bound.statements[0], compiler.root)
     compiler.sizes.settle()

@@ -75,7 +75,8 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
         return
     is_announced = "lagrangian" in claim.words.near
     arguments = {n.name for side in claim.sides[:1] for n in symbols_in(*args_of(side, "call")[1:])}
-    is_meant = is_announced or (model.variables | {new[0].name}) <= arguments
+    is_complete = len(paired) == len(new) == len(model.constraints)
+    is_meant = is_announced or is_complete or (model.variables | {new[0].name}) <= arguments
     context, typed = claim.record.context, expression_of(claim.node)
     own, theirs = (
         occurrences([e], context, [*model.variables]) for e in (typed, model.problem.objective)

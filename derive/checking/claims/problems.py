@@ -104,13 +104,16 @@ def _dual(claim: Claim, model: Model, variables: list[Name], is_sure: bool) -> I
     is_sure = is_sure and ("dual" in claim.words.lead or not new)
     blame = Blame.FAILURE if is_sure and not model.has_kink else blame
     is_pinned = bool(claim.symbols & model.variables)  # its constraints may leave it no choice
-    goals = partial(_attains_the_value, model, sign) if is_pinned else _is_optimal_here
+    screen = partial(_attains_the_value, model, sign)
+    goals = screen if is_pinned else _is_optimal_here
     if not new:
-        yield replace(_base(model, model.naming, "dual", True), goals=goals, blame=blame)
+        yield replace(
+            _base(model, model.naming, "dual", True), goals=goals, blame=blame, screen=screen
+        )
         return
     for naming in islice(model.namings(new), 0 if model.has_kink else NAMINGS):
         base, adopt = _base(model, naming, "dual", True), partial(model.naming.update, naming)
-        yield replace(base, goals=goals, blame=blame, adopt=adopt)
+        yield replace(base, goals=goals, blame=blame, screen=screen, adopt=adopt)
         blame = blame if any(model.constraints[k].is_equation for k in naming) else Blame.NEVER
     base, adopt = (
         _base(model, model.naming, "dual", False),

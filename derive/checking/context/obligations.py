@@ -116,5 +116,6 @@ class Obligation:
     is_solved: bool = False  # optima in the goals are searched for
     may_be_tight: bool = True  # an inequality that holds with equality is borne out
     assuming: tuple[str, ...] = ()
+    screen: Callable[[Node], Sequence[Reduce]] | None = None  # cheap goals for an edited node
     grounds: tuple[Said, ...] = ()
     adopt: Callable[[], None] | None = None  # what the text has shown, if it holds or is mended

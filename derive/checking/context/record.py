@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -72,7 +72,7 @@ class Record:
     document: Document
     context: Context
     later: Mapping[str, list[Defined]]  # the functions that the text defines anywhere
-    later_signs: Mapping[str, int]  # that it gives symbols anywhere
+    later_signs: dict[str, int]  # that it gives symbols anywhere
     mentioned: dict[str, Name | None] = field(default_factory=dict)  # the last matrix, and so on
     relations: list[Said] = field(default_factory=list)
     identities: set[Node] = field(default_factory=set)  # the links that have held
@@ -114,7 +114,12 @@ def record_for(
             is_function = is_op(left, "call") and is_head(left) and not unreadable_in(right)
             if is_function and chain.ops[0] in ("=", ":="):
                 functions.setdefault(names_in(left)[0].name, []).append(Defined(left, right, block))
-            for fact in () if block.display else stated_facts(chain, block):
-                if 0 in (fact.traits.low, fact.traits.high):
-                    signs.setdefault(fact.name.name, 1 if fact.traits.low == 0 else -1)
+        signs = dict(() if block.display else signs_in(own, block)) | signs
     return Record(document, Context(notation), functions, signs)
+
+
+def signs_in(statements: Sequence[Statement], block: Block) -> Iterator[tuple[str, int]]:
+    """Each symbol that they compare with 0, with 1 if it is not negative and else -1."""
+    for fact in (f for each in statements for f in stated_facts(each.node, block)):
+        if 0 in (fact.traits.low, fact.traits.high):
+            yield fact.name.name, 1 if fact.traits.low == 0 else -1

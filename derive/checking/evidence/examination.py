@@ -27,6 +27,7 @@ from derive.semantics.notes.trees import has_derivative, has_op
 from derive.syntax.nodes import Optimum
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
+CLAIMED = ("lagrangian", "dual", "restated")  # what was meant as one of these defines nothing
 BINDING = 4  # steps for each node that is bound
 
 
@@ -159,16 +160,24 @@ class _Examination:
         if slips:
             found.note(inherits=slips[0].statement.span.line)
             return True
-        is_doubted = any(each.standing == "doubted" for each in obligation.grounds)
-        was_lagrangian = any(each.obligation.role == "lagrangian" for each in self.blamed())
-        if (is_doubted or (was_lagrangian and trial.is_moved)) and self.slip():
-            return False  # a slip is likelier than that it rests on these
+        if trial.is_moved and self.is_slip_likelier(obligation) and self.slip():
+            return False
         found.note(holds=True, role=obligation.role, is_proved=not needed and is_proved(trial))
         found.trial = trial
         found.assuming = (*_worded(trial), *obligation.assuming, *(each.words for each in needed))
         if obligation.adopt:
             obligation.adopt()
         return True
+
+    def is_slip_likelier(self, obligation: Obligation) -> bool:
+        """Than that it rests on these hypotheses. A step that uses an optimum loses a variable."""
+        if any(each.standing == "doubted" for each in obligation.grounds):
+            return True
+        if any(each.obligation.role == "lagrangian" for each in self.blamed()):
+            return True
+        sides = [{name.name for name in side.symbols} for side in self.claim.sides]
+        has_all = all(obligation.variables <= own for own in sides) and bool(self.claim.place)
+        return has_all and bool(obligation.variables) and sides[0] == sides[1]
 
     def is_rescued(self, trial: Trial) -> bool:
         try:
@@ -204,6 +213,8 @@ class _Examination:
         certain = [each for each in failures if each.is_beyond_doubt]
         certain = [] if self.claim.words.is_loose else certain
         if not mended and not certain:
+            is_claim = any(each.obligation.role in CLAIMED for each in failures)
+            found.note(introduces=found.evidence.introduces and not is_claim)
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)
         found.note(slip=found.edit.kind if found.edit else "", role=failure.obligation.role)

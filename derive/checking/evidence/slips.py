@@ -24,6 +24,7 @@ from derive.semantics.patterns.usage import terms_of
 from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
 
 EDITS = 700  # that are tried on one failure
+SEARCHES = 12  # edits that take a search each, before a screen must let them through
 EDIT = 25  # steps, beside those of the terms
 FAILURES = 4
 DROPPING = ("term", "factor", "number", "sign", "symbol")  # what loose words may excuse
@@ -131,8 +132,11 @@ def _mending(
     try:
         edits = (each for each in edits if not (claim.words.is_loose and each.kind in DROPPING))
         is_dear = trial.is_searched and _has_optimum(claim)  # each edit takes a search
-        for edit in islice(edits, EDITS // 24 if is_dear else EDITS):
-            if _mends(edit, trial, failure.frame):
+        for k, edit in enumerate(islice(edits, EDITS)):
+            is_screened = is_dear and k >= SEARCHES and bool(failure.obligation.screen)
+            if is_dear and k >= 3 * SEARCHES and not is_screened:
+                return
+            if _mends(edit, trial, failure.frame, is_screened):
                 yield edit, trial
     finally:
         budget.steps = trial.budget.steps
@@ -142,12 +146,14 @@ def _has_optimum(claim: Claim) -> bool:
     return any(isinstance(each, Optimum) for each in walk(claim.node))
 
 
-def _mends(edit: Edit, trial: Trial, frame: Frame) -> bool:
+def _mends(edit: Edit, trial: Trial, frame: Frame, is_screened: bool) -> bool:
     node = edit.applied(trial.claim.node)
     if _is_vacuous(node) or _cancels(edit, node):
         return False
     try:
         trial.budget.steps -= EDIT
+        if is_screened and trial.on(frame, trial.edited(node, True)).fails.any():
+            return False
         goals = trial.edited(node)
         first = trial.on(frame, goals)
         if (

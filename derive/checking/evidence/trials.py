@@ -92,8 +92,9 @@ class Trial:
     def compiled(self, statements: Sequence[Node]) -> list[Relation]:
         return [relation(self.compiler, each, self.compiler.root) for each in statements]
 
-    def edited(self, node: Node) -> list[Relation]:
-        found = self.compiled([*map(self.bound.expander.expanded, self.obligation.goals(node))])
+    def edited(self, node: Node, is_screened: bool = False) -> list[Relation]:
+        goals = (self.obligation.screen if is_screened else None) or self.obligation.goals
+        found = self.compiled([*map(self.bound.expander.expanded, goals(node))])
         self.compiler.sizes.settle()
         return found
 

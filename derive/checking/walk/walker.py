@@ -9,7 +9,7 @@ from itertools import takewhile
 from derive.checking.claims import obligations_of
 from derive.checking.claims.updates import updated
 from derive.checking.context.obligations import Claim
-from derive.checking.context.record import record_for
+from derive.checking.context.record import record_for, signs_in
 from derive.checking.context.statements import (
     continued,
     typed_statements,
@@ -175,6 +175,8 @@ class Walker:
         if k in self.constraints:
             yield Judged(first, block, ((first, _given("constraint")),))
             return
+        if isinstance(first, Chain) and is_head(first.parts[0]):  # as in L = ..., μ >= 0
+            self.record.later_signs |= dict(signs_in(statements[1:], block))
         cases = tuple(cases_of(self.blocks, self.statements, k, self.context))
         template = Claim(first, block, words_of(self.blocks, k), self.record, cases=cases)
         n = 0
@@ -215,7 +217,7 @@ class Walker:
         whole = replace(model.problem.optimum, span=span)
         claim = replace(template, node=whole, is_introduction=True)
         found = _judge(claim) if model.problem.is_whole else _given()
-        if decide(found.evidence)[0] in ("given", "unchecked"):
+        if decide(found.evidence)[0] == "given":
             found = _given("problem")
         is_announced = "dual" in claim.words.near and self.record.is_dual_of_last(model)
         if self.record.models and (found.evidence.role == "dual" or is_announced):

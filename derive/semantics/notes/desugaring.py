@@ -22,6 +22,7 @@ from derive.semantics.notes.trees import (
     is_zero,
     literal,
     number,
+    op,
     relation,
     replaced,
     respelled,
