@@ -73,8 +73,9 @@ def product(compiler: Compiler, left: Term, right: Term) -> Term:
 
 def _product(compiler: Compiler, node: Op, scope: Scope) -> Term:
     terms = compiler.terms(node.args, scope)
-    for before, factor, after in zip(terms, node.args[1:], terms[2:], strict=False):
-        if before.is_row and len(after.axes) == 1:
+    for k, factor in enumerate(node.args[1:-1]):
+        before, after = ({name.name for name in node.args[n].symbols} for n in (k, k + 2))
+        if terms[k].is_row and len(terms[k + 2].axes) == 1 and before & after:
             matrices.note_form(compiler, factor)
     if compiler.symbols.habits.by_entries and not any(term.is_row for term in terms[:-1]):
         return reduce(lambda right, left: product(compiler, left, right), terms[::-1])

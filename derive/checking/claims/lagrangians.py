@@ -39,6 +39,7 @@ def expression_of(node: Node) -> Node:
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
     is_named = claim.sign == "=" and not claim.place and is_head(expression_of(claim.sides[0]))
+    is_named = is_named and not set(claim.sides[0].indices) & claim.record.context.notation.indices
     if not (is_named or not claim.sign) or not args_of(expression_of(claim.node), "+"):
         return
     if isinstance(claim.node, Optimum) and not isinstance(unbracketed(claim.node.body), Optimum):

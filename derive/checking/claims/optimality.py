@@ -358,8 +358,9 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             or not names & {n.name for n in variables}
         ):
             continue
-        if {each.name for each in used} & {each.name for each in renames.values()}:
-            continue  # it speaks of two points
+        has_both = {each.name for each in used} & {each.name for each in renames.values()}
+        if has_both and not (heads and heads[0].indices):
+            continue  # it speaks of two points, and not of the best value of one entry
         subject = _renamed(heads, renames)
         choices = [each.differentiated, [n for n in variables if n.name in subject], variables]
         for own in dict.fromkeys(frozenset(n.name for n in some) for some in choices):

@@ -45,8 +45,9 @@ class Failure:
         if not self.trial or not self.frame or not self.trial.is_searched:
             return 1.0
         found = self.trial.on(self.frame, self.trial.goals)
-        is_shrunk = self.frame.instance.plan.scale < 1
-        return 1.0 if is_shrunk else found.fails.sum() / (found.fails | found.passes).sum()
+        constraints = self.trial.goals[:-1]  # which take no search
+        is_plain = constraints and self.trial.on(self.frame, constraints).fails.any()
+        return 1.0 if is_plain else found.fails.sum() / (found.fails | found.passes).sum()
 
     @property
     def is_beyond_doubt(self) -> bool:

@@ -57,6 +57,8 @@ def occurrences_under(nodes: Sequence[Node], context: Context, others: Definitio
     reached = expander.reached(*expanded)
     every = [*expanded, *(each.body for each in reached)]
     heads = {id(e.children[0]) for node in every for e in walk(node) if is_op(e, "call", "P")}
+    memberships = (e for node in every for e in walk(node) if getattr(e, "ops", ()) == ("in",))
+    heads |= {id(each.children[1]) for each in memberships}
     defined = {each.head.name for each in reached}
     found = (name for name in symbols_in(*every) if id(name) not in heads)
     return [name for name in found if name.name not in defined and " " not in name.name]

@@ -258,7 +258,7 @@ class Symbols:
             costs[1] += 2.0 * (min(longer) > 1 and not self._has_samples(text))
             costs[min(2, max(longer))] = 0
         likely = [f.rank for f in facts if f.rank is not None and self.form(f.name)[0][1] == count]
-        if form in self.context.ranks and self.counts(self.context.ranks[form][1]):
+        if form in self.context.ranks and self.counts(self.context.ranks[form][1]) and not longer:
             likely.append(self.context.ranks[form][0])
         if not self.habits.is_local:
             costs[0] += 1.0 * (
