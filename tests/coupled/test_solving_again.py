@@ -11,7 +11,7 @@ import derive
 from derive.solving import gap_history
 from derive_numeric.methods.affine import Affine
 from derive_numeric.methods.model import Model
-from derive_numeric.methods.products import remembering
+from derive_numeric.methods.products import iterated_products, remembering
 
 QP = r"""\[ \min_x \frac12 x^\top P x + q^\top x \quad \text{s.t.} \quad G x \le h \]
 where $P \succeq 0$, $x \in \mathbb{R}^n$ and $G \in \mathbb{R}^{m \times n}$."""
@@ -81,6 +81,18 @@ def test_a_remembered_product_serves_only_multiples_of_its_vector():
         np.testing.assert_allclose(matrix.T @ vector, plain.T @ vector, 0, 1e-12)
     np.testing.assert_allclose(matrix @ w, plain[:, 3])
     assert type(abs(matrix)) is type(matrix[:2]) is np.ndarray
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1.0, 1e30])
+def test_incremental_products_converge_with_their_vectors(scale):
+    random = np.random.default_rng(0)
+    matrix = scale * random.normal(size=(500, 600))
+    for product, plain in zip(iterated_products(matrix), (matrix, matrix.T), strict=True):
+        limit = random.normal(size=plain.shape[1])
+        for k in range(40):
+            vector = limit + 0.5**k * random.normal(size=len(limit))
+            error = abs(product(vector) - plain @ vector).max() / scale
+            assert error < (1e-3 if k < 25 else 1e-10)
 
 
 @pytest.mark.parametrize("size", [3, 40])

@@ -159,6 +159,7 @@ def _scalings(derivation: Derivation, choice: Choice) -> Filled:
     cited = cite(derivation, f"recovery:{array}")
     doc = f"The logarithm of {array}{cited} where all multipliers are zero."
     formulas = [Formula("exponent", doc, lower(found.exponent, indices))]
+    formulas.append(Formula("array_shape", f"The shape of {array}.", tuple(shape_of(indices))))
     doc = f"For each multiplier, the sums of {array} that its maximum of the dual sets."
     formulas.append(Formula("marginals", doc, table))
     if found.idle:

@@ -25,6 +25,7 @@ from derive_numeric.methods.driver import ITERATION, Settings
 from derive_numeric.methods.fixed_points import Anderson, Pacing
 from derive_numeric.methods.model import MODEL
 from derive_numeric.methods.newton_system import Operator, cholesky_solver
+from derive_numeric.methods.products import iterated_products
 from derive_numeric.methods.starts import started
 from derive_numeric.methods.values import Values
 
@@ -43,11 +44,8 @@ class Copy:
     """One piece's part of the state."""
 
     def __init__(self, model: Composite, piece: Piece, x: Array) -> None:
-        self.piece, self.A, self.b = (
-            piece,
-            model.matrix_of(piece.argument),
-            piece.argument.offset.ravel(),
-        )
+        self.piece = piece
+        self.A, self.b = model.matrix_of(piece.argument), piece.argument.offset.ravel()
         self.kept: Any = slice(None)
         if piece.keeps_zeros and sparse.issparse(self.A):
             self.kept = np.flatnonzero(np.diff(self.A.indptr) | (self.b != 0))
@@ -55,21 +53,21 @@ class Copy:
         parts = (self.A.indices, self.A.indptr[:-1]) if sparse.issparse(self.A) else ()
         self.is_identity = bool(parts) and self.A.nnz == model.width and (self.A.data == 1).all()
         self.is_identity &= all(np.array_equal(part, np.arange(model.width)) for part in parts)
-        self.transposed = self.A.T
+        self.times, self.transposed_times = iterated_products(self.A)
         # Of few dense rows, the Gram matrix would be far larger than they are.
         self.is_flat = not parts and 2 * len(self.b) < model.width
-        self.gram: Any = (
-            self.A if self.is_identity else None if self.is_flat else self.transposed @ self.A
-        )
+        self.gram: Any = None
+        if not self.is_flat:
+            self.gram = self.A if self.is_identity else self.A.T @ self.A
         self.u, self.y, self.rho = self.argument(x), np.zeros_like(self.b), 1.0
         self.z, self.weight = self.u, piece.weight
         self.anchor = self.u, self.y
 
     def argument(self, x: Array) -> Array:
-        return (x if self.is_identity else self.A @ x) + self.b
+        return (x if self.is_identity else self.times(x)) + self.b
 
     def adjoint(self, slopes: Array) -> Array:
-        return slopes if self.is_identity else self.transposed @ slopes
+        return slopes if self.is_identity else self.transposed_times(slopes)
 
     def whole(self, part: Array) -> Array:
         if isinstance(self.kept, slice):

@@ -22,6 +22,9 @@ def dense_array(data: Any) -> Array:
 def nonzeros(matrix: Any) -> tuple[Array, Array, Array]:
     """The rows, columns and values of a matrix's entries."""
     if not sparse.issparse(matrix):
+        if matrix.size > FEW_PRODUCTS and matrix.all():  # no search is needed
+            rows, columns = np.indices(matrix.shape).reshape(2, -1)
+            return rows, columns, matrix.ravel()
         rows, columns = np.nonzero(matrix)
         return rows, columns, matrix[rows, columns]
     matrix = matrix if matrix.format in ("csr", "csc") else matrix.tocsr()
@@ -94,9 +97,12 @@ class Affine:
     def _positions(self) -> Array:
         return np.arange(self.size).reshape(self.shape)
 
+    def _has_one_entry_each(self) -> bool:
+        return len(self.rows) == self.size and bool((self.rows[:-1] < self.rows[1:]).all())
+
     def _entries_at(self, positions: Array) -> tuple[Array, Array]:
         """Pairs (k, e) in which entry e stands at positions[k]."""
-        if len(self.rows) == self.size and (self.rows[:-1] < self.rows[1:]).all():
+        if self._has_one_entry_each():
             return np.arange(len(positions)), positions
         counts, order = (
             np.bincount(self.rows, minlength=self.size),
@@ -172,6 +178,8 @@ class Affine:
         if len(self.rows) > self.size and len(rows) * len(self.rows) > FEW_PRODUCTS * self.size:
             linear = compressed(rows, inner, factors, offset.size, self.size)
             return Affine(*nonzeros(linear @ self.widened(self.columns.max() + 1)), offset)
+        if self._has_one_entry_each():
+            return Affine(rows, self.columns[inner], factors * self.values[inner], offset)
         which, entries = self._entries_at(inner)
         values = factors[which] * self.values[entries]
         return Affine(rows[which], self.columns[entries], values, offset)

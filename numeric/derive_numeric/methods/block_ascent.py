@@ -7,8 +7,9 @@ meet their targets, which takes one division.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from derive_numeric.methods.values import Values
 
 ASCENT_SWEEPS = 20_000
 LARGEST_DRIFT = 200.0  # of an f, before the exponentials are formed anew
+SWEEP_RELAXATION = 1.8  # below 2, since a sweep never overshoots
+LEAST_EXPONENT = -600.0  # below it, products would underflow
 WIDEST_EXPONENT = 1_000.0  # a wider one is approached through flatter copies of itself
 
 
@@ -45,24 +48,33 @@ class Marginal:
 
 
 class Scaling:
-    """The array at the blocks `base`, which is scaled to give it at any blocks nearby."""
+    """The array at the blocks `base`, which is scaled to give it at any blocks nearby.
 
-    def __init__(self, exponent: Array, marginals: list[Marginal], f: list[Array]) -> None:
+    The exponent is computed anew when it is needed, so that only one large array stays in memory.
+    """
+
+    def __init__(
+        self, exponent: Callable[[], Array], marginals: list[Marginal], f: list[Array]
+    ) -> None:
         self.exponent, self.marginals = exponent, marginals
-        self.is_matrix = exponent.ndim == 2 and sorted(m.axes for m in marginals) == [(0,), (1,)]
+        self.is_matrix = f[0].ndim == 2 and sorted(m.axes for m in marginals) == [(0,), (1,)]
         self.absorb(f)
 
     def absorb(self, f: list[Array]) -> None:
         """The first block is set so that no entry overflows, and no slice vanishes."""
-        kernel = self.kernel = self.exponent + sum(f[1:])
-        self.base = [-kernel.max(axis=self.marginals[0].axes, keepdims=True), *f[1:]]
-        kernel += self.base[0]
-        np.exp(np.maximum(kernel, -600.0, out=kernel), out=kernel)
+        logs = sum((each for each in f[1:] if each.any()), self.exponent())
+        self.base = [-logs.max(axis=self.marginals[0].axes, keepdims=True), *f[1:]]
+        logs = logs + self.base[0]
+        self.depth = -logs.min()  # of the least finite exponent
+        if not self.depth <= -LEAST_EXPONENT:
+            self.depth = -np.min(logs, where=logs > -np.inf, initial=0)
+            np.maximum(logs, LEAST_EXPONENT, out=logs)
+        self.kernel = np.exp(logs, out=logs)
 
     def array(self, f: list[Array]) -> Array:
         """It takes the kernel's place in memory, so `absorb` must come before another sweep."""
         if any(abs(a - b).max() > LARGEST_DRIFT + 50 for a, b in zip(f, self.base, strict=True)):
-            return np.exp(self.exponent + sum(f))
+            return np.exp(self.exponent() + sum(f))
         for new, old in zip(f, self.base, strict=True):
             self.kernel *= np.exp(new - old)
         return self.kernel
@@ -101,21 +113,33 @@ def ascent_sweeps(scaling: Scaling, f: list[Array]) -> Iterator[tuple[list[Array
         residual = image - np.concatenate([each.ravel() for each in f])
         residual[:skipped] = 0.0
         yield swept, float(abs(residual).max())
-        parts = zip(
-            scaling.marginals, np.split(mix(image, weights * residual), ends), f, strict=True
-        )
-        f, plain, best = (
-            [m.clipped(part.reshape(old.shape)) for m, part, old in parts],
-            swept,
-            value,
-        )
+        mixed = mix(image + (SWEEP_RELAXATION - 1) * residual, weights * residual)
+        parts = zip(scaling.marginals, np.split(mixed, ends), f, strict=True)
+        f = [m.clipped(part.reshape(old.shape)) for m, part, old in parts]
+        plain, best = swept, value
+
+
+def annealed(
+    exponent: Array, marginals: list[Marginal], f: list[Array], flatness: float
+) -> list[Array]:
+    """Rough blocks, from the exponent divided by `flatness` and then by ever less."""
+    while flatness > 1:
+        flat = [replace(each, softness=each.softness * flatness) for each in marginals]
+        sweeps = ascent_sweeps(Scaling(partial(np.divide, exponent, flatness), flat, f), f)
+        f = next(new for k, (new, error) in enumerate(sweeps) if not error > 1e-2 or k == 200)
+        f, flatness = [min(flatness, 3) * each for each in f], flatness / 3
+    return f
 
 
 def ascent_points(
-    name: str, exponent: Array, blocks: Mapping[str, Marginal], settings: Settings
+    name: str,
+    shape: tuple[int, ...],
+    exponent: Callable[[], Array],
+    blocks: Mapping[str, Marginal],
+    settings: Settings,
 ) -> Iterator[Values]:
     """Yield the array under `name` with its multipliers: when they seem optimal, and last."""
-    if not exponent.size or not all(0 < abs(each.rate) < np.inf for each in blocks.values()):
+    if not all(shape) or not all(0 < abs(each.rate) < np.inf for each in blocks.values()):
         return
     marginals, f = [], []
     for multiplier, each in blocks.items():
@@ -124,16 +148,11 @@ def ascent_points(
         first = each.rate * started(settings.start, multiplier, 0 * target)
         marginals.append(replace(each, log_target=np.expand_dims(target, each.axes)))
         f.append(each.clipped(np.expand_dims(first, each.axes)))
-    lowest = exponent.min()
-    lowest = lowest if lowest > -np.inf else np.min(exponent, where=exponent > -np.inf, initial=0)
-    flatness = 1.0 if f[-1].any() else (exponent.max() - lowest) / WIDEST_EXPONENT
-    while 1 < flatness < np.inf:
-        flat = [replace(each, softness=each.softness * flatness) for each in marginals]
-        sweeps = ascent_sweeps(Scaling(exponent / flatness, flat, f), f)
-        f = next(new for k, (new, error) in enumerate(sweeps) if not error > 1e-2 or k == 200)
-        f, flatness = [min(flatness, 3) * each for each in f], flatness / 3
-    pacing, limit = Pacing(settings, settings.tol, 2_000), settings.max_iter or ASCENT_SWEEPS
     scaling = Scaling(exponent, marginals, f)
+    if WIDEST_EXPONENT < scaling.depth < np.inf and not f[-1].any():
+        f = annealed(exponent(), marginals, f, scaling.depth / WIDEST_EXPONENT)
+        scaling.absorb(f)
+    pacing, limit = Pacing(settings, settings.tol, 2_000), settings.max_iter or ASCENT_SWEEPS
     sweeps = ascent_sweeps(scaling, f)
     for sweep, (f, error) in zip(range(1, limit + 1), sweeps, strict=False):
         if not np.isfinite(error):

@@ -22,7 +22,8 @@ def squared_norm(u: Any) -> Any:
 def inner_product(left: Any, right: Any) -> Any:
     """The sum of two matrices' products entry by entry, without a matrix of those."""
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
-        return np.einsum("ij,ij", left, right)
+        is_flat = left.shape == right.shape and left.flags.c_contiguous and right.flags.c_contiguous
+        return np.vdot(left, right) if is_flat else np.einsum("ij,ij", left, right)
     return (left * right).sum()
 
 

@@ -87,16 +87,16 @@ def working_set_descent(
         if there.value + penalty.value(start) < here.value:
             theta, here = start, there
     model: DenseModel | SparseModel | None = None
+    is_warm, support = theta.any(), np.flatnonzero(theta[:n])
     while rounds < (settings.max_iter or WORKING_ROUNDS) and np.isfinite(here.value):
-        # The first round fits the scalars alone.
-        first = rounds == 0 and design.size > n and not theta.any()
-        pull = (
-            -np.concatenate([np.zeros(n), design.couple(here.slope)])
-            if first
-            else -design.pull(here.slope)
-        )
-        gap = np.inf if first else shrunk_gap(here, penalty, theta, pull, settings.scale)
-        if not first:
+        # The first round fits only the scalars and the start's support, and reads no other column.
+        first = rounds == 0 and (design.size > n or is_warm)
+        if first:
+            known, pull, gap = np.r_[support, n : design.size], np.zeros_like(theta), np.inf
+            pull[known] = -design.columns(known).pull(here.slope)
+        else:
+            pull = -design.pull(here.slope)
+            gap = shrunk_gap(here, penalty, theta, pull, settings.scale)
             settings.progress(rounds, gap)
         if gap <= tol:
             yield Iterate(theta, here.u, rounds)
@@ -112,7 +112,11 @@ def working_set_descent(
                 DenseModel(design, weights, dtype) if design.dense else SparseModel(design, weights)
             )
         which, unsettled = working_set(theta[:n], pull[:n], penalty[:n])
-        reduction = 2e-2 if unsettled else np.clip((0.3 * tol / (gap or tol)) ** 2, 1e-8, 3e-3)
+        reduction = float(np.clip((0.3 * tol / (gap or tol)) ** 2, 1e-9 if is_warm else 1e-8, 3e-3))
+        if first and is_warm:
+            which, reduction = support, 1e-3
+        elif unsettled and not (is_warm and rounds == 1):
+            reduction = 2e-2
         move = model.step(which, theta, pull, penalty, reduction)
         found = searched(design, loss, penalty, here, theta, pull, move)
         if found is not None:

@@ -1,12 +1,14 @@
-"""A large matrix that is not read again for a product that it has just given."""
+"""Products with a large matrix that read less of it, since they resemble earlier ones."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 LARGE_MATRIX = 250_000  # entries
+REFRESH_PERIOD = 25  # of so many incremental products, one is computed in full
 
 
 class Remembering(np.ndarray):
@@ -57,3 +59,33 @@ def remembering(matrix: Any) -> Any:
     view = matrix.view(Remembering)
     view.latest, view.is_turned = {}, False
     return view
+
+
+class IncrementalProduct:
+    """v -> matrix @ v, where only the change of v is multiplied, in single precision.
+
+    The rounding error shrinks with that change, so an iteration still converges in double.
+    """
+
+    def __init__(self, matrix: Any, rounded: Any) -> None:
+        self.matrix, self.rounded, self.count = matrix, rounded, 0
+        self.vector = self.image = np.zeros(0)
+
+    def __call__(self, vector: Any) -> Any:
+        if self.count % REFRESH_PERIOD:
+            change = vector - self.vector
+            size = abs(change).max() or 1.0  # so that single precision has the range
+            self.image = self.image + size * (self.rounded @ (change / size).astype(np.float32))
+        else:
+            self.image = self.matrix @ vector
+        self.vector, self.count = vector.copy(), self.count + 1
+        return self.image
+
+
+def iterated_products(matrix: Any) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+    """Multiplication by the matrix and by its transpose, for the vectors of an iteration."""
+    if isinstance(matrix, np.ndarray) and matrix.size > LARGE_MATRIX:
+        rounded = matrix.astype(np.float32)
+        if 1e-20 < max(rounded.max(), -rounded.min()) < 1e20:
+            return IncrementalProduct(matrix, rounded), IncrementalProduct(matrix.T, rounded.T)
+    return matrix.__matmul__, matrix.T.__matmul__

@@ -110,7 +110,9 @@ class DenseModel:
             columns = self.design.x.T[new[start : start + 32]]
             columns *= self.root * self.design.factor[0]
             along = columns @ self.scalars.T @ self.inverse
-            part[start : start + 32] = columns - np.einsum("jq,qi->ji", along, self.scalars)
+            if along.size:
+                columns -= np.einsum("jq,qi->ji", along, self.scalars)
+            part[start : start + 32] = columns
             self.along = np.vstack([self.along, along])
         self.parts.append(part)
         total, start = known + len(new), 0
