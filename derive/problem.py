@@ -58,8 +58,9 @@ class Spelling:
         """For messages that suggest what to type."""
         text = f"\\{self.letter}" if len(self.letter) > 1 else self.letter
         text = f"\\{self.accent}{{{text}}}" if self.accent else text
-        label = f"_{{{self.label}}}" if len(self.label) > 1 else f"_{self.label}" * bool(self.label)
-        return text + label + (self.mark if self.mark in "'" else f"^{self.mark}")
+        if self.label:
+            text += f"_{{{self.label}}}" if len(self.label) > 1 else f"_{self.label}"
+        return text + (self.mark if self.mark in "'" else f"^{self.mark}")
 
 
 VARIANTS = {"varepsilon", "varphi", "vartheta", "varrho", "varsigma", "varkappa", "varpi"}
@@ -111,7 +112,7 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Notation:
-    """Habits of the author that are not tied to one symbol."""
+    """The author's choices of notation that are not tied to one symbol."""
 
     letters: Mapping[Range, tuple[str, ...]] = field(default_factory=dict)  # of running indices
     transpose: str = "top"  # or "T", "prime"

@@ -10,26 +10,29 @@ from sympy import Expr, Symbol
 from derive import messages
 from derive.algebra import free_indices, mentions, symbols
 from derive.atoms import Form, analyse
-from derive.duality.cases import boxes_of
 from derive.duality.checks import Checker
-from derive.duality.conjugates import conjugate_steps
+from derive.duality.consequences.cases import boxes_of
+from derive.duality.consequences.descent import descent_of
+from derive.duality.consequences.kernels import data_matrix, kernel_form, score_of
+from derive.duality.consequences.slacks import slack_values, strong_duality
 from derive.duality.convexity import is_convex, made_convex, scope_of
-from derive.duality.descent import descent_of
-from derive.duality.dual import as_problem, first_draft, without_implied
-from derive.duality.elimination import dual_scope, eliminate, open_blocks
-from derive.duality.kernels import data_matrix, kernel_form, score_of
-from derive.duality.results import Derivation, Formula, KernelForm, Slackness, Split
-from derive.duality.roots import without_roots
-from derive.duality.simplifying import on_supports, simplify
-from derive.duality.slacks import slack_values, strong_duality
-from derive.duality.splitting import Arguments, lagrangian_of, split
-from derive.duality.substitution import with_squares
+from derive.duality.dual_problem.assembly import as_problem, first_draft, without_implied
+from derive.duality.dual_problem.roots import without_roots
+from derive.duality.dual_problem.simplifying import on_supports, simplify
+from derive.duality.lagrangian.splitting import Arguments, lagrangian_of, split
+from derive.duality.lagrangian.substitution import with_squares
+from derive.duality.minimisation.conjugates import conjugate_steps
+from derive.duality.minimisation.elimination import dual_scope, eliminate, open_blocks
+from derive.duality.results import Assignment, Derivation, KernelForm, Slackness, Split
 from derive.errors import InputError, Notice
 from derive.problem import Problem
 
 
 def derive(problem: Problem) -> Derivation:
-    """A problem that is not convex as it stands may be so in the squares of some variables."""
+    """Everything that is derived from the problem. Refuses one that is not proved convex.
+
+    A problem that is not convex as it stands may be so in the squares of some variables.
+    """
     try:
         convex = made_convex(problem)
     except InputError as error:
@@ -123,7 +126,7 @@ def _with_dual(result: Derivation, checker: Checker) -> Derivation:
         simplifications=tuple(steps),
         dual=as_problem(draft, whole, numbers),
         recovery=tuple(
-            Formula(b.entry, b.minimiser) for b in found.blocks if b.minimiser is not None
+            Assignment(b.entry, b.minimiser) for b in found.blocks if b.minimiser is not None
         ),
         warnings=(*result.warnings, *(_not_zero(divisor, whole) for divisor in divisors)),
     )
@@ -208,17 +211,21 @@ def _numbers(result: Derivation) -> dict[str, str]:
     keys = []
     if result.dual or result.problem.constraints:
         keys += ["lagrangian", *(f"stationarity:{name}" for name in dict.fromkeys(shared.values()))]
-        keys += (
-            ["dual function"] * bool(result.eliminated or result.changes)
-            + ["dual"] * bool(result.dual)
-            + ["kkt"]
-        )
+        if result.eliminated or result.changes:
+            keys.append("dual function")
+        if result.dual:
+            keys.append("dual")
+        keys.append("kkt")
     keys += [f"recovery:{f.name}" for f in result.recovery if f.name in result.problem.variables]
-    keys += ["kernel dual"] * bool(result.kernel) + ["decision"] * bool(result.score)
+    if result.kernel:
+        keys.append("kernel dual")
+    if result.score:
+        keys.append("decision")
     if result.descent:
         updates = result.descent.updates
         keys += [f"{kind}:{update.name}" for kind in ("gradient", "update") for update in updates]
-        keys += ["closed form"] * bool(result.descent.closed_form)
+        if result.descent.closed_form:
+            keys.append("closed form")
     tag = re.fullmatch(r"(.*?)(\d{1,9})\D?", result.problem.tag)
     prefix, first = (tag[1], int(tag[2])) if tag else ("", 1 - bool(result.problem.tag))
     numbers = {key: f"{prefix}{first + k}" for k, key in enumerate(keys, 1)}

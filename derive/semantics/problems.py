@@ -10,26 +10,37 @@ from derive.algebra import Determinant, Relation, is_matrix_inequality, mentions
 from derive.documents import Document, read_document, title_of
 from derive.errors import InputError, LimitError, Notice, Source
 from derive.problem import Problem
-from derive.semantics import accounting, multipliers
-from derive.semantics.alternatives import other_problems, penalty_on
-from derive.semantics.assumptions import assumed, is_same, require_understood, symbol_first
-from derive.semantics.mentions import having
-from derive.semantics.notation import lagrangian_in, notation_of
-from derive.semantics.objectives import over_parameters, with_lone_formula
-from derive.semantics.options import (
+from derive.semantics.assembly import multipliers
+from derive.semantics.assembly.assumptions import (
+    assumptions_of,
+    is_same,
+    require_understood,
+    symbol_first,
+)
+from derive.semantics.assembly.notation import lagrangian_in, notation_of
+from derive.semantics.assembly.quantities import quantities_of
+from derive.semantics.elaboration.shapes import ElaboratedProblem, elaborate_problem
+from derive.semantics.names.mentions import having
+from derive.semantics.names.resolved import ResolvedProblem
+from derive.semantics.passages import accounting
+from derive.semantics.passages.alternatives import other_problems, penalty_on
+from derive.semantics.passages.lone_objective import over_parameters, with_lone_formula
+from derive.semantics.passages.options import (
     Options,
     assumed_clauses,
     in_scope,
     listed_by_user,
     option_clauses,
 )
-from derive.semantics.passage import Passage, find_passage
-from derive.semantics.prepared import Prepared
-from derive.semantics.preparing import prepare
+from derive.semantics.passages.search import Passage, find_passage
+from derive.semantics.passages.statements import (
+    Proximity,
+    Statement,
+    assumed_statements,
+    statements_around,
+)
 from derive.semantics.prose import Block, blocks_of
-from derive.semantics.quantities import quantities_of
-from derive.semantics.shapes import Meaning, interpret
-from derive.semantics.statements import Standing, Statement, assumed_statements, statements_around
+from derive.semantics.resolution import resolve_problem
 from derive.syntax.nodes import Node, is_op, names_in, walk
 
 RETRIES = 8  # statements outside a problem that may be set aside, one at a time
@@ -46,6 +57,7 @@ def read_problem(
     macros: Source | None = None,
     kernel: str = "",
 ) -> Problem:
+    """The problem that a text states. The options are those of the command line."""
     document = with_lone_formula(read_document(source, macros))
     blocks = blocks_of(document)
     swapped = penalty_on(line, document, blocks)
@@ -76,14 +88,14 @@ def problem_at(
     errors = []
     for objective, under in passage.objectives:
         try:
-            text, meaning = _understood(
+            text, elaborated = _understood(
                 passage, objective, chosen or under, statements, bool(chosen)
             )
-            problem = _problem(passage, text, meaning, options, document)
+            problem = _problem(passage, text, elaborated, options, document)
         except InputError as error:
             errors.append(error)
             continue
-        used = [b for b in blocks if b is own or any(_holds(b, each) for each in text.spent)]
+        used = [b for b in blocks if b is own or any(_holds(b, each) for each in text.consumed)]
         warnings = (
             *document.warnings,
             *(w for b in used for w in b.parsed.warnings),
@@ -104,15 +116,15 @@ def _understood(
     under: Sequence[Node],
     statements: list[Statement],
     exact: bool,
-) -> tuple[Prepared, Meaning]:
+) -> tuple[ResolvedProblem, ElaboratedProblem]:
     """A remark beside the problem that makes no sense in it is set aside, with a warning."""
     warnings, errors = list[Notice](), list[InputError]()
     listed = {name.name for name in (*names_in(*under), *having("variable", statements))}
     for _ in range(RETRIES):
         try:
-            text = prepare(passage, objective, under, statements, exact)
+            text = resolve_problem(passage, objective, under, statements, exact)
             text.warnings += warnings
-            return text, interpret(text, 1 if passage.sense == "min" else -1)
+            return text, elaborate_problem(text, 1 if passage.sense == "min" else -1)
         except InputError as error:
             errors.append(error)
             aside = accounting.to_set_aside(
@@ -121,37 +133,43 @@ def _understood(
             if not aside:
                 raise errors[0] from None
             warnings += [
-                accounting.left_out(s, error.message) for s in aside if s.standing != Standing.LATER
+                accounting.left_out(s, error.message)
+                for s in aside
+                if s.proximity != Proximity.LATER
             ]
             statements = [s for s in statements if not any(s is each for each in aside)]
     raise errors[0]
 
 
 def _problem(
-    passage: Passage, text: Prepared, meaning: Meaning, options: Options, document: Document
+    passage: Passage,
+    text: ResolvedProblem,
+    elaborated: ElaboratedProblem,
+    options: Options,
+    document: Document,
 ) -> Problem:
-    span, elaborator = text.objective.span, meaning.elaborator
+    span, elaborator = text.objective.span, elaborated.elaborator
     warnings = [*text.warnings, *elaborator.warnings]
     if text.expander.feature_maps and not options.kernel:
         message = messages.message("reading.feature_map")
         warnings.append(Notice(message, span))
     problem = Problem(
         passage.sense,
-        meaning.objective,
+        elaborated.objective,
         (),
         tuple(text.variables),
-        quantities_of(meaning, text),
-        notation=notation_of(meaning, text.nodes, text.expander.kernel),
+        quantities_of(elaborated, text),
+        notation=notation_of(elaborated, text.nodes, text.expander.kernel),
         objective_name=text.name,
         kernel=options.kernel,
         span=span,
         guessed=tuple(v for v in text.variables if all(name.name != v for name in text.listed)),
         places=tuple(elaborator.places),
     )
-    problem, sources = _with_relations(problem, meaning, warnings)
+    problem, sources = _with_relations(problem, elaborated, warnings)
     from_options = [s for s in text.statements if s.node.span.source is not document.source]
     require_understood(from_options, problem, text)
-    assumptions, remarks = assumed(problem, text, meaning)
+    assumptions, remarks = assumptions_of(problem, text, elaborated)
     given = [
         clause.node for clause in option_clauses("--multipliers", options.multipliers, document)
     ]
@@ -168,29 +186,28 @@ def _problem(
 
 
 def _with_relations(
-    problem: Problem, meaning: Meaning, warnings: list[Notice]
+    problem: Problem, elaborated: ElaboratedProblem, warnings: list[Notice]
 ) -> tuple[Problem, list[Statement]]:
     """A relation without variables is an assumption. A strict constraint is closed."""
-    if len(meaning.relations) > limits.CONSTRAINTS:
+    if len(elaborated.relations) > limits.CONSTRAINTS:
         raise LimitError(f"past the limit of {limits.CONSTRAINTS} constraints", problem.span)
     constraints, assumptions, sources = list[Relation](), [], []
-    for relation, statement in meaning.relations:
-        is_own = statement.standing == Standing.CONSTRAINT
+    for relation, statement in elaborated.relations:
+        is_own = statement.proximity == Proximity.CONSTRAINT
         if not mentions(relation.excess, problem.unknowns):
             assumptions.append(symbol_first(relation))
-            message = messages.message("reading.no_variable")
-            warnings += [Notice(message, relation.span)] * (
-                not relation.excess.as_coeff_Mul()[1].is_Symbol
-            )
+            if not relation.excess.as_coeff_Mul()[1].is_Symbol:
+                warnings.append(Notice(messages.message("reading.no_variable"), relation.span))
             continue
         if relation.op == "!=":
             raise InputError("a constraint with ≠ is not convex", relation.span)
-        closed = replace(relation, op=relation.op + "=" * (relation.op in "<>"))
+        closed = relation.closed()
         if is_own or not any(is_same(closed, each) for each in constraints):
             is_domain = is_matrix_inequality(relation) and problem.objective.has(Determinant)
-            message = messages.message("reading.strict")
-            warnings += [Notice(message, relation.span)] * (closed != relation and not is_domain)
-            warnings += [accounting.taken_in(statement)] * (not is_own)
+            if closed != relation and not is_domain:
+                warnings.append(Notice(messages.message("reading.strict"), relation.span))
+            if not is_own:
+                warnings.append(accounting.taken_in(statement))
             constraints.append(closed)
             sources.append(statement)
     return replace(problem, constraints=tuple(constraints), assumptions=tuple(assumptions)), sources

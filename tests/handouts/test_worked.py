@@ -12,12 +12,13 @@ from derive.crosscheck import cvxpy_problem
 from derive.documents import load
 from derive.duality import derive
 from derive.errors import Source
+from derive.handouts.exercise import exercise
 from derive.handouts.worked import NoExample, worked_example, worked_section
 from derive.handouts.worked.exact import exact_point, holds_exactly
 from derive.handouts.worked.substitution import Substituted
 from derive.lowering import solver_source
 from derive.narration.conditions import kkt
-from derive.narration.prose import Voice
+from derive.narration.context import ReportContext
 from derive.semantics import read_problem
 from derive_reports import text
 from derive_reports.document import Document
@@ -34,7 +35,7 @@ def derivation(name, kernel=""):
 def worked(name, data=None, kernel="", **settings):
     derived = derivation(name, kernel)
     example = worked_example(derived, solver_source(derived), data, settings)
-    parts = worked_section(Voice(derived), example).values()
+    parts = worked_section(ReportContext(derived), example).values()
     printed = text.document(Document("", tuple(block for part in parts for block in part)))
     return example, " ".join(printed.split())
 
@@ -145,3 +146,18 @@ def test_a_kernel_hides_the_weights():
 def test_data_without_an_optimum_give_no_example():
     with pytest.raises(NoExample, match="no optimum"):
         worked("hard-margin-svm", {"x": [[1], [1]], "y": [1, -1]})
+
+
+def test_a_made_up_optimum_lies_inside_the_objectives_domain():
+    example, _ = worked("max-entropy")
+    assert np.min(example.values["p"]) > 1e-6
+
+
+@pytest.mark.parametrize(("rows", "is_asked"), [(3, True), (13, False)])
+def test_an_exercise_asks_for_the_dual_in_numbers_only_if_it_shows_it(rows, is_asked):
+    data = {"x": [[k, 1] for k in range(rows)], "y": [-1, *[1] * (rows - 1)]}
+    example, _ = worked("hard-margin-svm", data)
+    context = ReportContext(example.derivation)
+    printed = text.document(exercise(context, worked_section(context, example)))
+    assert ("Put these data into the dual" in printed) == is_asked
+    assert "too long" not in printed
