@@ -28,9 +28,9 @@ from derive.crosscheck.reference import (
 from derive.crosscheck.subsample import subsample
 from derive.duality.results import Assignment, Derivation
 from derive.errors import InputError
-from derive.lowering.closure import closed
 from derive.lowering.encodings import bounds_of
 from derive.lowering.inputs import used_data, used_sizes
+from derive.lowering.zero_weights import closed
 from derive.messages import message
 from derive.problem import Problem
 from derive.solving import load_solver, run_solver

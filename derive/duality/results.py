@@ -33,9 +33,6 @@ class Assignment:
         return Relation(self.target, "=", self.value)
 
 
-Formula = Assignment  # the name by which `lowering` knows it
-
-
 @dataclass(frozen=True)
 class Constraint:
     """A constraint of the split problem. The Lagrangian gains multiplier * `form`.

@@ -34,7 +34,7 @@ from derive.lowering.forms import atoms_in, domains, lower_convex, scope_of
 from derive.problem import Problem
 from derive_numeric import program
 from derive_numeric.program import Array
-from derive_numeric.specification import Formula, Step
+from derive_numeric.specification import ArrayFunction, Step
 
 _NO_FLOOR = program.negate(program.INFINITY)
 
@@ -59,7 +59,9 @@ def _violation(relation: Relation, scope: Scope, features: Range | None) -> Arra
     terms = program.summands(array)
     scaled = _may_cancel(array) and not (features and any(n.ndim > 1 for n in array.walk()))
     size = [program.keyword("size", program.deferred(_magnitude(array)))] if scaled else []
-    return program.call("mismatch" if relation.op == "=" else "excess", *terms, *size)
+    return program.call(
+        "equality_residual" if relation.op == "=" else "inequality_residual", *terms, *size
+    )
 
 
 def _on(relation: Relation, features: Range | None) -> list[int]:
@@ -91,7 +93,7 @@ class _Bounds:
     high: Array = program.INFINITY
 
 
-def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> Formula | None:
+def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> ArrayFunction | None:
     """Clip `movable` to their bounds; and if they are multipliers, fix what else is simple."""
     scope = scope_of(problem)
     relations = [*problem.constraints, *domains(problem)]
@@ -113,7 +115,7 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> For
     if not steps:
         return None
     moved = {step.target: program.name(step.target) for step in steps if step.target in movable}
-    return Formula(name, doc, moved, steps=tuple(steps))
+    return ArrayFunction(name, doc, moved, steps=tuple(steps))
 
 
 def _symmetrised(problem: Problem, name: str) -> Step | None:

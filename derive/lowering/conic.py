@@ -15,13 +15,13 @@ from derive.duality.results import ConeConstraint, Derivation
 from derive.lowering.arrays import blocks_of, lower, shape_of
 from derive_numeric import program
 from derive_numeric.program import Array
-from derive_numeric.specification import Formula, Step
+from derive_numeric.specification import ArrayFunction, Step
 
 RANK = "feature_rank"  # the number of columns of the Gram matrix's factor
 _CONES = {"second-order": "SecondOrder", "exponential": "Exponential"}
 
 
-def conic_model(derivation: Derivation, doc: str, features: Range | None) -> Formula:
+def conic_model(derivation: Derivation, doc: str, features: Range | None) -> ArrayFunction:
     split = derivation.split
     model = _Model(set(split.problem.quantities), features)
     for name in split.problem.variables:
@@ -32,14 +32,14 @@ def conic_model(derivation: Derivation, doc: str, features: Range | None) -> For
         model.semidefinite(cone)
     for constraint in (each for each in split.constraints if not each.in_cone):
         indices = constraint.multiplier.args[1:]
-        excess = lower(model.linearised(constraint.form), indices)
-        model.call("equal" if constraint.is_equality else "less", excess, target=constraint.name)
+        residual = lower(model.linearised(constraint.form), indices)
+        model.call("equal" if constraint.is_equality else "less", residual, target=constraint.name)
     names = [*derivation.problem.variables, *(c.name for c in split.constraints)]
     names += [v for v in derivation.dual.variables if v not in names] if derivation.dual else []
     if needs_library(model.steps):
         model.steps[0] = Step("", program.word("model = LibraryModel()"))
     named = {"#model": program.word("model")} | {name: program.name(name) for name in names}
-    return Formula("conic_model", doc, named, steps=tuple(model.steps))
+    return ArrayFunction("conic_model", doc, named, steps=tuple(model.steps))
 
 
 def needs_library(steps: Sequence[Step]) -> bool:

@@ -14,7 +14,7 @@ from derive.lowering.forms import lower_convex, scope_of
 from derive.messages import message
 from derive_numeric import program
 from derive_numeric.assembly import render
-from derive_numeric.specification import Formula, Method, Step
+from derive_numeric.specification import ArrayFunction, Method, Step
 
 
 def gradient_method(derivation: Derivation, descent: Descent, search: bool) -> Method:
@@ -25,7 +25,7 @@ def gradient_method(derivation: Derivation, descent: Descent, search: bool) -> M
     others = any(u.penalty and u.name not in counted for u in updates)
     searched = counted if search and not abstract and not others else []
     formulas = (
-        Formula(
+        ArrayFunction(
             "gradient",
             "The gradient of the smooth part of what is minimised"
             f"{cite(derivation, *(f'gradient:{u.name}' for u in updates))}.",
@@ -45,13 +45,13 @@ def gradient_method(derivation: Derivation, descent: Descent, search: bool) -> M
     )
 
 
-def origin(entries: Sequence[Expr]) -> Formula:
+def origin(entries: Sequence[Expr]) -> ArrayFunction:
     shapes = {base_of(each).name: shape_of(each.args[1:]) for each in entries}
     zeros = {name: program.broadcast(program.ZERO, shape) for name, shape in shapes.items()}
-    return Formula("origin", "The point at which every variable is zero.", zeros)
+    return ArrayFunction("origin", "The point at which every variable is zero.", zeros)
 
 
-def _only_product(derivation: Derivation, gradient: Formula) -> tuple[str, str] | None:
+def _only_product(derivation: Derivation, gradient: ArrayFunction) -> tuple[str, str] | None:
     """(x, w), if the objective and its gradient hold the data matrix as x @ w and x.T @ v alone."""
     if not derivation.score:
         return None
@@ -69,20 +69,20 @@ def _only_product(derivation: Derivation, gradient: Formula) -> tuple[str, str] 
     return (matrix, forward[0].detail) if forward[0].op == "name" else None
 
 
-def _update(derivation: Derivation, descent: Descent) -> Formula:
+def _update(derivation: Derivation, descent: Descent) -> ArrayFunction:
     steps, result = [], {}
     proximal = [update for update in descent.updates if update.prox is not None]
     for update in descent.updates:
         indices = update.entry.args[1:]
         result[update.name] = lower(update.moved, indices)
         if update.point is not None and update.prox is not None:
-            name = base_of(update.point).name + f"_{update.name}" * (len(proximal) > 1)
+            name = base_of(update.point).name + (f"_{update.name}" if len(proximal) > 1 else "")
             renaming = assignment(update.point, entry(Symbol(name), *update.point.args[1:]))
             steps.append(Step(name, result[update.name]))
             result[update.name] = lower(substitute(update.prox, renaming), indices)
     cited = cite(derivation, *(f"update:{update.name}" for update in descent.updates))
     doc = f"One application of the update rule{cited}, with step size {descent.step}."
-    return Formula("update", doc, result, leading=(descent.step.name,), steps=tuple(steps))
+    return ArrayFunction("update", doc, result, leading=(descent.step.name,), steps=tuple(steps))
 
 
 def _reason(descent: Descent, abstract: bool, searched: bool) -> str:

@@ -80,13 +80,13 @@ def _encoded_as(quantity: Quantity) -> str:
     if quantity.is_mask:
         members = ("positions", "pairs of positions", "tuples of positions")
         what = members[min(2, len(quantity.axes) - quantity.shown - 1)]
-        default = "; by default, all" * (quantity.encoding == "optional set")
+        default = "; by default, all" if quantity.encoding == "optional set" else ""
         return f"a list of {'lists of ' * quantity.shown}{what} from 0{default}"
     if quantity.encoding == "position":
         return "positions from 0" if quantity.axes else "a position from 0"
     if quantity.encoding == "lengths":
         return "the size of each block, unless the blocks themselves show it"
-    return "by default, the entries that the problem writes out" * (quantity.value is not None)
+    return "" if quantity.value is None else "by default, the entries that the problem writes out"
 
 
 def as_axis(axis: Range, quantity: Quantity) -> str | int:

@@ -13,7 +13,7 @@ from derive.lowering.descent import origin
 from derive.lowering.forms import lower_convex, scope_of
 from derive.messages import message
 from derive_numeric.assembly import render
-from derive_numeric.specification import Formula, Method
+from derive_numeric.specification import ArrayFunction, Method
 
 
 def multiplier_method(derivation: Derivation) -> Method:
@@ -23,12 +23,12 @@ def multiplier_method(derivation: Derivation) -> Method:
     scope, blocks = scope_of(problem), derivation.blocks
     cited = cite(derivation, *(f"stationarity:{block.name}" for block in blocks))
     formulas = (
-        Formula(
+        ArrayFunction(
             "gradient",
             f"The gradient of the Lagrangian of what is minimised{cited}.",
             {b.name: lower(Mul(problem.sign, b.gradient), b.entry.args[1:]) for b in blocks},
         ),
-        Formula(
+        ArrayFunction(
             "constraints",
             "What each multiplier multiplies in the Lagrangian"
             f"{cite(derivation, 'lagrangian')}: zero or, for an inequality, at most zero.",

@@ -10,20 +10,20 @@ from derive.choices import METHODS, require_choice
 from derive.duality import results
 from derive.duality.results import Derivation
 from derive.errors import InputError
-from derive.lowering import certificate, coupled, inputs, structure
+from derive.lowering import certificate, coupled, inputs, rowwise
 from derive.lowering.arrays import lower
 from derive.lowering.citing import cite
-from derive.lowering.closure import closed
 from derive.lowering.conic import RANK, conic_model, needs_library
 from derive.lowering.descent import gradient_method
 from derive.lowering.encodings import bounds_of, encodings_of, ragged_in
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.multipliers import multiplier_method
 from derive.lowering.scoring import score_of
+from derive.lowering.zero_weights import closed
 from derive.messages import message
 from derive.problem import Problem
 from derive_numeric.assembly import render, solver_file
-from derive_numeric.specification import Formula, Method, Solver
+from derive_numeric.specification import ArrayFunction, Method, Solver
 
 
 @dataclass(frozen=True)
@@ -61,23 +61,23 @@ def methods(derivation: Derivation, method: str = "auto") -> tuple[Method, ...]:
     if method == "gradient" or (method == "auto" and not derivation.dual):
         return (_gradient(derivation, search=method == "auto"),)
     if not derivation.dual:
-        raise _misfit(method, "it needs a dual, and this problem has none")
+        raise _refusal(method, "it needs a dual, and this problem has none")
     if method in ("interior-point", "conic"):
         return (_general(derivation, method, alone=True),)
-    fast = [] if method == "admm" else structure.structured_methods(derivation, method)
+    fast = [] if method == "admm" else rowwise.rowwise_methods(derivation, method)
     if not fast and (choice := coupled.choose(derivation, method)):
-        fast = [coupled.filled(derivation, choice, _sparse_variables(derivation))]
+        fast = [coupled.lower_method(derivation, choice, _sparse_variables(derivation))]
     if method == "auto":
         return (*fast, _general(derivation, method, alone=not fast))
     if not fast:
         why = (
-            coupled.misfit(derivation) if method == "admm" else structure.misfit(derivation, method)
+            coupled.why_not(derivation) if method == "admm" else rowwise.why_not(derivation, method)
         )
-        raise _misfit(method, why)
+        raise _refusal(method, why)
     return tuple(fast)
 
 
-def _misfit(method: str, reason: str) -> InputError:
+def _refusal(method: str, reason: str) -> InputError:
     message = f"the {method} method does not fit this problem: {reason.rstrip('.')}"
     return InputError(message, hint="Leave out --method, and one that fits is chosen.")
 
@@ -89,9 +89,9 @@ def _gradient(derivation: Derivation, search: bool) -> Method:
         reason = f"it has no dual, and no update rule since {derivation.no_descent.rstrip('.')}"
         raise InputError(f"a solver for this problem is not supported: {reason}")
     if not derivation.descent:
-        raise _misfit("gradient", derivation.no_descent)
+        raise _refusal("gradient", derivation.no_descent)
     if derivation.problem.kernel:
-        raise _misfit("gradient", "its rule moves weights that a kernel leaves implicit")
+        raise _refusal("gradient", "its rule moves weights that a kernel leaves implicit")
     return gradient_method(derivation, derivation.descent, search)
 
 
@@ -103,7 +103,7 @@ def _general(derivation: Derivation, method: str, alone: bool) -> Method:
     sparse = _sparse_variables(derivation)
     is_needed = needs_library(model.steps)
     if is_needed and method == "interior-point":
-        raise _misfit(method, "it has no semidefinite or power cones")
+        raise _refusal(method, "it has no semidefinite or power cones")
     reason: str
     if is_needed or method == "conic":
         name, backends = "conic", [replace(CLARABEL, optional=False)]
@@ -182,7 +182,7 @@ def _statement(problem: Problem) -> Iterator[str]:
         yield f"with         the {problem.kernel} kernel for each inner product of two rows"
 
 
-def _roles(derivation: Derivation, features: Range | None) -> Iterator[tuple[str, Formula]]:
+def _roles(derivation: Derivation, features: Range | None) -> Iterator[tuple[str, ArrayFunction]]:
     sides = [("", "problem", derivation.problem)]
     sides += (
         [("dual_", "dual", closed(derivation.dual, derivation.problem))] if derivation.dual else []
@@ -190,16 +190,16 @@ def _roles(derivation: Derivation, features: Range | None) -> Iterator[tuple[str
     for prefix, word, problem in sides:
         of = f"the {word}{cite(derivation, word)}"
         value = lower_convex(problem.objective, (), scope_of(problem))
-        formulas = [Formula(f"{prefix}objective", f"The objective of {of}.", value)]
+        formulas = [ArrayFunction(f"{prefix}objective", f"The objective of {of}.", value)]
         if calls := certificate.violations(problem, features):
             doc = f"How far a point is from each constraint of {of}, written as a sum of terms."
-            formulas.append(Formula(f"{prefix}violations", doc, calls))
+            formulas.append(ArrayFunction(f"{prefix}violations", doc, calls))
         for formula in formulas:
             leading = tuple(name for name in problem.variables if name in formula.parameters)
-            yield formula.name, Formula(formula.name, formula.doc, formula.result, leading)
+            yield formula.name, ArrayFunction(formula.name, formula.doc, formula.result, leading)
 
 
-def _repairs(derivation: Derivation) -> Iterator[Formula]:
+def _repairs(derivation: Derivation) -> Iterator[ArrayFunction]:
     problem, dual = derivation.problem, derivation.dual
     if not dual:
         return
@@ -212,7 +212,7 @@ def _repairs(derivation: Derivation) -> Iterator[Formula]:
 
 def _completions(
     derivation: Derivation, chosen: Sequence[Method]
-) -> tuple[tuple[str, Formula], ...]:
+) -> tuple[tuple[str, ArrayFunction], ...]:
     """Formulas for what a method leaves out."""
     names = {method.name for method in chosen if method.is_partial}
     if not names or not derivation.dual:
@@ -236,7 +236,9 @@ def _completions(
             found.append(
                 (
                     each.name,
-                    Formula(name.format(each.name), f"{doc.format(each.name)}{cited}.", value),
+                    ArrayFunction(
+                        name.format(each.name), f"{doc.format(each.name)}{cited}.", value
+                    ),
                 )
             )
     wanted = {*derivation.problem.variables, *derivation.dual.variables}
@@ -245,20 +247,20 @@ def _completions(
     return tuple((target, formula) for target, formula in found if target in wanted)
 
 
-def _roots(derivation: Derivation) -> Iterator[tuple[str, Formula]]:
+def _roots(derivation: Derivation) -> Iterator[tuple[str, ArrayFunction]]:
     for each in derivation.roots:
         value = lower(each.value, each.target.args[1:])
-        yield each.name, Formula(f"root_{each.name}", f"{each.name}, from its square.", value)
+        yield each.name, ArrayFunction(f"root_{each.name}", f"{each.name}, from its square.", value)
 
 
-def _assumptions(problem: Problem) -> Formula | None:
+def _assumptions(problem: Problem) -> ArrayFunction | None:
     doc = "Each assumption of the problem, and where the data break it."
     faults = inputs.assumptions(problem)
-    return Formula("broken_assumptions", doc, faults) if faults else None
+    return ArrayFunction("broken_assumptions", doc, faults) if faults else None
 
 
-def _score(derivation: Derivation, score: results.Score) -> Formula:
+def _score(derivation: Derivation, score: results.Score) -> ArrayFunction:
     indices = (score.row, *(i for i in free_indices(score.value) if i != score.row))
     count = "the scores of" if indices[1:] else "one score for"
     doc = f"The decision function{cite(derivation, 'decision')}: {count} each row."
-    return Formula("score", doc, lower(score.value, indices), leading=(score.data,))
+    return ArrayFunction("score", doc, lower(score.value, indices), leading=(score.data,))

@@ -83,7 +83,7 @@ def _source(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_source(k)}: {_source(v)}" for k, v in value.items()) + "}"
     if isinstance(value, tuple | list):
-        return "(" + ", ".join(map(_source, value)) + "," * (len(value) == 1) + ")"
+        return "(" + ", ".join(map(_source, value)) + (",)" if len(value) == 1 else ")")
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
 
 

@@ -15,7 +15,8 @@ import numpy as np
 from cvxpy.constraints import Equality, Inequality
 
 from derive_numeric import cvxpy_atoms
-from derive_numeric.methods import certificate, definiteness, functions, inputs, spectra
+from derive_numeric.methods import certificate, functions, inputs, spectra
+from derive_numeric.methods.linalg import definiteness
 from derive_numeric.program import REDUCTIONS, Array, summands
 
 DRIFT = 5e-7  # an answer that may be off by more than this share is inaccurate
@@ -105,7 +106,8 @@ def value_if_feasible(program: Program, values: Mapping[str, Any]) -> float:
     with np.errstate(all="ignore"):
         for array, equal in program.constraints:
             terms = [compute(term, values) for term in summands(array)]
-            violation = (certificate.mismatch if equal else certificate.excess)(*terms)
+            residual = certificate.equality_residual if equal else certificate.inequality_residual
+            violation = residual(*terms)
             if violation.relative(1.0) > 1e-7:
                 return math.nan
         return float(compute(program.objective, values))
@@ -190,10 +192,10 @@ def _numpy_function(op: str) -> Callable[..., Any]:
 def _broadcast(args: list[Any]) -> list[Any]:
     args = [arg if isinstance(arg, cp.Expression) else np.asarray(arg, float) for arg in args]
     shape = np.broadcast_shapes(*(arg.shape for arg in args))
-    return [arg if arg.shape in ((), shape) else _spread(arg, shape) for arg in args]
+    return [arg if arg.shape in ((), shape) else _broadcast_to(arg, shape) for arg in args]
 
 
-def _spread(value: Any, shape: tuple[int, ...]) -> Any:
+def _broadcast_to(value: Any, shape: tuple[int, ...]) -> Any:
     if not isinstance(value, cp.Expression):
         return value * np.ones(shape)
     return _taken(value, lambda places: np.broadcast_to(places, shape))
@@ -241,7 +243,7 @@ def _of_pair(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
 
 
 def _flat(value: Any, shape: tuple[int, ...]) -> Any:
-    return cp.vec(value if value.shape == shape else _spread(value, shape), order="C")
+    return cp.vec(value if value.shape == shape else _broadcast_to(value, shape), order="C")
 
 
 def _divide(above: Any, below: Any) -> Any:
@@ -263,7 +265,7 @@ def _rotated(u: Any, s: Any, t: Any) -> Any:
 
 _SHAPING: dict[str, Callable[..., Any]] = {
     "transpose": lambda library, array, value: library.transpose(value, array.detail),
-    "broadcast": lambda library, array, value, *shape: _spread(value, shape),
+    "broadcast": lambda library, array, value, *shape: _broadcast_to(value, shape),
     "expand": _expand,
     "window": _window,
 }

@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from derive_numeric import program
 from derive_numeric.program import Array
-from derive_numeric.specification import Formula, Step
+from derive_numeric.specification import ArrayFunction, Step
 
 WIDTH = 100
 COMPARISON, LOGIC, SUM, PRODUCT, SIGN, POWER, ATOM = range(7)
@@ -27,10 +27,11 @@ _FUNCTIONS = {
 }
 # What a formula may mention besides the author's names, and the letters that look like digits.
 _RESERVED = frozenset(
-    {"np", "model", "l", "O", "I", "excess", "mismatch", "balance", "shrinkage", "shift"}
+    {"np", "model", "l", "O", "I", "balance", "shrinkage", "shift"}
     | {"matrix_power", "apply_power", "diagonal", "outside", "spectrum_fault"}
     | {"lambda_max", "lambda_min", "p_norm", "partial", "clipped", "inner_product"}
-    | {"SecondOrder", "Exponential", "Model", "squared_norm", "dense", "spread", "differ", "min"}
+    | {"SecondOrder", "Exponential", "Model", "squared_norm", "dense", "broadcast", "differ", "min"}
+    | {"inequality_residual", "equality_residual"}
     | set(_FUNCTIONS.values())
 )
 
@@ -46,7 +47,7 @@ def python(array: Array) -> str:
     return _print(array)[0]
 
 
-def definition(formula: Formula) -> str:
+def definition(formula: ArrayFunction) -> str:
     """A formula as a function with a docstring."""
     result = formula.result
     if isinstance(result, Array):
@@ -100,7 +101,8 @@ def statement(start: str, expression: str, indent: int = 4) -> str:
 def listing(start: str, items: list[str], end: str, indent: int = 4) -> str:
     """Items between brackets: on one line if they are few and short, else one to a line."""
     margin = " " * indent
-    line = margin + start + ", ".join(items) + "," * (len(items) == 1 and end == ")") + end
+    comma = "," if len(items) == 1 and end == ")" else ""
+    line = margin + start + ", ".join(items) + comma + end
     if len(line) <= WIDTH and (len(items) < 2 or len(line) <= 72):
         return line
     rows = [row for item in items for row in folded(item + ",", indent + 4)]
@@ -159,7 +161,7 @@ def _number(array: Array) -> Printed:
 
 def _literal(value: object) -> str:
     if isinstance(value, tuple):
-        return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
+        return f"({', '.join(map(_literal, value))}{',' if len(value) == 1 else ''})"
     return f'"{escaped(value)}"' if isinstance(value, str) else repr(value)
 
 
@@ -266,7 +268,7 @@ _RULES: dict[str, Callable[[Array], Printed]] = {
     "quadratic_form": _quadratic_form,
     "transpose": _transpose,
     "expand": _expand,
-    "broadcast": lambda array: _call("spread", array.args),
+    "broadcast": lambda array: _call("broadcast", array.args),
     "window": _window,
     "call": lambda array: _call(array.detail, array.args),
     "callback": _callback,

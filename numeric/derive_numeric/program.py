@@ -110,9 +110,9 @@ def _constant(array: Array) -> Any:
 def add(*args: Array) -> Array:
     given = [term for arg in args for term in summands(arg)]
     constant = sum(value for value in map(_constant, given) if value is not None)
-    terms = [term for term in given if _constant(term) is None] + [number(constant)] * (
-        constant != 0
-    )
+    terms = [term for term in given if _constant(term) is None]
+    if constant != 0:
+        terms.append(number(constant))
     if len(terms) < 2:
         return terms[0] if terms else ZERO
     # `1 - u`, not `-u + 1`.
@@ -144,7 +144,8 @@ def multiply(*args: Array) -> Array:
     above, below = (constant, 1) if isinstance(constant, float) else constant.as_integer_ratio()
     if below > 12:  # a decimal as the author typed it
         above, below = constant, 1
-    factors = [number(above)] * (above != 1) + factors
+    if above != 1:
+        factors.insert(0, number(above))
     whole = Array("multiply", tuple(factors), common_shape(factors)) if factors[1:] else factors[0]
     return divide(whole, number(below))
 

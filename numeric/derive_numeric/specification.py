@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -21,8 +21,18 @@ class Step:
     comment: str = ""
 
 
+def needed_steps(steps: Sequence[Step], results: Iterable[Array]) -> tuple[Step, ...]:
+    """The steps that the results depend on, in their order."""
+    names, kept = {name for array in results for name in array.names}, []
+    for step in reversed(steps):
+        if step.target in names:
+            kept.append(step)
+            names |= step.value.names
+    return tuple(reversed(kept))
+
+
 @dataclass(frozen=True)
-class Formula:
+class ArrayFunction:
     """A function of the solver file. Its parameters are `leading`, then its other names, sorted."""
 
     name: str
@@ -50,7 +60,7 @@ class Formula:
 
 @dataclass(frozen=True)
 class Method:
-    """An algorithm filled with formulas.
+    """An algorithm, with the formulas that it needs.
 
     `source` defines `function(data, settings)`, a generator of candidate points. It may use the
     formulas and any top-level name of `derive_numeric.methods`.
@@ -60,7 +70,7 @@ class Method:
     reason: str
     function: str
     source: str
-    formulas: tuple[Formula, ...] = ()
+    formulas: tuple[ArrayFunction, ...] = ()
     is_partial: bool = False  # its points leave out values that stationarity gives
     libraries: tuple[str, ...] = ()  # more such functions, which run first
 
@@ -86,13 +96,13 @@ class Solver:
     variables: tuple[Input, ...]
     hidden: tuple[str, ...]  # the variables that a kernel leaves in feature space
     multipliers: tuple[str, ...]
-    roles: Mapping[str, Formula]  # by the field of `certificate.Derived` that they fill
-    completions: tuple[tuple[str, Formula], ...]
-    repairs: tuple[Formula, ...]
+    roles: Mapping[str, ArrayFunction]  # by the field of `certificate.Derived` that they fill
+    completions: tuple[tuple[str, ArrayFunction], ...]
+    repairs: tuple[ArrayFunction, ...]
     methods: tuple[Method, ...]
-    assumptions: Formula | None = None
+    assumptions: ArrayFunction | None = None
     labels: tuple[str, ...] = ()  # vectors used as labels of ±1, though not declared so
-    score: Formula | None = None
+    score: ArrayFunction | None = None
     matrix: str = ""  # whose rows are scored, and replaced by their features under a kernel
     kernel: str = ""
     encodings: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # see `read_encoded`
@@ -110,7 +120,7 @@ class Solver:
         )
 
     @property
-    def formulas(self) -> tuple[Formula, ...]:
+    def formulas(self) -> tuple[ArrayFunction, ...]:
         """Every formula once, in the order of the file."""
         listed = [
             *self.roles.values(),

@@ -19,11 +19,11 @@ FRAME = (
     "repair",
     "inputs",
     "starts",
-    "definiteness",
+    "linalg.definiteness",
     "functions",
     "kernels",
 )
-FIRST = (*FRAME, "model", "second_order", "exponential", "conic_points")
+FIRST = (*FRAME, "conic.model", "conic.second_order", "conic.exponential", "conic.points")
 
 
 @dataclass(frozen=True, order=True)
@@ -128,14 +128,15 @@ def _modules() -> tuple[Module, ...]:
 
     def visit(name: str) -> None:
         if name not in ordered:
-            source = (FOLDER / f"{name}.py").read_text("utf-8")
+            source = (FOLDER / f"{name.replace('.', '/')}.py").read_text("utf-8")
             tree = ast.parse(source)
             for node in tree.body:
                 if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(PACKAGE):
                     visit(str(node.module).removeprefix(PACKAGE + "."))
             ordered[name] = _module(name, source.split("\n"), tree)
 
-    for name in [*FIRST, *sorted(path.stem for path in FOLDER.glob("[!_]*.py"))]:
+    paths = (path.relative_to(FOLDER).with_suffix("") for path in FOLDER.rglob("[!_]*.py"))
+    for name in [*FIRST, *sorted(".".join(path.parts) for path in paths)]:
         visit(name)
     return tuple(ordered.values())
 
@@ -186,7 +187,8 @@ def _import_block(imports: set[Import]) -> str:
         for module in dict.fromkeys(i.module for i in group if i.member):
             members = [i for i in group if i.module == module and i.member]
             plain = sorted((i.member for i in members if not i.alias), key=_isort_key)
-            lines += [f"from {module} import {', '.join(plain)}"] * bool(plain)
+            if plain:
+                lines.append(f"from {module} import {', '.join(plain)}")
             lines += [f"from {module} import {i.member} as {i.alias}" for i in members if i.alias]
         groups.append("\n".join(lines))
     return "\n\n".join(filter(None, groups))

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from generated import samples
-from structured_problems import PROBLEMS, instance, text
+from rowwise_problems import PROBLEMS, instance, text
 
 import derive
 from derive.cli.json_output import ENTRIES, json_pieces

@@ -18,7 +18,7 @@ SVM = "soft-margin-svm"
 UNDECLARED = r"""\[ \min_w \|w\|^2 + \sum_{i=1}^m \max(0, 1 - y_i w^\top x_i) \]
 where $x_i \in \mathbb{R}^n$."""
 AWKWARD = r"""\[ \min_{l, \lambda} \|I_0 l - O\|^2 + \mathrm{tol} \|l\|_1
-+ (\lambda - \mathrm{excess})^2
++ (\lambda - \mathrm{balance})^2
 \quad \text{s.t.} \quad \lambda \le \mathrm{model} \] where $I_0 \in \mathbb{R}^{m \times n}$,
 $O \in \mathbb{R}^m$ and $\mathrm{tol} > 0$."""
 FILES = [
@@ -66,7 +66,7 @@ def test_cites_the_equations_of_the_report():
 
 
 def test_names_that_python_or_the_solver_use():
-    data = {"I_0": np.eye(2), "O": [3, 0.1], "tol": 2, "excess": 5, "model": 1}
+    data = {"I_0": np.eye(2), "O": [3, 0.1], "tol": 2, "balance": 5, "model": 1}
     result = solving.solve(derivation_of(AWKWARD), data, tol=1e-9)
     assert result.variables["l"] == pytest.approx([2, 0])
     assert result.variables["lambda"] == pytest.approx(1)

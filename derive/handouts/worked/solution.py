@@ -20,9 +20,9 @@ from derive.crosscheck.reference import Values, as_lists
 from derive.duality.results import Derivation
 from derive.handouts.worked.exact import exact_point, holds_exactly, is_exact
 from derive.lowering.arrays import lower
-from derive.lowering.closure import closed
 from derive.lowering.forms import lower_convex, scope_of
 from derive.lowering.inputs import used_data
+from derive.lowering.zero_weights import closed
 from derive.narration.conditions import has_condition, kkt
 from derive.problem import Problem
 from derive.solving import run_solver

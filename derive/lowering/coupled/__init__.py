@@ -1,6 +1,6 @@
-"""Methods for problems whose terms couple the weights: recognised, and filled with formulas."""
+"""Methods for problems whose terms couple the weights: their choice and their formulas."""
 
-from derive.lowering.coupled.choice import choose, misfit
-from derive.lowering.coupled.filling import filled
+from derive.lowering.coupled.choice import KINDS, choose, why_not
+from derive.lowering.coupled.formulas import lower_method
 
-__all__ = ["choose", "filled", "misfit"]
+__all__ = ["KINDS", "choose", "lower_method", "why_not"]

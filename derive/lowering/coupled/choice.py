@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from derive.algebra import Delta
 from derive.duality.results import Derivation
+from derive.lowering.algorithms import NotApplicable, reason_for
 from derive.lowering.coupled.composite import Composite, composite_of
 from derive.lowering.coupled.marginals import Scalings, scalings_of
 from derive.lowering.coupled.scores import ScoreMatrix, score_matrix
-from derive.lowering.structure.layout import Misfit
 from derive.messages import message
 
 # By the function that runs it, the name under which `--method` or a report knows each algorithm.
@@ -31,15 +31,12 @@ class Choice:
 
     @property
     def reason(self) -> str:
-        reason = message("method.reason", self.function)
-        if not self.optional:
-            return reason
-        return reason + message("words.sentence_gap") + message("method.when", self.function)
+        return reason_for(self.function, self.optional)
 
 
 def choose(derivation: Derivation, method: str) -> Choice | None:
     """The first algorithm of this kind that fits. The general method is its fallback."""
-    with suppress(Misfit):
+    with suppress(NotApplicable):
         composite = composite_of(derivation)
         if method == "admm":
             return _admm(composite, optional=False)
@@ -51,20 +48,20 @@ def choose(derivation: Derivation, method: str) -> Choice | None:
     return None
 
 
-def misfit(derivation: Derivation) -> str:
+def why_not(derivation: Derivation) -> str:
     """Why ADMM does not fit, as a clause. Empty if it does."""
     try:
         _admm(composite_of(derivation), optional=False)
-    except Misfit as reason:
+    except NotApplicable as reason:
         return str(reason)
     return ""
 
 
 def _special(derivation: Derivation, composite: Composite) -> Choice | None:
-    with suppress(Misfit):
+    with suppress(NotApplicable):
         found = score_matrix(composite)
         return Choice("block_working_set" if found.penalty else "kronecker_newton", found)
-    with suppress(Misfit):
+    with suppress(NotApplicable):
         return Choice("block_ascent", scalings_of(derivation, composite))
     return None
 
@@ -83,5 +80,5 @@ def _admm(composite: Composite, optional: bool) -> Choice:
     for piece in composite.pieces:
         by_root = piece.is_smooth and piece.atom and not piece.atom.inner
         if piece.atom and not (piece.is_quadratic or piece.has_prox or by_root):
-            raise Misfit(message("method.misfit", "no_prox", name=piece.atom.name))
+            raise NotApplicable(message("method.why_not", "no_prox", name=piece.atom.name))
     return Choice("admm", composite, optional)

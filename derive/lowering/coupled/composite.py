@@ -24,10 +24,10 @@ from derive.atoms import Atom, QuadraticForm, Square, Term
 from derive.atoms.spectral import Spectral
 from derive.duality.linear import indices_of, linear_in
 from derive.duality.results import Constraint, Derivation
+from derive.lowering.algorithms import NotApplicable
 from derive.lowering.forms import scope_of
-from derive.lowering.structure.layout import Misfit
-from derive.lowering.structure.linear import Slopes, slopes_of
-from derive.lowering.structure.smooth import chain_rules
+from derive.lowering.rowwise.linear import Slopes, slopes_of
+from derive.lowering.rowwise.smooth import chain_rules
 from derive.messages import message
 from derive.problem import Problem
 
@@ -119,23 +119,23 @@ class Composite:
 
 
 def composite_of(derivation: Derivation) -> Composite:
-    """Raises `Misfit` if functions are nested, or stand in constraints."""
+    """Raises `NotApplicable` if functions are nested, or stand in constraints."""
     split = derivation.split
     if derivation.problem.kernel:
-        raise Misfit(message("method.misfit", "kernel"))
+        raise NotApplicable(message("method.why_not", "kernel"))
     if any(len(cone.names) > 1 for cone in split.cones):
-        raise Misfit(message("method.misfit", "blocks"))
+        raise NotApplicable(message("method.why_not", "blocks"))
     for constraint in (each for each in split.constraints if each.form.terms):
         name = constraint.form.terms[0].atom.name
-        raise Misfit(
-            message("method.misfit", "nested" if constraint.defines else "bound", name=name)
+        raise NotApplicable(
+            message("method.why_not", "nested" if constraint.defines else "bound", name=name)
         )
     ties = {c.defines.name: c for c in split.constraints if c.defines}
     pieces = [_of_term(term, ties) for term in split.objective.terms]
     pieces += [_of_constraint(c) for c in split.constraints if not c.defines]
     scope = scope_of(split.problem)
     if not all(scope.varies(piece.argument) for piece in pieces):
-        raise Misfit(message("method.misfit", "constant"))
+        raise NotApplicable(message("method.why_not", "constant"))
     return Composite(
         split.problem, derivation.problem.variables, split.objective.affine, (*pieces,)
     )
@@ -144,17 +144,17 @@ def composite_of(derivation: Derivation) -> Composite:
 def _of_term(term: Term, ties: dict[str, Constraint]) -> Piece:
     atom = term.atom
     if atom.operands[1:]:
-        raise Misfit(message("method.misfit", "arguments", name=atom.name))
+        raise NotApplicable(message("method.why_not", "arguments", name=atom.name))
     tie = ties.get(str(base_of(atom.u)))
     weight = total(term.weight, *(i for i in term.indices if i not in atom.outer))
     ordered = (*atom.outer, *atom.inner[: 1 if isinstance(atom, QuadraticForm) else None])
     indices = indices_of(atom.u) if tie else tuple(dict.fromkeys([*free_indices(atom.u), *ordered]))
     if isinstance(atom, Spectral | QuadraticForm):
         if tie and indices != ordered:
-            raise Misfit(message("method.misfit", "axes", name=atom.name))
+            raise NotApplicable(message("method.why_not", "axes", name=atom.name))
         indices = ordered
     if isinstance(atom, QuadraticForm) and uses(weight * atom.parameters[0], atom.outer):
-        raise Misfit(message("method.misfit", "forms"))
+        raise NotApplicable(message("method.why_not", "forms"))
     if not tie or not tie.defines:
         return Piece(atom.u, indices, atom, weight)
     argument = substitute(atom.u, assignment(tie.defines.target, tie.defines.value))

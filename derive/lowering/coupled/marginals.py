@@ -9,8 +9,8 @@ from sympy import Add, Expr, Mul, S, Symbol, exp, log
 from derive.algebra import Index, base_of, derivative, equal, free_indices, total
 from derive.duality.linear import at_zero, indices_of, linear_in, renamed
 from derive.duality.results import Derivation
+from derive.lowering.algorithms import NotApplicable
 from derive.lowering.coupled.composite import Composite, Piece
-from derive.lowering.structure.layout import Misfit
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def scalings_of(derivation: Derivation, composite: Composite) -> Scalings:
     formula = recovered.get(composite.variables[0])
     exponent = _logarithm(formula.value) if formula else None
     if composite.variables[1:] or formula is None or exponent is None:
-        raise Misfit("stationarity does not give one variable as an exponential")
+        raise NotApplicable("stationarity does not give one variable as an exponential")
     entry, tied = formula.target, [each for each in composite.pieces if each.multiplier]
     idle = [p for p in tied if p.cone == "nonpositive" and base_of(-p.argument) == base_of(entry)]
     exponent = at_zero(exponent, [composite.problem.entry(each.multiplier) for each in idle])
@@ -51,7 +51,7 @@ def scalings_of(derivation: Derivation, composite: Composite) -> Scalings:
         _marginal(derivation, piece, entry, exponent) for piece in tied if piece not in idle
     ]
     if not marginals or len(tied) + 1 != len(composite.pieces):
-        raise Misfit(f"no sums of {base_of(entry)} are constrained")
+        raise NotApplicable(f"no sums of {base_of(entry)} are constrained")
     exponent = at_zero(exponent, [each.multiplier for each in marginals])
     return Scalings(composite, entry, exponent, tuple(marginals), tuple(idle))
 
@@ -66,17 +66,17 @@ def _logarithm(value: Expr) -> Expr | None:
 
 def _marginal(derivation: Derivation, piece: Piece, entry: Expr, exponent: Expr) -> Marginal:
     facts = derivation.split.problem.facts
-    misfit = Misfit(f"the dual's maximum in {piece.multiplier} has no closed form")
+    refusal = NotApplicable(f"the dual's maximum in {piece.multiplier} has no closed form")
     line = linear_in(exponent, Symbol(piece.multiplier))
     if not line or free_indices(line.slope) or len(line.indices) != len(piece.indices):
-        raise misfit
+        raise refusal
     argument = renamed(piece.argument, piece.indices, line.indices)
     summed = tuple(i for i in indices_of(entry) if i not in line.indices)
     scale, rest = derivative(argument, entry), at_zero(argument, [entry])
     if line.indices != tuple(i for i in indices_of(entry) if i not in summed):
-        raise misfit
+        raise refusal
     if not scale.is_number or not equal(argument, scale * total(entry, *summed) + rest, facts):
-        raise misfit
+        raise refusal
     if piece.atom is None:
         is_signed = piece.cone == "nonpositive"
         return Marginal(line.entry, summed, line.slope, log(-rest / scale), signed=is_signed)
@@ -86,5 +86,5 @@ def _marginal(derivation: Derivation, piece: Piece, entry: Expr, exponent: Expr)
     target = found and _logarithm(renamed(found.value, indices_of(found.target), line.indices))
     own = linear_in(target, Symbol(piece.multiplier)) if target else None
     if not own or rest != 0 or scale != 1 or free_indices(own.slope):
-        raise misfit
+        raise refusal
     return Marginal(line.entry, summed, line.slope, own.rest, -own.slope / line.slope)

@@ -23,8 +23,8 @@ from derive.algebra import (
 from derive.atoms import Atom, Square
 from derive.atoms.spectral import Spectral
 from derive.duality.linear import at_zero, indices_of, renamed
+from derive.lowering.algorithms import NotApplicable
 from derive.lowering.coupled.composite import Composite, Piece
-from derive.lowering.structure.layout import Misfit
 
 
 @dataclass(frozen=True)
@@ -74,24 +74,26 @@ def score_matrix(composite: Composite) -> ScoreMatrix:
     names = sorted(composite.variables, key=lambda name: -len(problem.quantities[name].axes))
     ranks = [len(problem.quantities[name].axes) for name in names]
     if ranks not in ([2], [2, 1]) or problem.quantities[names[0]].structure:
-        raise Misfit("the variables are not one matrix of weights, with or without offsets")
+        raise NotApplicable("the variables are not one matrix of weights, with or without offsets")
     own = [each for each in composite.pieces if _is_on_entries(each, names)]
     losses = [each for each in composite.pieces if each not in own]
     if len(losses) != 1 or not losses[0].is_smooth or len(losses[0].indices) != 2:
-        raise Misfit("beside penalties, there is not just one smooth loss")
+        raise NotApplicable("beside penalties, there is not just one smooth loss")
     ridges = tuple(each for each in own if isinstance(each.atom, Square) and not each.multiplier)
     kinked = [each for each in own if each not in ridges]
     penalty = kinked[0] if kinked else None
     if kinked[1:] or (
         penalty and (not penalty.has_prox or str(base_of(penalty.argument)) != names[0])
     ):
-        raise Misfit("the weights have not just one penalty with a proximal map")
+        raise NotApplicable("the weights have not just one penalty with a proximal map")
     for row, task in permutations(losses[0].indices):
         for place in (0, 1):
             found = _with_axes(composite, names, losses[0], row, task, place)
             if found and (not penalty or _fits(penalty, place)):
                 return ScoreMatrix(composite, row, *found, ridges, penalty)
-    raise Misfit(f"{names[0]} does not enter through its products with the rows of one matrix")
+    raise NotApplicable(
+        f"{names[0]} does not enter through its products with the rows of one matrix"
+    )
 
 
 def _is_on_entries(piece: Piece, names: list[str]) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from derive.duality.results import Derivation
 from derive.lowering import coupled, methods
-from derive.lowering.structure import choice
+from derive.lowering.rowwise import choice
 from derive.messages import message
 from derive.narration.context import ReportContext as Voice
 from derive.narration.method.coupled import COUPLED_RULES
-from derive.narration.method.rules import RULES
-from derive.narration.method.words import Words
+from derive.narration.method.rowwise import ROWWISE_RULES
+from derive.narration.method.rowwise_notation import RowwiseNotation
 from derive.narration.prose import sentences, tell
 from derive_reports.document import Block, Heading, paragraph
 
@@ -18,18 +18,22 @@ def method_section(derivation: Derivation, method: str) -> list[Block]:
     derivation = derivation.for_solvers
     tried = methods(derivation, method)
     first, blocks, told = tried[0].function.removeprefix("by_"), [], 0
-    if first in RULES:
+    if first in choice.FUNCTIONS:
         chosen = choice.choose(derivation, method)
-        words, told = Words(derivation, chosen[0].structure), len(chosen)
-        blocks += words.structure()
+        notation, told = RowwiseNotation(derivation, chosen[0].structure), len(chosen)
+        blocks += notation.structure()
         for each in chosen:
             name = each.algorithm.function
-            blocks += [_title(name), paragraph(each.reason), *RULES[name](words)]
-    elif first in COUPLED_RULES and (found := coupled.choose(derivation, method)):
-        blocks += [_title(first), paragraph(found.reason), *COUPLED_RULES[first](found.structure)]
+            blocks += [_title(name), paragraph(each.reason)]
+            if name in ROWWISE_RULES:
+                blocks += ROWWISE_RULES[name](notation)
+    elif first in coupled.KINDS and (found := coupled.choose(derivation, method)):
+        blocks += [_title(first), paragraph(found.reason)]
+        if first in COUPLED_RULES:
+            blocks += COUPLED_RULES[first](found.structure)
         told = 1
     elif method == "auto" and derivation.dual:
-        why = coupled.misfit(derivation) or message("method.misfit", "quadratic")
+        why = coupled.why_not(derivation) or message("method.why_not", "quadratic")
         blocks.append(tell("method.none", why=why))
     if told:
         blocks.append(_title("certificate"))

@@ -1,4 +1,8 @@
-"""LIBSVM files: a label, then `index:value` for each feature that is not zero."""
+"""LIBSVM files: a label, then `index:value` for each feature that is not zero.
+
+scikit-learn's reader is not used: it names no row in its errors, takes no words as labels, and
+would make that library a requirement.
+"""
 
 from __future__ import annotations
 

@@ -167,11 +167,11 @@ class Violation:
         return not_nan(np.max(np.where(self.error == -np.inf, 0.0, errors)))
 
 
-def excess(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
+def inequality_residual(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
     """By how much the sum of the terms exceeds zero."""
     return Violation(reduce(operator.add, terms), terms, size)
 
 
-def mismatch(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
+def equality_residual(*terms: Any, size: Callable[[], Any] | None = None) -> Violation:
     """By how much the sum of the terms misses zero."""
     return Violation(np.abs(sum(terms)), terms, size)

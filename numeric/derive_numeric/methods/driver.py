@@ -47,7 +47,10 @@ class Result:
 
 
 class Progress:
-    """One line on a terminal's standard error, once a solve has taken a while."""
+    """One line on a terminal's standard error, once a solve has taken a while.
+
+    It is not tqdm's, since a solver file stands alone.
+    """
 
     def __init__(self) -> None:
         self.due = time.monotonic() + QUIET_SECONDS

@@ -106,7 +106,7 @@ def merged_axes(array: Any, count: int) -> Any:
     return array.reshape(*array.shape[:-count], -1)
 
 
-def spread(value: Any, *shape: int) -> Any:
+def broadcast(value: Any, *shape: int) -> Any:
     """The value, repeated to fill a shape."""
     return value * np.ones(shape)
 

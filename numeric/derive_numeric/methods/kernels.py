@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from derive_numeric.methods.definiteness import indefinite
 from derive_numeric.methods.inputs import as_array, dense, read_rows
+from derive_numeric.methods.linalg.definiteness import indefinite
 
 GRAM_BLOCK = 2**18  # entries of the Gram matrix computed at a time
 FACTOR_ENTRIES = 2**25  # the largest factor of a Gram matrix that is kept: 256 MB

@@ -1,0 +1,1 @@
+"""The general method: a conic model, two libraries, and the interior-point method."""

@@ -1,0 +1,1 @@
+"""Methods for functions of affine arguments that couple the weights."""

@@ -1,0 +1,170 @@
+"""Block ascent on a dual in which each multiplier scales slices of one array.
+
+The array is exp(exponent + Σ f), where each block's f is a multiple of its multiplier and runs
+over some of the axes. In one block the dual is greatest where the array's sums over the other axes
+meet their targets, which takes one division.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from derive_numeric.methods.coupled.fixed_points import Anderson, StoppingRule
+from derive_numeric.methods.driver import ITERATION, Settings
+from derive_numeric.methods.linalg.affine import Array
+from derive_numeric.methods.starts import started
+from derive_numeric.methods.values import Values
+
+ASCENT_SWEEPS = 20_000
+LARGEST_DRIFT = 200.0  # of an f, before the exponentials are formed anew
+SWEEP_RELAXATION = 1.8  # below 2, since a sweep never overshoots
+LEAST_EXPONENT = -600.0  # below it, products would underflow
+WIDEST_EXPONENT = 1_000.0  # a wider one is approached through flatter copies of itself
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """The sums along `axes` are to be exp(log_target - softness f), with f = rate * multiplier."""
+
+    axes: tuple[int, ...]
+    rate: float
+    log_target: Any
+    softness: float = 0.0
+    signed: bool = False  # the multiplier is at least 0
+
+    def clipped(self, f: Array) -> Array:
+        return (np.maximum if self.rate > 0 else np.minimum)(f, 0) if self.signed else f
+
+    def gain(self, f: Array) -> float:
+        """Its own term in the dual."""
+        if not self.softness:
+            return float(np.vdot(np.exp(self.log_target), f))
+        return -float(np.exp(self.log_target - self.softness * f).sum()) / self.softness
+
+
+class Scaling:
+    """The array at the blocks `base`, which is scaled to give it at any blocks nearby.
+
+    The exponent is computed anew when it is needed, so that only one large array stays in memory.
+    """
+
+    def __init__(
+        self, exponent: Callable[[], Array], marginals: list[Marginal], f: list[Array]
+    ) -> None:
+        self.exponent, self.marginals = exponent, marginals
+        self.is_matrix = f[0].ndim == 2 and sorted(m.axes for m in marginals) == [(0,), (1,)]
+        self.absorb(f)
+
+    def absorb(self, f: list[Array]) -> None:
+        """The first block is set so that no entry overflows, and no slice vanishes."""
+        logs = sum((each for each in f[1:] if each.any()), self.exponent())
+        self.base = [-logs.max(axis=self.marginals[0].axes, keepdims=True), *f[1:]]
+        logs = logs + self.base[0]
+        self.depth = -logs.min()  # of the least finite exponent
+        if not self.depth <= -LEAST_EXPONENT:
+            self.depth = -np.min(logs, where=logs > -np.inf, initial=0)
+            np.maximum(logs, LEAST_EXPONENT, out=logs)
+        self.kernel = np.exp(logs, out=logs)
+
+    def array(self, f: list[Array]) -> Array:
+        """It takes the kernel's place in memory, so `absorb` must come before another sweep."""
+        if any(abs(a - b).max() > LARGEST_DRIFT + 50 for a, b in zip(f, self.base, strict=True)):
+            return np.exp(self.exponent() + sum(f))
+        for new, old in zip(f, self.base, strict=True):
+            self.kernel *= np.exp(new - old)
+        return self.kernel
+
+    def sweep(self, f: list[Array]) -> tuple[list[Array], float]:
+        """Each block in turn at its best. Also returns the dual's value."""
+        if any(abs(a - b).max() > LARGEST_DRIFT for a, b in zip(f[1:], self.base[1:], strict=True)):
+            self.absorb(f)
+        f = list(f)
+        for k, marginal in enumerate(self.marginals):
+            others = [np.exp(f[n] - self.base[n]) for n in range(len(f)) if n != k]
+            if self.is_matrix:
+                rows = self.kernel if marginal.axes == (1,) else self.kernel.T
+                sums = (rows @ others[0].ravel()).reshape(f[k].shape)
+            else:
+                sums = np.prod(np.broadcast_arrays(self.kernel, *others), axis=0)
+                sums = sums.sum(axis=marginal.axes, keepdims=True)
+            level = np.log(np.maximum(sums, 1e-300)) - self.base[k]
+            f[k] = marginal.clipped((marginal.log_target - level) / (1 + marginal.softness))
+        gains = (marginal.gain(each) for marginal, each in zip(self.marginals, f, strict=True))
+        return f, sum(gains) - float(np.exp(level + f[-1]).sum())
+
+
+def ascent_sweeps(scaling: Scaling, f: list[Array]) -> Iterator[tuple[list[Array], float]]:
+    """Accelerated sweeps that never lower the dual, each with the most that it changed a sum."""
+    ends = np.cumsum([each.size for each in f])[:-1]
+    skipped = f[0].size * (len(f) > 1)  # a sweep does not depend on the first block
+    weights = np.sqrt(np.exp(np.concatenate([m.log_target.ravel() for m in scaling.marginals])))
+    mix, best, plain = Anderson(12), -np.inf, f
+    while True:
+        swept, value = scaling.sweep(f)
+        if f is not plain and not value >= best - 1e-14 * abs(best):
+            f, (swept, value) = plain, scaling.sweep(plain)
+            mix.forget()
+        image = np.concatenate([each.ravel() for each in swept])
+        residual = image - np.concatenate([each.ravel() for each in f])
+        residual[:skipped] = 0.0
+        yield swept, float(abs(residual).max())
+        mixed = mix(image + (SWEEP_RELAXATION - 1) * residual, weights * residual)
+        parts = zip(scaling.marginals, np.split(mixed, ends), f, strict=True)
+        f = [m.clipped(part.reshape(old.shape)) for m, part, old in parts]
+        plain, best = swept, value
+
+
+def annealed(
+    exponent: Array, marginals: list[Marginal], f: list[Array], flatness: float
+) -> list[Array]:
+    """Rough blocks, from the exponent divided by `flatness` and then by ever less."""
+    while flatness > 1:
+        flat = [replace(each, softness=each.softness * flatness) for each in marginals]
+        sweeps = ascent_sweeps(Scaling(partial(np.divide, exponent, flatness), flat, f), f)
+        f = next(new for k, (new, error) in enumerate(sweeps) if not error > 1e-2 or k == 200)
+        f, flatness = [min(flatness, 3) * each for each in f], flatness / 3
+    return f
+
+
+def ascent_points(
+    name: str,
+    shape: tuple[int, ...],
+    exponent: Callable[[], Array],
+    blocks: Mapping[str, Marginal],
+    settings: Settings,
+) -> Iterator[Values]:
+    """Yield the array under `name` with its multipliers: when they seem optimal, and last."""
+    if not all(shape) or not all(0 < abs(each.rate) < np.inf for each in blocks.values()):
+        return
+    marginals, f = [], []
+    for multiplier, each in blocks.items():
+        # A sum that is to be zero needs an infinite multiplier, so it is only made negligible.
+        target = np.maximum(each.log_target, np.max(each.log_target) - 100)
+        first = each.rate * started(settings.start, multiplier, 0 * target)
+        marginals.append(replace(each, log_target=np.expand_dims(target, each.axes)))
+        f.append(each.clipped(np.expand_dims(first, each.axes)))
+    scaling = Scaling(exponent, marginals, f)
+    if WIDEST_EXPONENT < scaling.depth < np.inf and not f[-1].any():
+        f = annealed(exponent(), marginals, f, scaling.depth / WIDEST_EXPONENT)
+        scaling.absorb(f)
+    stopping, limit = (
+        StoppingRule(settings, settings.tol, 2_000),
+        settings.max_iter or ASCENT_SWEEPS,
+    )
+    sweeps = ascent_sweeps(scaling, f)
+    for sweep, (f, error) in zip(range(1, limit + 1), sweeps, strict=False):
+        if not np.isfinite(error):
+            return
+        if stopping.is_due(sweep, error) or stopping.has_stalled or sweep == limit:
+            pairs = zip(blocks.items(), f, strict=True)
+            multipliers = {k: each.squeeze(m.axes)[()] / m.rate for (k, m), each in pairs}
+            yield {name: scaling.array(f), ITERATION: sweep} | multipliers
+            stopping.rejected(error)
+            scaling.absorb(f)
+            if stopping.has_stalled:
+                return

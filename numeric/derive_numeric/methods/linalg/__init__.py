@@ -1,0 +1,1 @@
+"""Linear algebra that several families of methods share."""
