@@ -67,7 +67,7 @@ def libraries(name: str, d: dict[str, Any]) -> tuple[str, Callable[[float], dict
     return {"transport": "POT", "trend": "CVXPY"}.get(name, "scikit-learn"), fits[name]
 
 
-def excess(solver: Any, case: Case, best: float, variables: dict[str, Any]) -> float:
+def suboptimality(solver: Any, case: Case, best: float, variables: dict[str, Any]) -> float:
     """How far the objective is above the best one, plus by how much any equalities are missed."""
     values = {name.removesuffix("_"): value for name, value in case.data.items()} | variables
     values |= dict.fromkeys("np", len(next(iter(variables.values()))))
@@ -90,7 +90,7 @@ def race(name: str, target: float, seed: int) -> tuple[str, bool]:
     solver, (peer, fit) = solver_of(case), libraries(name, case.data)
     solve = partial(solver.solve, **case.data)
     best, result = solve(tol=1e-7).objective, solve(tol=ACCURACY)
-    tol = loosest(lambda tol: excess(solver, case, best, fit(tol)) <= ACCURACY)
+    tol = loosest(lambda tol: suboptimality(solver, case, best, fit(tol)) <= ACCURACY)
     times = seconds(partial(solve, tol=ACCURACY), partial(fit, tol), repeats=3)
     line, met = versus(name, peer, target, *times)
     return line, met and result.status == "optimal"
@@ -129,10 +129,10 @@ def peers(seed: int) -> Report:
 
 
 def cvxpy(seed: int) -> Report:
-    """Problems that have no library. Both sides run to 1e-6."""
+    """Problems that have no library, at sizes that take CVXPY ten seconds. Both run to 1e-6."""
     makers = loads.overlapping_groups, loads.logistic_groups, loads.robust_tasks
-    for make in *makers, loads.quantile_trend:
-        case = make(np.random.default_rng(seed))
+    for make, scale in *((each, 2) for each in makers), (loads.quantile_trend, 1.2):
+        case = make(np.random.default_rng(seed), scale)
         solve = partial(solver_of(case).solve, **case.data)
         model, result = derive.read(case.text).to_cvxpy(case.data), solve()
         loose = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-6)
@@ -200,7 +200,7 @@ def first_call(seed: int) -> Report:
 
     def is_enough(tol: float) -> bool:
         w = lasso(weight / len(y), tol=tol).fit(X, y).coef_
-        return excess(solver, case, best, {"w": w}) <= ACCURACY
+        return suboptimality(solver, case, best, {"w": w}) <= ACCURACY
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "solver.py").write_text(solver.__source__, "utf-8")

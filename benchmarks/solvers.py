@@ -206,8 +206,8 @@ def exact_gap(load: Workload, result: Any) -> float:
     light, heavy = sorted((load.y > 0, load.y < 0), key=lambda side: alpha[side].sum())
     alpha[heavy] *= alpha[light].sum() / (alpha[heavy].sum() or Fraction(1))
     hinge = np.maximum(0, 1 - y * (X @ w + Fraction(result.variables["b"])))
-    primal, pull = w @ w / 2 + C * hinge.sum(), (alpha * y) @ X
-    return float((primal - alpha.sum() + pull @ pull / 2) / max(1, primal))
+    primal, adjoint = w @ w / 2 + C * hinge.sum(), (alpha * y) @ X
+    return float((primal - alpha.sum() + adjoint @ adjoint / 2) / max(1, primal))
 
 
 def sweep(seed: int, count: int = 1000) -> Report:

@@ -73,6 +73,7 @@ def test_a_prediction_is_on_the_scale_of_the_target():
         rowwise(rf"(y_i + {score})^2").estimator()
 
 
+@pytest.mark.slow
 def test_a_search_with_several_jobs_survives_pickling():
     pipeline = make_pipeline(StandardScaler(), derive.load("soft-margin-svm").estimator())
     grid = {"derivedclassifier__C": [1e-4, 1.0]}

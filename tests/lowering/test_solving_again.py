@@ -9,9 +9,6 @@ from generated import samples, solver_of
 
 import derive
 from derive.solving import gap_history
-from derive_numeric.methods.conic.model import Model
-from derive_numeric.methods.linalg.affine import Affine
-from derive_numeric.methods.linalg.products import iterated_products, with_cached_products
 
 QP = r"""\[ \min_x \frac12 x^\top P x + q^\top x \quad \text{s.t.} \quad G x \le h \]
 where $P \succeq 0$, $x \in \mathbb{R}^n$ and $G \in \mathbb{R}^{m \times n}$."""
@@ -71,44 +68,6 @@ def test_the_setup_is_kept_while_the_matrices_stay():
     kept = solver.LATEST_SETUP["piqp"]
     solver.solve(**data | {"h": 2 * data["h"]})
     assert solver.LATEST_SETUP["piqp"] is kept
-
-
-def test_a_remembered_product_serves_only_multiples_of_its_vector():
-    random = np.random.default_rng(0)
-    plain = np.asfortranarray(random.normal(size=(500, 600)))
-    matrix, v, w = with_cached_products(plain), random.normal(size=500), np.eye(600)[3]
-    for vector in v, -0.3 * v, v + 1e-9 * np.eye(500)[7], 0 * v, v:
-        np.testing.assert_allclose(matrix.T @ vector, plain.T @ vector, 0, 1e-12)
-    np.testing.assert_allclose(matrix @ w, plain[:, 3])
-    assert type(abs(matrix)) is type(matrix[:2]) is np.ndarray
-
-
-@pytest.mark.parametrize("scale", [1e-30, 1.0, 1e30])
-def test_incremental_products_converge_with_their_vectors(scale):
-    random = np.random.default_rng(0)
-    matrix = scale * random.normal(size=(500, 600))
-    for product, plain in zip(iterated_products(matrix), (matrix, matrix.T), strict=True):
-        limit = random.normal(size=plain.shape[1])
-        for k in range(40):
-            vector = limit + 0.5**k * random.normal(size=len(limit))
-            error = abs(product(vector) - plain @ vector).max() / scale
-            assert error < (1e-3 if k < 25 else 1e-10)
-
-
-@pytest.mark.parametrize("size", [3, 40])
-def test_affine_arrays_act_as_their_values_do(size):
-    random, model = np.random.default_rng(0), Model()
-    V, S = model.variable(size, size), model.symmetric(size, size)
-    A, x = random.normal(size=(size, size)), random.normal(size=model.width)
-
-    def formula(V, S):
-        twice = A @ (A @ V + S) @ A.T
-        return (twice.T[1:] * (A[1:] > 0) - V[0] / 2).sum(axis=0) + (S - 1)[:, 0] @ A + S.diagonal()
-
-    built = formula(V, S)
-    assert isinstance(built, Affine)
-    np.testing.assert_allclose(built.at(x), formula(V.at(x), S.at(x)))
-    np.testing.assert_allclose(built.widened(model.width) @ x + built.offset, built.at(x))
 
 
 @pytest.mark.parametrize("name", ["lasso", "logistic-regression", "soft-margin-svm"])

@@ -134,6 +134,7 @@ def test_with_a_kernel(name, powers):
     assert misses(name, ROWS, powers, value, 2, "rbf") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "data", "powers"), ZEROS, ids=[each[0] for each in ZEROS])
 def test_an_optimum_of_zero_is_certified(name, data, powers):
     degree = 2 if name in ("regression", "nonnegative", "nearest") else int(name != "hinge alone")

@@ -63,6 +63,7 @@ def test_a_smooth_loss_with_a_kernel_scores_as_its_features_do(name):
     assert result.decision_function(data["x"]) == pytest.approx(scores, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "method", "m", "n", "density"),
     [
@@ -166,6 +167,7 @@ def test_sparse_data_stay_sparse(name):
     assert peak_bytes(solver, instance(m, 2) | {"x": x}) < 8 * m * n / 10
 
 
+@pytest.mark.slow
 def test_a_kernel_solver_keeps_to_its_cache(monkeypatch):
     m, solver = 2500, load_solver(solver_source(derivation_of("slack svm", "rbf")))
     monkeypatch.setattr(solver, "CACHE_BYTES", 2**21)
