@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from workloads import _correlated as correlated
 
 ROWS = r"$X \in \mathbb{R}^{m \times n}$, $\lambda > 0$"
-DIFFERENCES = r"\lambda \sum_{t=2}^{n-1} |x_{t-1} - 2 x_t + x_{t+1}|"
+KINKS = r"\lambda \sum_{t=2}^{n-1} |x_{t-1} - 2 x_t + x_{t+1}|"
 Random = np.random.Generator
 
 
@@ -68,7 +68,7 @@ def _ramps(rng: Random, length: float) -> Any:
 
 def trend(rng: Random, scale: float = 1) -> Case:
     return Case(
-        rf"\[ \min_x \frac12 \sum_{{t=1}}^n (y_t - x_t)^2 + {DIFFERENCES} \] $\lambda > 0$",
+        rf"\[ \min_x \frac12 \sum_{{t=1}}^n (y_t - x_t)^2 + {KINKS} \] $\lambda > 0$",
         {"y": rng.normal(_ramps(rng, 50_000 * scale), 5), "lambda_": 500.0},
     )
 
@@ -76,7 +76,7 @@ def trend(rng: Random, scale: float = 1) -> Case:
 def quantile_trend(rng: Random, scale: float = 1) -> Case:
     line = _ramps(rng, 150_000 * scale)
     return Case(
-        rf"\[ \min_x \sum_{{t=1}}^n \max(\tau (y_t - x_t), (\tau - 1)(y_t - x_t)) + {DIFFERENCES} \]"
+        rf"\[ \min_x \sum_{{t=1}}^n \max(\tau (y_t - x_t), (\tau - 1)(y_t - x_t)) + {KINKS} \]"
         r" $\lambda > 0$, $0 < \tau < 1$",
         {"y": line + 5 * rng.standard_t(3, len(line)), "lambda_": 20.0, "tau": 0.9},
     )

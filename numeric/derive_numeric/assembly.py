@@ -46,10 +46,9 @@ def solver_file(solver: Solver) -> str:
         if ("lengths", name, 1) not in solver.encodings.values()
     }
     own = render("solver.py.j2", **context)
-    spliced = splice(own, [formula.decorator for formula in solver.formulas if formula.decorator])
+    spliced = splice(own)
     head = render("head.py.j2", **context, imports=spliced.imports, lint=_excused(solver))
-    head += f"\n\n\n{spliced.preamble}\n\n\n" if spliced.preamble else "\n\n"
-    return f"{head}{own}\n\n\n{spliced.library}\n"
+    return f"{head}\n\n{own}\n\n\n{spliced.library}\n"
 
 
 def render(template: str, **context: Any) -> str:

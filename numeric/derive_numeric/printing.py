@@ -58,9 +58,8 @@ def definition(formula: ArrayFunction) -> str:
         body = listing("return [", [python(array) for array in result], "]")
     else:
         body = listing("return (", [python(array) for array in result], ")")
-    decorator = [f"@{formula.decorator}"] if formula.decorator else []
     head = signature(formula.name, [identifier(name) for name in formula.parameters])
-    return "\n".join([*decorator, head, docstring(formula.doc), *map(_step, formula.steps), body])
+    return "\n".join([head, docstring(formula.doc), *map(_step, formula.steps), body])
 
 
 def _step(step: Step) -> str:

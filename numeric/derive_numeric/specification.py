@@ -39,7 +39,6 @@ class ArrayFunction:
     doc: str
     result: Returned
     leading: tuple[str, ...] = ()
-    decorator: str = ""
     steps: tuple[Step, ...] = ()
 
     @property

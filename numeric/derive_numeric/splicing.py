@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import symtable
 import sys
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -53,20 +53,18 @@ class Module:
 @dataclass(frozen=True)
 class Spliced:
     imports: str
-    preamble: str  # what must be defined before the solver's own text: its decorators
     library: str
 
 
-def splice(own_text: str, decorators: Iterable[str] = ()) -> Spliced:
+def splice(own_text: str) -> Spliced:
+    """The imports and the definitions that must stand beside this text for it to run."""
     own = {name for node in ast.parse(own_text).body for name in _bound(node)}
-    early, _ = _reach(set(decorators))
     needed, imports = _reach(_global_names(own_text) - own)
     if clash := own & needed:
         raise ValueError(f"{sorted(clash)} would be defined twice in the solver")
-    sections = [(module.title, _kept(module, needed - early)) for module in _modules()]
+    sections = [(module.title, _kept(module, needed)) for module in _modules()]
     return Spliced(
         imports=_import_block(imports),
-        preamble="\n\n\n".join(filter(None, (_kept(module, early) for module in _modules()))),
         library="\n\n\n".join(f"# ---- {title}\n\n\n{text}" for title, text in sections if text),
     )
 

@@ -16,7 +16,7 @@ TOPICS = sorted({path.stem for path in FOLDER.glob("*/*.toml")})
 GRAMMATICAL = {"one", "many"}
 ENGLISH_ONLY = {
     ("duality.conjugate", "name"),
-    ("method.misfit", "name"),
+    ("method.why_not", "name"),
 }  # atoms have English names
 
 

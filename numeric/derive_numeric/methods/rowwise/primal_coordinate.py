@@ -62,7 +62,7 @@ def sparse_times(design: Design, theta: Floats) -> Floats:
     return design.columns(used).times(theta[used]) if few else design.times(theta)
 
 
-def line_search(
+def searched_point(
     design: Design,
     loss: SmoothLoss,
     penalty: Penalty,
@@ -132,7 +132,7 @@ def working_set_descent(
         elif unsettled and not (is_warm and rounds == 1):
             reduction = 2e-2
         move = model.step(which, theta, adjoint, penalty, reduction)
-        found = line_search(design, loss, penalty, here, theta, adjoint, move)
+        found = searched_point(design, loss, penalty, here, theta, adjoint, move)
         if found is not None:
             theta, here = found
         elif not first:
