@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from derive_numeric.methods.conic import central_path
 from derive_numeric.methods.conic.central_path import CentralPath
 from derive_numeric.methods.conic.exponential import Exponential
 from derive_numeric.methods.conic.interior_point import conic_iterates
@@ -60,6 +61,18 @@ def test_a_degenerate_program_however_it_is_scaled(seed, spread):
     slope = P @ (c * found["x"]) + q + G.T @ (g * found["less"]) + A.T @ (a * found["equal"])
     assert np.abs(slope).max() < 1e-6
     assert found["less"].min() >= 0
+
+
+def test_a_singular_system_is_tried_again_with_more_regularisation(monkeypatch):
+    def only_regular(path):
+        if abs(path.shift).max() < 1e-11:
+            raise np.linalg.LinAlgError
+        return linearisation(path)
+
+    linearisation = central_path.Linearisation
+    monkeypatch.setattr(central_path, "Linearisation", only_regular)
+    data, least = degenerate(0)
+    assert last(quadratic_program(*data)[0]).objective == pytest.approx(least, rel=1e-8)
 
 
 def test_rounding_errors_on_a_right_side_set_no_unit():

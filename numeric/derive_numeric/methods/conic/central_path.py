@@ -17,6 +17,7 @@ from derive_numeric.methods.conic.program import ConicProgram, largest_entry
 from derive_numeric.methods.linalg.affine import Array
 
 KKT_REGULARISATION = 1e-12
+LARGEST_REGULARISATION = 1e-9  # once it is beyond this, a failed step is not tried again
 NEIGHBOURHOOD = 1e-3  # no cone's own μ may fall below this share of the mean
 STEP_LENGTHS = np.r_[0.999, 0.99, 0.97, 0.94, 0.9 ** np.arange(1, 12), 0.7 ** np.arange(4, 33)]
 
@@ -87,7 +88,19 @@ class CentralPath:
         self.elimination = Elimination(self.fixed + block)
 
     def advance(self) -> bool:
-        """Take one step, or say that none can be taken."""
+        """Take one step, or say that none can be taken.
+
+        Dependent equalities leave pivots of the size of the regularisation. Where rounding then
+        spoils the direction, the regularisation grows.
+        """
+        while not self._step():
+            if largest_entry(self.shift) > LARGEST_REGULARISATION:
+                return False
+            self.fixed += sparse.diags_array(99 * self.shift)
+            self.shift = 100 * self.shift
+        return True
+
+    def _step(self) -> bool:
         try:
             system = Linearisation(self)
         except (np.linalg.LinAlgError, RuntimeError):  # a singular block or core
