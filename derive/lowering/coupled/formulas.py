@@ -157,7 +157,10 @@ def _scalings(derivation: Derivation, choice: Choice) -> Lowered:
         table[base_of(each.multiplier).name] = call("Marginal", axes, *given)
     cited = cite(derivation, f"recovery:{array}")
     doc = f"The logarithm of {array}{cited} where all multipliers are zero."
-    formulas = [ArrayFunction("exponent", doc, lower(found.exponent, indices))]
+    exponent = lower(found.exponent, indices)
+    if exponent.op not in ("add", "negate", "multiply", "divide"):  # the method overwrites it
+        exponent = call("np.array", exponent, shape=exponent.shape)
+    formulas = [ArrayFunction("exponent", doc, exponent)]
     formulas.append(
         ArrayFunction("array_shape", f"The shape of {array}.", tuple(shape_of(indices)))
     )

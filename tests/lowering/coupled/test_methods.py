@@ -113,6 +113,16 @@ def test_hard_data_end_without_a_nan(name, change):
     assert all(np.isfinite(each).all() for each in numbers)
 
 
+def test_an_exponent_that_is_just_the_data_leaves_them_unchanged():
+    text = r"""\[ \min_P \sum_{i=1}^m \sum_{j=1}^n (P_{ij} \log P_{ij} - P_{ij} - C_{ij} P_{ij})
+    \quad \text{s.t.} \quad \sum_{j=1}^n P_{ij} = a_i \]"""
+    assert methods(derivation_of(text))[0].function == "by_block_ascent"
+    C = np.log([[1.0, 3.0], [2.0, 2.0]])
+    result = solver_of(text).solve(C=C, a=[4, 2])
+    np.testing.assert_allclose(result.variables["P"], [[1, 3], [1, 1]])
+    np.testing.assert_allclose(np.exp(C), [[1, 3], [2, 2]])
+
+
 def test_sums_that_cannot_agree_are_infeasible():
     data = data_of("transport", instance(m=4, n=3))
     assert (

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -40,17 +40,21 @@ class Marginal:
     def clipped(self, f: Array) -> Array:
         return (np.maximum if self.rate > 0 else np.minimum)(f, 0) if self.signed else f
 
+    @cached_property
+    def target(self) -> Array:
+        return np.exp(self.log_target)
+
     def gain(self, f: Array) -> float:
         """Its own term in the dual."""
         if not self.softness:
-            return float(np.vdot(np.exp(self.log_target), f))
+            return float(np.vdot(self.target, f))
         return -float(np.exp(self.log_target - self.softness * f).sum()) / self.softness
 
 
 class Scaling:
     """The array at the blocks `base`, which is scaled to give it at any blocks nearby.
 
-    The exponent is computed anew when it is needed, so that only one large array stays in memory.
+    `exponent` returns a new array each time, which becomes the only large one in memory.
     """
 
     def __init__(
@@ -62,9 +66,11 @@ class Scaling:
 
     def absorb(self, f: list[Array]) -> None:
         """The first block is set so that no entry overflows, and no slice vanishes."""
-        logs = sum((each for each in f[1:] if each.any()), self.exponent())
+        logs = self.exponent()
+        for each in filter(np.any, f[1:]):
+            logs += each
         self.base = [-logs.max(axis=self.marginals[0].axes, keepdims=True), *f[1:]]
-        logs = logs + self.base[0]
+        logs += self.base[0]
         self.depth = -logs.min()  # of the least finite exponent
         if not self.depth <= -LEAST_EXPONENT:
             self.depth = -np.min(logs, where=logs > -np.inf, initial=0)
@@ -100,22 +106,23 @@ class Scaling:
 
 def ascent_sweeps(scaling: Scaling, f: list[Array]) -> Iterator[tuple[list[Array], float]]:
     """Accelerated sweeps that never lower the dual, each with the most that it changed a sum."""
-    ends = np.cumsum([each.size for each in f])[:-1]
+    ends = np.cumsum([0, *(each.size for each in f)])
+    spans = list(map(slice, ends[:-1], ends[1:]))
     skipped = f[0].size * (len(f) > 1)  # a sweep does not depend on the first block
-    weights = np.sqrt(np.exp(np.concatenate([m.log_target.ravel() for m in scaling.marginals])))
+    weights = np.sqrt(np.concatenate(([m.target for m in scaling.marginals]), axis=None))
     mix, best, plain = Anderson(12), -np.inf, f
     while True:
         swept, value = scaling.sweep(f)
         if f is not plain and not value >= best - 1e-14 * abs(best):
             f, (swept, value) = plain, scaling.sweep(plain)
             mix.forget()
-        image = np.concatenate([each.ravel() for each in swept])
-        residual = image - np.concatenate([each.ravel() for each in f])
+        image = np.concatenate(swept, axis=None)
+        residual = image - np.concatenate(f, axis=None)
         residual[:skipped] = 0.0
         yield swept, float(abs(residual).max())
         mixed = mix(image + (SWEEP_RELAXATION - 1) * residual, weights * residual)
-        parts = zip(scaling.marginals, np.split(mixed, ends), f, strict=True)
-        f = [m.clipped(part.reshape(old.shape)) for m, part, old in parts]
+        parts = zip(scaling.marginals, spans, f, strict=True)
+        f = [m.clipped(mixed[span].reshape(old.shape)) for m, span, old in parts]
         plain, best = swept, value
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from derive_numeric.methods.driver import Settings
 from derive_numeric.methods.linalg.affine import Array
@@ -37,14 +38,12 @@ class Anderson:
         gram = self.gram[:used, :used]
         self.overlaps[:used] += gram[place]  # with the latest residual
         self.overlaps[place] = change @ residual
-        if not 0 < gram.trace() < np.inf:
+        if not 0 < (trace := gram.trace()) < np.inf:
             return image
-        ridge = (
-            max(1e-10, 10 * float(np.finfo(image.dtype).eps)) * gram.diagonal()
-            + 1e-16 * gram.trace()
-        )
-        weights = np.linalg.solve(gram + np.diag(ridge), self.overlaps[:used])
-        return image - weights.astype(image.dtype) @ self.images[:used]
+        damped, ridge = gram.copy(), 1.2e-6 if image.dtype == np.float32 else 1e-10
+        damped.flat[:: used + 1] += ridge * gram.diagonal() + 1e-16 * trace
+        *_, weights, failed = linalg.lapack.dgesv(damped, self.overlaps[:used])
+        return image if failed else image - weights.astype(image.dtype) @ self.images[:used]
 
 
 @dataclass
