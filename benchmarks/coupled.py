@@ -228,7 +228,7 @@ def scaling(seed: int) -> Report:
     for make in makers:
         cases = [make(np.random.default_rng(seed), scale) for scale in (1, 10)]
         calls = [partial(solver_of(cases[0]).solve, **each.data, tol=ACCURACY) for each in cases]
-        (little, much), (small, large) = map(peak_memory, calls), seconds(*calls, repeats=3)
+        (small, large), (little, much) = seconds(*calls, repeats=3), map(peak_memory, calls)
         line = f"{make.__name__}: {small:.3f} s, then {large:.3f} s, {large / small:.1f}x (at most"
         line += f" 15x); {little / 1e6:.0f} MB, then {much / 1e6:.0f} MB, {much / little:.1f}x"
         yield line, large <= 15 * small and much <= 10.5 * little

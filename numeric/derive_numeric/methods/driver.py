@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -97,6 +97,15 @@ class Settings:
             raise ValueError(f"max_iter must be a whole number, 1 or more, not {limit!r}")
 
 
+@cache
+def reuse_freed_memory() -> None:
+    """Free one large, untouched block, after which glibc keeps smaller ones for reuse.
+
+    Until then it returns each temporary array to the system, which has to zero the next one.
+    """
+    np.empty(30 * 2**20, np.uint8)
+
+
 def run_methods(
     derived: Derived,
     methods: Sequence[Callable[[Values, Settings], Iterator[Values]]],
@@ -104,6 +113,7 @@ def run_methods(
     settings: Settings,
     scores: Callable[[Values, Values], Callable[[Any], Any]] | None = None,
 ) -> Result:
+    reuse_freed_memory()
     ends: list[Certificate] = []
     status = "not_converged"
     try:
