@@ -23,6 +23,7 @@ from derive.lowering.zero_weights import closed
 from derive.messages import message
 from derive.problem import Problem
 from derive_numeric.assembly import render, solver_file
+from derive_numeric.program import with_fused_sums
 from derive_numeric.specification import ArrayFunction, Method, Solver
 
 
@@ -189,7 +190,7 @@ def _roles(derivation: Derivation, features: Range | None) -> Iterator[tuple[str
     )
     for prefix, word, problem in sides:
         of = f"the {word}{cite(derivation, word)}"
-        value = lower_convex(problem.objective, (), scope_of(problem))
+        value = with_fused_sums(lower_convex(problem.objective, (), scope_of(problem)))
         formulas = [ArrayFunction(f"{prefix}objective", f"The objective of {of}.", value)]
         if calls := certificate.violations(problem, features):
             doc = f"How far a point is from each constraint of {of}, written as a sum of terms."

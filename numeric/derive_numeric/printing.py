@@ -31,7 +31,7 @@ _RESERVED = frozenset(
     | {"matrix_power", "apply_power", "diagonal", "outside", "spectrum_fault"}
     | {"lambda_max", "lambda_min", "p_norm", "partial", "clipped", "inner_product"}
     | {"SecondOrder", "Exponential", "Model", "squared_norm", "dense", "broadcast", "differ", "min"}
-    | {"inequality_residual", "equality_residual"}
+    | {"inequality_residual", "equality_residual", "entrywise_sum"}
     | set(_FUNCTIONS.values())
 )
 

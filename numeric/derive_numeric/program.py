@@ -7,7 +7,7 @@ shapes. A shape is a tuple of scalar programs, so `n - 1` is a size. Broadcastin
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -244,6 +244,17 @@ def call(function: str, *args: Array, shape: Sequence[Array] = ()) -> Array:
 def callback(function: str, args: Sequence[Array], part: int | None, shape: Shape) -> Array:
     """The value of a function that the caller supplies, or its gradient in argument `part`."""
     return Array("callback", (name(function), *args), shape, part)
+
+
+def with_fused_sums(array: Array) -> Array:
+    """The same value, where a sum of a matrix's exponentials or entropies stores none of them."""
+    array = replace(array, args=tuple(map(with_fused_sums, array.args)))
+    if array.op != "sum" or array.shape or array.args[0].ndim != 2:
+        return array
+    function = {"exp": "np.exp", "xlogx": "xlogx"}.get(array.args[0].op)
+    if function is None:
+        return array
+    return call("entrywise_sum", word(function), *summands(array.args[0].args[0]))
 
 
 def used_as_dense(array: Array, data: Collection[str]) -> set[str]:

@@ -11,6 +11,8 @@ from scipy.sparse.linalg import splu
 
 from derive_numeric.methods.inputs import dense
 
+CACHED_ENTRIES = 2**15
+
 # An argument may leave its domain by rounding. These functions then take the nearest point of the
 # domain, and the certificate counts the distance among the violations.
 
@@ -25,6 +27,17 @@ def inner_product(left: Any, right: Any) -> Any:
         is_flat = left.shape == right.shape and left.flags.c_contiguous and right.flags.c_contiguous
         return np.vdot(left, right) if is_flat else np.einsum("ij,ij", left, right)
     return (left * right).sum()
+
+
+def entrywise_sum(function: Any, *terms: Any) -> Any:
+    """function(sum(terms)).sum() for a matrix, in slabs of rows that stay in the cache."""
+    shape = np.broadcast_shapes((1, 1), *map(np.shape, terms))
+    height, total = 1 + CACHED_ENTRIES // max(shape[1], 1), 0.0
+    first, *others = (np.broadcast_to(term, shape) for term in terms)
+    for start in range(0, shape[0], height):
+        span = slice(start, start + height)
+        total += function(sum((term[span] for term in others), first[span])).sum()
+    return total
 
 
 def norm(u: Any, axis: Any = None) -> Any:

@@ -113,6 +113,13 @@ def test_hard_data_end_without_a_nan(name, change):
     assert all(np.isfinite(each).all() for each in numbers)
 
 
+def test_a_matrix_in_several_slabs_gives_the_same_optimum(alone, monkeypatch):
+    monkeypatch.setattr(solver_of(text_of("transport")), "SLAB_ENTRIES", 40)
+    result = alone("transport")(**data_of("transport", instance()))
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(optimum("transport", instance()), rel=1e-5)
+
+
 def test_an_exponent_that_is_just_the_data_leaves_them_unchanged():
     text = r"""\[ \min_P \sum_{i=1}^m \sum_{j=1}^n (P_{ij} \log P_{ij} - P_{ij} - C_{ij} P_{ij})
     \quad \text{s.t.} \quad \sum_{j=1}^n P_{ij} = a_i \]"""

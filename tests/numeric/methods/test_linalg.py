@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from derive_numeric.methods.conic.model import Model
+from derive_numeric.methods.functions import entrywise_sum
 from derive_numeric.methods.linalg.affine import Affine, nonzeros
 from derive_numeric.methods.linalg.products import iterated_products, with_cached_products
 
@@ -52,3 +53,10 @@ def test_a_large_matrix_without_zeros_lists_all_its_entries(order):
     rows, columns, values = nonzeros(matrix)
     np.testing.assert_array_equal((rows, columns), np.nonzero(matrix))
     np.testing.assert_array_equal(values, matrix[rows, columns])
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (4, 5), (700, 100), (2, 40_000)])
+def test_a_sum_by_slabs_is_the_plain_sum(shape):
+    random = np.random.default_rng(0)
+    terms = -1, *(random.normal(size=each) for each in (shape, (shape[0], 1), shape[1]))
+    assert entrywise_sum(np.exp, *terms) == pytest.approx(np.exp(sum(terms)).sum())

@@ -22,6 +22,7 @@ from derive_numeric.methods.values import Values
 
 ASCENT_SWEEPS = 20_000
 LARGEST_DRIFT = 200.0  # of an f, before the exponentials are formed anew
+SLAB_ENTRIES = 2**20
 SWEEP_RELAXATION = 1.8  # below 2, since a sweep never overshoots
 LEAST_EXPONENT = -600.0  # below it, products would underflow
 WIDEST_EXPONENT = 1_000.0  # a wider one is approached through flatter copies of itself
@@ -40,6 +41,10 @@ class Marginal:
     def clipped(self, f: Array) -> Array:
         return (np.maximum if self.rate > 0 else np.minimum)(f, 0) if self.signed else f
 
+    def maximiser(self, shortfall: Array) -> Array:
+        """The best f, if at f = 0 the logarithms of the sums fall so far short of their target."""
+        return self.clipped(shortfall / (1 + self.softness))
+
     @cached_property
     def target(self) -> Array:
         return np.exp(self.log_target)
@@ -49,6 +54,10 @@ class Marginal:
         if not self.softness:
             return float(np.vdot(self.target, f))
         return -float(np.exp(self.log_target - self.softness * f).sum()) / self.softness
+
+
+def log_sums(sums: Array) -> Array:
+    return np.log(np.maximum(sums, 1e-300))
 
 
 class Scaling:
@@ -89,19 +98,33 @@ class Scaling:
         """Each block in turn at its best. Also returns the dual's value."""
         if any(abs(a - b).max() > LARGEST_DRIFT for a, b in zip(f[1:], self.base[1:], strict=True)):
             self.absorb(f)
+        f, level = self.matrix_steps(f) if self.is_matrix else self.array_steps(f)
+        gains = (marginal.gain(each) for marginal, each in zip(self.marginals, f, strict=True))
+        return f, sum(gains) - float(np.exp(level + f[-1]).sum())
+
+    def array_steps(self, f: list[Array]) -> tuple[list[Array], Array]:
+        """The new blocks, and the logarithms of the last one's sums without its own factor."""
         f = list(f)
         for k, marginal in enumerate(self.marginals):
             others = [np.exp(f[n] - self.base[n]) for n in range(len(f)) if n != k]
-            if self.is_matrix:
-                rows = self.kernel if marginal.axes == (1,) else self.kernel.T
-                sums = (rows @ others[0].ravel()).reshape(f[k].shape)
-            else:
-                sums = np.prod(np.broadcast_arrays(self.kernel, *others), axis=0)
-                sums = sums.sum(axis=marginal.axes, keepdims=True)
-            level = np.log(np.maximum(sums, 1e-300)) - self.base[k]
-            f[k] = marginal.clipped((marginal.log_target - level) / (1 + marginal.softness))
-        gains = (marginal.gain(each) for marginal, each in zip(self.marginals, f, strict=True))
-        return f, sum(gains) - float(np.exp(level + f[-1]).sum())
+            scaled = np.prod(np.broadcast_arrays(self.kernel, *others), axis=0)
+            level = log_sums(scaled.sum(axis=marginal.axes, keepdims=True)) - self.base[k]
+            f[k] = marginal.maximiser(marginal.log_target - level)
+        return f, level
+
+    def matrix_steps(self, f: list[Array]) -> tuple[list[Array], Array]:
+        """As `array_steps`. Each slab of the matrix stays in the cache for both its products."""
+        first, second = self.marginals
+        rows = self.kernel if first.axes == (1,) else self.kernel.T
+        target, base = first.log_target.ravel(), self.base[0].ravel()
+        factors, height = np.exp(f[1] - self.base[1]).ravel(), 1 + SLAB_ENTRIES // rows.shape[1]
+        new, sums = np.empty(len(rows)), np.zeros(rows.shape[1])
+        for start in range(0, len(rows), height):
+            span = slice(start, start + height)
+            new[span] = first.maximiser(target[span] + base[span] - log_sums(rows[span] @ factors))
+            sums += np.exp(new[span] - base[span]) @ rows[span]
+        level = log_sums(sums).reshape(f[1].shape) - self.base[1]
+        return [new.reshape(f[0].shape), second.maximiser(second.log_target - level)], level
 
 
 def ascent_sweeps(scaling: Scaling, f: list[Array]) -> Iterator[tuple[list[Array], float]]:
