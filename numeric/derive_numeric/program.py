@@ -7,7 +7,7 @@ shapes. A shape is a tuple of scalar programs, so `n - 1` is a size. Broadcastin
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -110,9 +110,9 @@ def _constant(array: Array) -> Any:
 def add(*args: Array) -> Array:
     given = [term for arg in args for term in summands(arg)]
     constant = sum(value for value in map(_constant, given) if value is not None)
-    terms = [term for term in given if _constant(term) is None] + [number(constant)] * (
-        constant != 0
-    )
+    terms = [term for term in given if _constant(term) is None]
+    if constant != 0:
+        terms.append(number(constant))
     if len(terms) < 2:
         return terms[0] if terms else ZERO
     # `1 - u`, not `-u + 1`.
@@ -144,7 +144,8 @@ def multiply(*args: Array) -> Array:
     above, below = (constant, 1) if isinstance(constant, float) else constant.as_integer_ratio()
     if below > 12:  # a decimal as the author typed it
         above, below = constant, 1
-    factors = [number(above)] * (above != 1) + factors
+    if above != 1:
+        factors.insert(0, number(above))
     whole = Array("multiply", tuple(factors), common_shape(factors)) if factors[1:] else factors[0]
     return divide(whole, number(below))
 
@@ -243,6 +244,17 @@ def call(function: str, *args: Array, shape: Sequence[Array] = ()) -> Array:
 def callback(function: str, args: Sequence[Array], part: int | None, shape: Shape) -> Array:
     """The value of a function that the caller supplies, or its gradient in argument `part`."""
     return Array("callback", (name(function), *args), shape, part)
+
+
+def with_fused_sums(array: Array) -> Array:
+    """The same value, where a sum of a matrix's exponentials or entropies stores none of them."""
+    array = replace(array, args=tuple(map(with_fused_sums, array.args)))
+    if array.op != "sum" or array.shape or array.args[0].ndim != 2:
+        return array
+    function = {"exp": "np.exp", "xlogx": "xlogx"}.get(array.args[0].op)
+    if function is None:
+        return array
+    return call("entrywise_sum", word(function), *summands(array.args[0].args[0]))
 
 
 def used_as_dense(array: Array, data: Collection[str]) -> set[str]:

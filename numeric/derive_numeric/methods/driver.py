@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -47,7 +47,10 @@ class Result:
 
 
 class Progress:
-    """One line on a terminal's standard error, once a solve has taken a while."""
+    """One line on a terminal's standard error, once a solve has taken a while.
+
+    It is not tqdm's, since a solver file stands alone.
+    """
 
     def __init__(self) -> None:
         self.due = time.monotonic() + QUIET_SECONDS
@@ -94,6 +97,15 @@ class Settings:
             raise ValueError(f"max_iter must be a whole number, 1 or more, not {limit!r}")
 
 
+@cache
+def reuse_freed_memory() -> None:
+    """Free one large, untouched block, after which glibc keeps smaller ones for reuse.
+
+    Until then it returns each temporary array to the system, which has to zero the next one.
+    """
+    np.empty(30 * 2**20, np.uint8)
+
+
 def run_methods(
     derived: Derived,
     methods: Sequence[Callable[[Values, Settings], Iterator[Values]]],
@@ -101,6 +113,7 @@ def run_methods(
     settings: Settings,
     scores: Callable[[Values, Values], Callable[[Any], Any]] | None = None,
 ) -> Result:
+    reuse_freed_memory()
     ends: list[Certificate] = []
     status = "not_converged"
     try:
