@@ -104,8 +104,9 @@ def _dual(claim: Claim, model: Model, variables: list[Name], is_sure: bool) -> I
     is_sure = is_sure and ("dual" in claim.words.lead or not new)
     blame = Blame.FAILURE if is_sure and not model.has_kink else blame
     is_pinned = bool(claim.symbols & model.variables)  # its constraints may leave it no choice
+    is_constant = not claim.node.body.symbols  # every feasible point solves it
     screen = partial(_attains_the_value, model, sign)
-    goals = screen if is_pinned else _is_optimal_here
+    goals = screen if is_pinned or is_constant else _is_optimal_here
     if not new:
         yield replace(
             _base(model, model.naming, "dual", True), goals=goals, blame=blame, screen=screen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +16,7 @@ from derive.semantics.notes.symbols import Key
 from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Chain, Name, Node, Piecewise, Reduce, args_of, is_op, walk
 
+REMARK = re.compile(r"\\(under|over)brace.*[_^]\s*\{\s*=", re.DOTALL)  # the parser drops it
 SYMBOLS = 8  # for which facts are tried
 
 
@@ -102,7 +104,7 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
 def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
     """Whether words that were not understood may have said so."""
     symbols, claim = trial.symbols, trial.claim
-    if matrices <= trial.compiler.forms:
+    if matrices <= trial.compiler.forms or REMARK.search(claim.node.span.text):
         return True
     is_of_a_layer = claim.is_differentiation and symbols.definitions and not trial.compiler.forms
     if matrices & symbols.transposed or is_of_a_layer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -59,7 +60,8 @@ class Failure:
         trial = self.trial
         if not trial or not self.frame:
             return False
-        if self.share < 1 / 4 or (self.obligation.role == "dual" and _is_misread_dual(trial)):
+        is_rare = self.share < 1 / 4  # which is so of a dual whose slip seldom binds
+        if _is_misread_dual(trial) if self.obligation.role == "dual" else is_rare:
             return True
         goal, typed = trial.goals[0], trial.statements[0].children[-1].children
         if not trial.claim.sides or self.is_beyond_doubt or any(map(is_zero, typed)):
@@ -91,12 +93,14 @@ def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit,
     is_searched = any(each.trial and each.trial.is_searched for each in chosen)
     budget = Budget(limits.SOLVING_STEPS if is_searched else limits.MENDING_STEPS)
     for level in Blame.SLIP, Blame.OMISSION:
-        for failure in (each for each in chosen if each.obligation.blame >= level):
-            try:
+        with suppress(OverBudget):
+            for failure in (each for each in chosen if each.obligation.blame >= level):
                 for edit, trial in _mending(claim, failure, level, budget):
                     return failure, edit, trial
-            except OverBudget:
-                return None
+        if any(each.obligation.role == "dual" for each in chosen):
+            budget.steps = limits.SOLVING_STEPS  # a bound that is too wide passes the screen
+        if budget.steps < 0:
+            break
     return None
 
 
@@ -134,7 +138,9 @@ def _mending(
         edits = (each for each in edits if not (claim.words.is_loose and each.kind in DROPPING))
         is_dear = trial.is_searched and _has_optimum(claim)  # each edit takes a search
         for k, edit in enumerate(islice(edits, EDITS)):
-            is_screened = is_dear and k >= SEARCHES and bool(failure.obligation.screen)
+            # An objective that has lost a part may be constant, so that every point solves it.
+            is_late = k >= SEARCHES or level == Blame.OMISSION
+            is_screened = is_dear and is_late and bool(failure.obligation.screen)
             if is_dear and k >= 3 * SEARCHES and not is_screened:
                 return
             if _mends(edit, trial, failure.frame, is_screened):
