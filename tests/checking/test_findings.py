@@ -93,3 +93,17 @@ def test_a_finding_comes_before_the_next_formula_is_judged(monkeypatch):
     monkeypatch.setattr(Walker, "step", lambda self, k: steps.append(k) or step(self, k))
     next(findings_in(Source("notes.md", SQUARE * 3)))
     assert steps == [0]
+
+
+def test_a_dual_is_not_mended_by_making_its_objective_constant():
+    text = r"""With $y_i \in \{-1, 1\}$, $\nu \in (0, 1)$ and $i = 1, \dots, m$,
+$$\min_{w,b,\xi,\rho} \frac12 \|w\|^2 - \nu \rho + \frac1m \sum_i \xi_i \quad s.t. \quad
+y_i (w^T x_i + b) \ge \rho - \xi_i, \ \xi_i \ge 0, \ \rho \ge 0$$
+The Lagrangian is
+$$L = \frac12 \|w\|^2 - \nu \rho + \frac1m \sum_i \xi_i - \delta \rho
+- \sum_i \alpha_i (y_i (w^T x_i + b) - \rho + \xi_i) - \sum_i \beta_i \xi_i$$
+The dual is
+$$\max_\alpha -\frac12 \sum_{i,j} \alpha_i \alpha_j y_i y_j x_i^T x_j \quad s.t. \quad
+0 \le \alpha_i \le \frac{1}{\nu m}, \ \sum_i \alpha_i y_i = 0, \ \sum_i \alpha_i \ge \nu$$"""
+    correction = findings(text)[-1].correction
+    assert r"x_i^T x_j" in correction and r"\frac{1}{m}" in correction

@@ -233,10 +233,10 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
 
 def _both_symbols(square: Node, names: Sequence[tuple[Name, str]]) -> Iterator[Edit]:
     """For u·u, the same of each other symbol."""
-    one: Node
     one, other = square.symbols
     for name, text in names if one == other else ():
-        new = replaced(square, {one: name}.get)
+        swap: dict[Node, Node] = {one: name}
+        new = replaced(square, swap.get)
         yield _edit("symbol", square, new, square.span.text.replace(one.span.text, text))
 
 
