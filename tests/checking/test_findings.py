@@ -107,3 +107,14 @@ $$\max_\alpha -\frac12 \sum_{i,j} \alpha_i \alpha_j y_i y_j x_i^T x_j \quad s.t.
 0 \le \alpha_i \le \frac{1}{\nu m}, \ \sum_i \alpha_i y_i = 0, \ \sum_i \alpha_i \ge \nu$$"""
     correction = findings(text)[-1].correction
     assert r"x_i^T x_j" in correction and r"\frac{1}{m}" in correction
+
+
+def test_a_definition_does_not_reach_past_an_inequality():
+    text = r"$$h(t) := \max_u r(u, t) \ge q$$ Hence $$h(s) = q$$"
+    assert verdicts(text)[-1] not in ("proved", "tested")
+
+
+def test_prices_are_not_taken_for_labels():
+    text = r"""$$\max_x \sum_{j=1}^n p_j x_j \quad s.t. \quad 0 \le x_j \le 1$$
+At the optimum, $$\sum_{j=1}^n p_j^2 x_j = \sum_{j=1}^n x_j$$"""
+    assert verdicts(text)[-1] not in ("proved", "tested")

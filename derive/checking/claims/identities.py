@@ -32,6 +32,7 @@ from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,
+    Piecewise,
     Quantifier,
     Reduce,
     is_op,
@@ -55,6 +56,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         "derivative" if claim.is_differentiation else "identity",
         assuming=tuple(each.words for each in facts if each.words),
     )
+    if domain := _where_finite(claim):
+        first = replace(first, hypotheses=(*first.hypotheses, *domain))
     if claim.sign in SIGNS:  # an example of an earlier section is not the function that is meant
         far = (d for d in used if d.parameters and d.block.section != claim.block.section)
         first = replace(first, definitions={each.head.name: () for each in far})
@@ -79,6 +82,15 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
     yield from _with_other_definitions(claim, first, used)
+
+
+def _where_finite(claim: Claim) -> list[Reduce]:
+    """The equations of cases that are otherwise infinite. No random instance would meet them."""
+    for side in claim.sides:
+        if isinstance(side, Piecewise) and has_op(side.values[1:], "infty"):
+            tests = side.conditions[0].args
+            return [for_all(t) for t in tests if isinstance(t, Chain) and t.ops == ("=",)]
+    return []
 
 
 def _structures(tests: Sequence[Chain]) -> dict[str, Traits]:

@@ -23,6 +23,7 @@ from derive.evaluation.frames import Budget
 from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.binding import Bound
+from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import has_derivative, has_op
 from derive.syntax.nodes import Optimum
 
@@ -175,9 +176,15 @@ class _Examination:
             return True
         if any(each.obligation.role == "lagrangian" for each in self.blamed()):
             return True
-        sides = [{name.name for name in side.symbols} for side in self.claim.sides]
-        has_all = all(obligation.variables <= own for own in sides) and bool(self.claim.place)
-        return has_all and bool(obligation.variables) and sides[0] == sides[1]
+        claim = self.claim
+        if claim.place:
+            found = [side.symbols for side in claim.sides]
+        elif claim.definitions and claim.sign == "=" and not has_derivative(claim.node):
+            found = [tuple(occurrences([side], claim.record.context)) for side in claim.sides]
+        else:
+            return False
+        left, right = ({name.name for name in own} for own in found)
+        return bool(obligation.variables) and obligation.variables <= left and left == right
 
     def is_rescued(self, trial: Trial) -> bool:
         try:

@@ -83,6 +83,7 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
             and k[1] == 1
             and trial.obligation.variables
             and free[k].name not in trial.obligation.variables
+            and _scales_a_score(k, trial)
         ][:1]:
             yield replace(next(_of_one_symbol(key, free[key], False, False)), is_convention=True)
         return
@@ -110,6 +111,16 @@ def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
     if matrices & symbols.transposed or is_of_a_layer:
         return False
     return len(matrices) == 1 or "symmetric" in claim.words.passage
+
+
+def _scales_a_score(key: Key, trial: Trial) -> bool:
+    """Whether it multiplies more than a variable, as a label does and a price does not."""
+    symbols, variables = trial.symbols, trial.obligation.variables
+    for factors in (args_of(each, "*", "cdot", "odot") for each in symbols.parts):
+        data = [each for each in factors if not (isinstance(each, Name) and each.name in variables)]
+        if data[1:] and any(isinstance(each, Name) and symbols.key(each) == key for each in data):
+            return True
+    return False
 
 
 def _labels(trial: Trial) -> set[Key]:

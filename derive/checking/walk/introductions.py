@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from derive.checking.claims.intervals import bounded_entry
 from derive.checking.claims.updates import updated
@@ -136,9 +137,9 @@ class Introductions:
         """
         if updated(chain) and not chain.parts[0].indices:
             return False
-        if chain.ops[0] in DEFINING and (bodies := self.bodies(chain.parts)):
+        if bodies := self.bodies(_equal_to_first(chain.parts, chain.ops)):
             return self.define_first(chain, bodies, block, links)
-        if chain.ops[-1] in DEFINING and (bodies := self.bodies(chain.parts[::-1])):
+        if bodies := self.bodies(_equal_to_first(chain.parts[::-1], chain.ops[::-1])):
             left, body = bodies[0]
             if self.is_new(left, chain) and not self.is_solution(left, body, chain.ops[-1]):
                 self.learner.define(left, body, block)
@@ -162,6 +163,8 @@ class Introductions:
         parameters = {name.name for name in symbols_in(*args_of(left, "call")[1:])}
         if parameters and not parameters & learner.symbols(body):
             body = next((b for _, b in bodies if parameters & learner.symbols(b)), body)
+        if is_op(body, "P") and not learner.known(body) and bodies[1:]:
+            body = bodies[1][1]  # F(x) = P(X <= x) = ... says what F means, and then what it is
         known = learner.known(left)
         is_worked = is_value(result) and isinstance(left, Name) and not has_derivative(chain)
         if is_worked and (known or bodies[1:]):
@@ -173,7 +176,8 @@ class Introductions:
         if links and self.restates(left, body, known, links[0]):
             return False
         learner.define(left, body, block)
-        verdicts = [decide(each.evidence)[0] for each in links]
+        count = len(_equal_to_first(chain.parts, chain.ops)) - 1
+        verdicts = [decide(each.evidence)[0] for each in links[:count]]
         doubted = [n for n, each in enumerate(verdicts) if n and each == "unchecked"]
         if doubted and (later := learner.head_of(chain.parts[0], chain.parts[doubted[-1] + 1])):
             learner.define(*later, block)  # the text goes on with the form that it has reached
@@ -194,3 +198,9 @@ class Introductions:
             return names_in(left)[0].name in self.learner.symbols(body)
         is_identity = found.trial and not found.trial.is_moved and not found.assuming
         return not (is_identity and self.learner.is_as_fine(body, known))
+
+
+def _equal_to_first(parts: Sequence[Node], signs: Sequence[str]) -> Sequence[Node]:
+    """The members of a chain before its first sign that is no equality."""
+    count = len([*takewhile(lambda sign: sign in DEFINING, signs)])
+    return parts[: count + 1]

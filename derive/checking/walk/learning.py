@@ -22,6 +22,7 @@ from derive.semantics.notes.trees import (
     for_all,
     has_derivative,
     is_value,
+    is_zero,
     op,
     relation,
     symbol,
@@ -215,6 +216,10 @@ class Learner:
             return  # j = i is a case
         if is_value(body) and set(left.indices) & self.context.notation.indices:
             return  # and so is α_i = 0
+        point = symbols_in(*args_of(left, "call")[1:])
+        is_at_optimum = point and all(each.spelling.mark == "*" for each in point)
+        if (point and is_zero(body)) or (is_at_optimum and isinstance(body, Name)):
+            return  # g(x) = 0 and f(x^*) = p^* speak of one point
         self.context.define(Defined(left, body, block))
         is_function = is_op(left, "call") and symbols_in(body)
         is_loss = (
@@ -223,9 +228,9 @@ class Learner:
             and any(is_op(e, "||", "^", "log", "ln", "T") for e in walk(body))
         )
         if (is_function or is_loss) and not has_derivative(body):
-            self.objective(left, block).parameters = [
-                n for n in args_of(left, "call")[1:] if isinstance(n, Name)
-            ]
+            own = [n for n in args_of(left, "call")[1:] if isinstance(n, Name)]
+            has_no_optimum = len(own) == 1 and _is_affine(body, own[0])
+            self.objective(left, block).parameters = [] if has_no_optimum else own
 
     def objective(self, node: Node, block: Block) -> Objective:
         """The record's own for this function, as the latest."""
@@ -270,6 +275,12 @@ class Learner:
                     ),
                     *by,
                 ]
+
+
+def _is_affine(body: Node, name: Name) -> bool:
+    """Whether the name stands once, as a factor of a term."""
+    factors = [each for term in args_of(body, "+") for each in args_of(term, "*")]
+    return name in factors and body.symbols.count(name) == 1
 
 
 def _lists_its_entries(whole: Name, body: Node, block: Block) -> bool:
