@@ -169,7 +169,8 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     is_new_point = all(
         sum(n.name in {s.name for s in symbols_in(side)} for side in claim.sides) == 2 for n in new
     )
-    namings = list(islice(model.namings(new), NAMINGS)) if new else []
+    is_data = any(n.subscripts and n.name.upper() in model.symbols for n in new)  # x_j of X
+    namings = list(islice(model.namings(new), NAMINGS)) if new and not is_data else []
     namings += [dict(model.naming)] * (not new or is_new_point)
     is_certain = not claim.words.lead & {"definition", "loose"} and model.problem.is_whole
     multipliers = _renamed(used, renames) & (model.unknowns - model.variables)

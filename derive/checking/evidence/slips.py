@@ -155,7 +155,7 @@ def _has_optimum(claim: Claim) -> bool:
 
 def _mends(edit: Edit, trial: Trial, frame: Frame, is_screened: bool) -> bool:
     node = edit.applied(trial.claim.node)
-    if _is_vacuous(node) or _cancels(edit, node):
+    if _is_vacuous(node) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
         return False
     try:
         trial.budget.steps -= EDIT
@@ -220,6 +220,13 @@ def _cancels(edit: Edit, node: Node) -> bool:
     added = unbracketed(edit.new).children[-1]
     others = (side for side in node.parts if not any(e is edit.new for e in walk(side)))
     return any(added in terms_of(side) for side in others)
+
+
+def _scales_to_zero(edit: Edit, claim: Claim) -> bool:
+    """Whether it multiplies the e of e = 0, which only a factor that is tiny could mend."""
+    is_side = any(edit.old is side for side in claim.sides)
+    is_kept = any(each is edit.old for each in walk(edit.new))
+    return edit.kind == "factor" and is_side and is_kept and any(map(is_zero, claim.sides))
 
 
 def _plain(node: Node) -> Node:
