@@ -169,6 +169,7 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
     if claim.is_introduction:
         return Blame.NEVER
     is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
+    is_of_some_functions = is_of_some_functions or _has_one_sided_function(claim)
     if words.is_universal and not (has_op(sides, "gradient") or is_of_some_functions):
         return Blame.FAILURE
     own, other = _sides(claim, definitions)
@@ -183,6 +184,13 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
     if sum(not is_op(each, "(") for each in walk(claim.node)) < 7 and not claim.is_differentiation:
         return Blame.NEVER
     return Blame.OMISSION if claim.sign == "=" and (own <= other or other <= own) else Blame.SLIP
+
+
+def _has_one_sided_function(claim: Claim) -> bool:
+    """Whether only one side has some undefined function, which its name may say enough of."""
+    calls = ([each for each in walk(side) if is_op(each, "call")] for side in claim.sides)
+    left, right = ({names_in(each)[0].name for each in own} for own in calls)
+    return any(not claim.record.context.definitions.get(name) for name in left ^ right)
 
 
 def _is_explicit(claim: Claim) -> bool:

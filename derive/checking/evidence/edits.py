@@ -206,6 +206,8 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     for each in (each for each in nodes if isinstance(each, Name)):
         others = (pair for pair in names[:12] if pair[0].spelling.letter != each.spelling.letter)
         others = (pair for pair in others if _axes(pair[0], symbols) == _axes(each, symbols))
+        if each.name in symbols.sizes:  # words may say what else it counts
+            others = (pair for pair in others if pair[0].name in symbols.sizes)
         yield from (_edit("symbol", each, n, text) for n, text in others)
         for name in "exp", "log":
             yield _edit("function", each, op(name, each), rf"\{name}({each.span.text})")
@@ -475,6 +477,8 @@ def _without_part(node: Node) -> Iterator[Edit]:
     text, start = node.span.text, node.span.start
     if node.name in PRODUCTS and node.args[1:]:
         for k, part in enumerate(node.args):
+            if isinstance(part, Derivative):
+                continue  # it may be 1, by a definition that was missed
             rest = node.args[:k] + node.args[k + 1 :]
             new = (
                 replace(node, args=rest, name=node.name.replace("chain", "*"))

@@ -45,6 +45,7 @@ from derive.syntax.nodes import (
 )
 
 DEFINING = ("=", ":=", "=:")
+SPECIAL = ("bar", "hat", "tilde")  # accents that single out a point
 STANDINGS: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "wrong": "wrong"}
 
 
@@ -217,8 +218,9 @@ class Learner:
         if is_value(body) and set(left.indices) & self.context.notation.indices:
             return  # and so is α_i = 0
         point = symbols_in(*args_of(left, "call")[1:])
-        is_at_optimum = point and all(each.spelling.mark == "*" for each in point)
-        if (point and is_zero(body)) or (is_at_optimum and isinstance(body, Name)):
+        special = {n.name for n in point if n.spelling.mark == "*" or n.spelling.accent in SPECIAL}
+        is_apart = special == {n.name for n in point} and not special & self.symbols(body)
+        if point and (is_zero(body) or is_apart):
             return  # g(x) = 0 and f(x^*) = p^* speak of one point
         self.context.define(Defined(left, body, block))
         is_function = is_op(left, "call") and symbols_in(body)
