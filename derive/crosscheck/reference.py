@@ -10,10 +10,11 @@ import numpy as np
 from sympy import Add, Expr
 
 from derive.algebra import Over, Relation, evaluate
+from derive.duality.convexity import scope_of
 from derive.errors import InputError
 from derive.lowering.arrays import lower
 from derive.lowering.encodings import bounds_of, encodings_of
-from derive.lowering.forms import lower_convex, scope_of
+from derive.lowering.forms import lower_convex
 from derive.lowering.inputs import as_input, assumptions, undeclared_labels, used_data, used_sizes
 from derive.problem import Problem
 from derive_numeric import cvxpy_model

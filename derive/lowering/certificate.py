@@ -29,8 +29,9 @@ from derive.algebra import (
 )
 from derive.algebra.nodes import Over, entry
 from derive.atoms import Scope
+from derive.duality.convexity import scope_of
 from derive.lowering.arrays import blocks_of, joined, lower
-from derive.lowering.forms import atoms_in, domains, lower_convex, scope_of
+from derive.lowering.forms import atoms_in, domains, lower_convex
 from derive.problem import Problem
 from derive_numeric import program
 from derive_numeric.program import Array

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from sympy import Expr, Symbol
 
 from derive.algebra import assignment, base_of, entry, substitute
+from derive.duality.convexity import scope_of
 from derive.duality.results import Derivation, Descent
 from derive.lowering.arrays import lower, shape_of
 from derive.lowering.citing import cite
-from derive.lowering.forms import lower_convex, scope_of
+from derive.lowering.forms import lower_convex
 from derive.messages import message
 from derive_numeric import program
 from derive_numeric.assembly import render

@@ -10,6 +10,7 @@ from sympy import Add, Expr
 
 from derive.algebra import Index, Relation
 from derive.atoms import Atom, Form, Scope, Term, analyse
+from derive.duality.convexity import scope_of
 from derive.lowering.arrays import (
     applied,
     factors_of,
@@ -25,10 +26,6 @@ from derive.lowering.tensors import Tensor, entrywise, product, sum_of
 from derive.problem import Problem
 from derive_numeric import program
 from derive_numeric.program import Array
-
-
-def scope_of(problem: Problem) -> Scope:
-    return Scope(problem.unknowns, problem.facts)
 
 
 def lower_convex(expr: Expr, indices: Sequence[Index], scope: Scope, full: bool = True) -> Array:

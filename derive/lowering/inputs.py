@@ -19,9 +19,10 @@ from derive.algebra import (
     symbols,
     walk,
 )
+from derive.duality.convexity import scope_of
 from derive.errors import InputError
 from derive.lowering.arrays import blocks_of, joined, lower
-from derive.lowering.forms import atoms_in, scope_of
+from derive.lowering.forms import atoms_in
 from derive.problem import Problem, Quantity
 from derive_numeric import program
 from derive_numeric.printing import python

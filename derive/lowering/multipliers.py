@@ -5,12 +5,13 @@ from __future__ import annotations
 from sympy import Mul
 
 from derive.duality.consequences.descent import is_smooth
+from derive.duality.convexity import scope_of
 from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.lowering.arrays import lower
 from derive.lowering.citing import cite
 from derive.lowering.descent import origin
-from derive.lowering.forms import lower_convex, scope_of
+from derive.lowering.forms import lower_convex
 from derive.messages import message
 from derive_numeric.assembly import render
 from derive_numeric.specification import ArrayFunction, Method

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from derive.algebra import Range, free_indices
 from derive.choices import METHODS, require_choice
 from derive.duality import results
+from derive.duality.convexity import scope_of
 from derive.duality.results import Derivation
 from derive.errors import InputError
 from derive.lowering import certificate, coupled, inputs, rowwise
@@ -16,7 +17,7 @@ from derive.lowering.citing import cite
 from derive.lowering.conic import RANK, conic_model, needs_library
 from derive.lowering.descent import gradient_method
 from derive.lowering.encodings import bounds_of, encodings_of, ragged_in
-from derive.lowering.forms import lower_convex, scope_of
+from derive.lowering.forms import lower_convex
 from derive.lowering.multipliers import multiplier_method
 from derive.lowering.scoring import score_of
 from derive.lowering.zero_weights import closed

@@ -8,7 +8,7 @@ from sympy import Add, Expr, Mul, S
 
 from derive.algebra import Cases, Condition, Relation
 from derive.atoms import Form, Scope, Term, analyse
-from derive.lowering.forms import scope_of
+from derive.duality.convexity import scope_of
 from derive.problem import Problem
 
 # As d falls to 0, these tend to 0 where u stands so to 0, and to infinity elsewhere:

@@ -17,10 +17,11 @@ from derive.algebra import Index, Over, base_of, evaluate
 from derive.crosscheck import stand_ins
 from derive.crosscheck.encoding import as_users_give, padded
 from derive.crosscheck.reference import Values, as_lists
+from derive.duality.convexity import scope_of
 from derive.duality.results import Derivation
 from derive.handouts.worked.exact import exact_point, holds_exactly, is_exact
 from derive.lowering.arrays import lower
-from derive.lowering.forms import lower_convex, scope_of
+from derive.lowering.forms import lower_convex
 from derive.lowering.inputs import used_data
 from derive.lowering.zero_weights import closed
 from derive.narration.conditions import has_condition, kkt

@@ -22,10 +22,10 @@ from derive.algebra import (
 )
 from derive.atoms import Atom, QuadraticForm, Square, Term
 from derive.atoms.spectral import Spectral
+from derive.duality.convexity import scope_of
 from derive.duality.linear import indices_of, linear_in
 from derive.duality.results import Constraint, Derivation
 from derive.lowering.algorithms import NotApplicable
-from derive.lowering.forms import scope_of
 from derive.lowering.rowwise.linear import Slopes, slopes_of
 from derive.lowering.rowwise.smooth import chain_rules
 from derive.messages import message
