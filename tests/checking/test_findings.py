@@ -1,5 +1,7 @@
 """What a finding says: its place, its counterexample, its correction and what it rests on."""
 
+from pathlib import Path
+
 import pytest
 
 from derive import limits
@@ -118,3 +120,10 @@ def test_prices_are_not_taken_for_labels():
     text = r"""$$\max_x \sum_{j=1}^n p_j x_j \quad s.t. \quad 0 \le x_j \le 1$$
 At the optimum, $$\sum_{j=1}^n p_j^2 x_j = \sum_{j=1}^n x_j$$"""
     assert verdicts(text)[-1] not in ("proved", "tested")
+
+
+def test_a_box_that_is_too_wide_is_made_to_bind():
+    page = (Path(__file__).with_name("pages") / "matrix-svm.tex").read_text("utf-8")
+    text = page.replace(r"\leq C \one", r"\leq 2 C \one")
+    found = check_notes(Source("notes.tex", text)).findings
+    assert [each.line for each in found if each.verdict == "wrong"] == [20]

@@ -75,11 +75,8 @@ def _dual_function(claim: Claim) -> Iterator[Obligation]:
         if {
             name.name for name in symbols_in(*arguments)
         } <= multipliers and claim.symbols <= model.symbols | multipliers | context.notation.sizes:
-            blame = (
-                Blame.OMISSION
-                if "dual" in claim.words.lead and not claim.symbols & model.variables
-                else Blame.NEVER
-            )
+            blame = Blame.OMISSION if "dual" in claim.words.lead else Blame.SLIP
+            blame = Blame.NEVER if claim.symbols & model.variables else blame
 
             def goals(node: Node, value: Node = model.problem.objective) -> list[Reduce]:
                 return [for_all(relation(op("fixed", value), "=", node.children[1]))]
@@ -187,7 +184,9 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     has_case = claim.premises or any(
         name.name in model.unknowns - model.variables for name in symbols_in(*claim.ranges)
     )
-    if claim.sign in SIGNS and not (has_case or multipliers or new):
+    beside = symbols_in(*(each.node for each in claim.block.parsed.clauses))
+    is_listed = any(name.name in model.unknowns - model.variables for name in beside)
+    if claim.sign in SIGNS and not (has_case or multipliers or new or is_listed):
         is_certain = False  # it may well be a constraint of another problem, or a case
     for k, naming in enumerate(namings):
         own = blame if is_certain and k < 2 else Blame.NEVER

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -136,17 +136,26 @@ def _mending(
         edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
     try:
         edits = (each for each in edits if not (claim.words.is_loose and each.kind in DROPPING))
-        is_dear = trial.is_searched and _has_optimum(claim)  # each edit takes a search
-        for k, edit in enumerate(islice(edits, EDITS)):
-            # An objective that has lost a part may be constant, so that every point solves it.
-            is_late = k >= SEARCHES or level == Blame.OMISSION
-            is_screened = is_dear and is_late and bool(failure.obligation.screen)
-            if is_dear and k >= 3 * SEARCHES and not is_screened:
-                return
+        for edit, is_screened in _in_turn(islice(edits, EDITS), failure, level):
             if _mends(edit, trial, failure.frame, is_screened):
                 yield edit, trial
     finally:
         budget.steps = trial.budget.steps
+
+
+def _in_turn(edits: Iterator[Edit], failure: Failure, level: Blame) -> Iterator[tuple[Edit, bool]]:
+    """Each with whether the screen must let it through, where an edit takes a search."""
+    trial = failure.trial
+    if not (trial and trial.is_searched and _has_optimum(trial.claim)):
+        yield from zip(edits, repeat(False))
+    elif not failure.obligation.screen:
+        yield from zip(islice(edits, 3 * SEARCHES), repeat(False))
+    else:
+        first = list(islice(edits, SEARCHES))
+        yield from zip(first, repeat(True))
+        if level == Blame.SLIP:  # an objective that has lost a part may be solved by any point
+            yield from zip(first, repeat(False))
+        yield from zip(edits, repeat(True))
 
 
 def _has_optimum(claim: Claim) -> bool:

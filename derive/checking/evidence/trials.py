@@ -356,7 +356,13 @@ class Trial:
         if failed < 0 and results and self.hypotheses and goals[0].sign in SIGNS:
             results += self.violations(results[0][0], goals)
             failed = Domain.UNIT if results[-1][1].fails.any() else failed
-        if failed < 0 and results and self.has_multipliers and self.largest_bound > 4:
+        has_a_box = self.obligation.role == "dual" and sum(g.sign in SIGNS for g in goals) > 1
+        if (
+            failed < 0
+            and results
+            and self.has_multipliers
+            and (self.largest_bound > 4 or has_a_box)
+        ):
             results += self.on_smaller_data(results[0][0], goals)
             failed = Domain.UNIT if results[-1][1].fails.any() else failed
         if failed < 0 and goals[0].sign in STRICT and not self.is_moved:
@@ -367,10 +373,14 @@ class Trial:
     def on_smaller_data(
         self, frame: Frame, goals: Sequence[Relation]
     ) -> Iterator[tuple[Frame, Compared]]:
-        """Follow the optimum while the data shrink, until multipliers pass the largest bound."""
+        """Follow the optimum while the data shrink, until multipliers pass the largest bound.
+
+        A bound that is too wide shows only in the last goal, once the right one binds.
+        """
         instance, budget = frame.instance, Budget(limits.SOLVING_STEPS)
         data = [k for k in instance.raw if instance.movable(k) and not self.is_unknown(k)]
-        while instance.plan.scale**-2 < 10 * min(self.largest_bound, 1000):
+        data = [k for k in data if instance.traits[k].low <= 0 <= instance.traits[k].high]
+        while instance.plan.scale**-2 < 10 * min(max(self.largest_bound, 1), 1000):
             instance = instance.with_raw({key: SHRINKING * instance.raw[key] for key in data})
             instance.plan = replace(instance.plan, scale=SHRINKING * instance.plan.scale)
             instance = move_onto(instance, self.residuals, budget, self.is_unknown)
@@ -378,6 +388,8 @@ class Trial:
             if (found := self.on(frame, goals[:-1])).fails.any():
                 yield frame, found
                 return
+        if self.largest_bound <= 4 and (found := self.on(frame, goals)).fails.any():
+            yield frame, found
 
     def on_singular(self, goal: Relation) -> Iterator[tuple[Frame, Compared]]:
         """A strict inequality must hold where a semidefinite matrix is 0."""
