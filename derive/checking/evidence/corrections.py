@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from derive.checking.evidence.edits import Edit
+from derive.checking.edits.places import Edit
 from derive.checking.evidence.trials import Trial
 from derive.documents import Document, Formula
 from derive.errors import InputError, Source, Span

@@ -9,8 +9,8 @@ from typing import Any
 from derive import limits
 from derive.checking.context.obligations import Claim, Obligation
 from derive.checking.decision import Evidence
+from derive.checking.edits.places import Edit
 from derive.checking.evidence.corrections import typed_correction
-from derive.checking.evidence.edits import Edit
 from derive.checking.evidence.proofs import is_proved
 from derive.checking.evidence.readings import other_habits, readings_of
 from derive.checking.evidence.rescue import Rescue, narrowed, rescues

@@ -12,7 +12,9 @@ import numpy as np
 
 from derive import limits
 from derive.checking.context.obligations import Blame, Claim, Obligation
-from derive.checking.evidence.edits import Edit, omissions, slips_of_the_pen
+from derive.checking.edits.miswritten import slips_of_the_pen
+from derive.checking.edits.omissions import omissions
+from derive.checking.edits.places import Edit
 from derive.checking.evidence.readings import readings_of
 from derive.checking.evidence.trials import Outcome, Trial, bound_for
 from derive.errors import InputError

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from derive import limits
 from derive.checking.context.obligations import Claim, Obligation
 from derive.checking.evidence.comparison import (
     ROUNDED,
@@ -19,27 +18,26 @@ from derive.checking.evidence.comparison import (
     compared,
     tolerance_for,
 )
+from derive.checking.evidence.corners import corners
+from derive.checking.evidence.hypotheses import Hypotheses
 from derive.evaluation.compiler import Reading
-from derive.evaluation.conditions import SIGNS, STRICT
-from derive.evaluation.equations import move_onto
+from derive.evaluation.conditions import SIGNS
 from derive.evaluation.extrema import solver_for
 from derive.evaluation.faults import OverBudget, ShapeFault
 from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.functions import has_kinks
 from derive.evaluation.instances import Domain, Instance, Plan
 from derive.evaluation.interpreter import compiler_for
-from derive.evaluation.relations import Relation, relation, side_by_side
+from derive.evaluation.relations import Relation, relation
 from derive.evaluation.sizes import Lengths
 from derive.semantics.notes.binding import Bound, bind
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Habits, Key
-from derive.semantics.notes.trees import has_derivative, has_op, literal
+from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Derivative, Name, Node, Optimum, Piecewise, args_of
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
 SEARCHED_INSTANCES = 5
-SHRINKING = 0.6
-ROUNDINGS = (1, 0.25, 0.06, 0.015, 3e-3, 6e-4)
 SMALL = ((3, 2, 2), (2, 3, 2))  # where a problem has matrices for variables
 LARGE, MANY = (24, 2, 3), (8, 2, 2)
 PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
@@ -79,7 +77,8 @@ class Trial:
         self.symbols, self.reading, self.budget = bound.symbols, reading, budget
         self.compiler = compiler_for(bound.symbols, reading)
         count = len(obligation.hypotheses)
-        self.hypotheses = self.compiled(bound.statements[:count])
+        own = bound.statements[:count]
+        self.hypotheses = Hypotheses(own, self.compiled(own), obligation, bound.symbols, budget)
         self.solve = None
         if obligation.optimum:
             self.solve, count = solver_for(self.compiler, bound.statements[count]), count + 1
@@ -193,74 +192,12 @@ class Trial:
             self.frames[key] = Frame(instance, self.budget) if instance.is_valid.any() else None
         return self.frames[key]
 
-    def residuals(self, frame: Frame, smoothing: float = 0) -> Any:
-        frame.smoothing = smoothing
-        return side_by_side([each.residuals(frame) for each in self.hypotheses])
-
     def moved(self, instance: Instance) -> Instance:
         if self.hypotheses:
-            start = self.residuals(Frame(instance, self.budget))
-            shapes = ((key, raw.shape, instance.traits[key]) for key, raw in instance.raw.items())
-            key, known = (start.tobytes(), *shapes), self.claim.record.instances
-            if key not in known:
-                known[key] = self.without_degenerate(self.onto_hypotheses(instance))
-            instance = instance.with_raw(known[key].raw)
-            instance.is_valid = known[key].is_valid
+            instance = self.hypotheses.met_by(instance, self.claim.record.instances)
         if self.is_searched:
             instance = instance.selected(self.some(instance)) if self.hypotheses else instance
         return self.solve(Frame(instance, self.budget)) if self.solve else instance
-
-    def onto_hypotheses(self, instance: Instance) -> Instance:
-        """A problem is solved for its data as drawn. Only if few have an optimum do they move."""
-        is_problem = self.has_multipliers or self.obligation.is_kinked
-        budget = Budget(limits.SOLVING_STEPS if is_problem else limits.CHECKING_STEPS // 3)
-        start = budget.steps
-        try:
-            if self.obligation.is_kinked:
-                return self.through_roundings(instance, budget)
-            if self.obligation.variables:
-                found = move_onto(instance, self.residuals, budget, self.is_unknown)
-                if found.is_valid.sum() <= 2 and is_problem:
-                    found = self.with_feasible_data(instance, budget)
-                    found = move_onto(found, self.residuals, budget, self.is_unknown)
-                if found.is_valid.sum() > 2:
-                    return found
-            return move_onto(instance, self.residuals, budget, self.mobility)
-        except OverBudget:
-            return instance.selected(np.arange(instance.count), is_valid=False)
-        finally:
-            self.budget.steps -= (start - budget.steps) // (8 if is_problem else 1)
-
-    def with_feasible_data(self, instance: Instance, budget: Budget) -> Instance:
-        """With multipliers of 0, complementarity is feasibility."""
-        pairs = zip(self.hypotheses, self.bound.statements, strict=False)
-        constraints = [each for each, node in pairs if not has_derivative(node)]
-        multipliers = {key: raw for key, raw in instance.raw.items() if _is_multiplier(key)}
-        found = move_onto(
-            instance.with_raw({key: 0 * raw for key, raw in multipliers.items()}),
-            lambda frame: side_by_side([each.residuals(frame) for each in constraints]),
-            budget,
-            lambda key: 0.0 if key in multipliers else self.mobility(key),
-        )
-        return found.with_raw(multipliers)
-
-    def through_roundings(self, instance: Instance, budget: Budget) -> Instance:
-        """Stationarity at a kink is the limit of that with the kink rounded."""
-        for smoothing in ROUNDINGS:
-            residuals = partial(self.residuals, smoothing=smoothing)
-            instance = move_onto(instance, residuals, budget, self.is_unknown)
-        return instance
-
-    def is_unknown(self, key: Hashable) -> bool:
-        is_variable = isinstance(key, tuple) and key[0] in self.obligation.variables
-        return is_variable or _is_multiplier(key)
-
-    def mobility(self, key: Hashable) -> float:
-        """If data moved as freely as variables, they would shrink to where all is trivial."""
-        use, variables = self.symbols.free.get(key), self.obligation.variables  # type: ignore[call-overload]
-        if not variables or not use or use.name in variables:
-            return 1.0
-        return 0.4 if key[1] else 0.1  # type: ignore[index]
 
     def some(self, instance: Instance) -> Any:
         """The places of a few valid instances, first of those that meet the goal's conditions."""
@@ -269,16 +206,6 @@ class Trial:
             is_meant |= self.goals[0].conditions(Frame(instance, self.budget)).ravel()
         order = np.lexsort((~is_meant, ~instance.is_valid))
         return order[: min(SEARCHED_INSTANCES, max(1, instance.is_valid.sum()))]
-
-    def without_degenerate(self, instance: Instance) -> Instance:
-        """A solution on which a whole symbol is 0 is mostly not the one that is meant."""
-        is_generic = instance.is_valid.copy()
-        for key, raw in instance.raw.items():
-            if key in self.symbols.free and instance.movable(key):
-                is_apart = np.abs(raw).reshape(instance.count, -1).max(axis=1) > 1e-3
-                is_generic &= is_apart | ((is_apart & instance.is_valid).sum() < 2)
-        instance.is_valid = is_generic if is_generic.sum() > 1 else instance.is_valid
-        return instance
 
     def batches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
         """Those on which a claim must hold. Only the first two with values are needed."""
@@ -293,15 +220,11 @@ class Trial:
         if self.has_multipliers and goals[0].conditions:  # among few samples, a case may not occur
             patterns = (MANY, patterns[0])
         if self.is_moved:
-            has_matrices = any(self.is_unknown(key) and key[1] > 1 for key in self.compiler.table)
+            has_matrices = any(
+                self.hypotheses.is_unknown(key) and key[1] > 1 for key in self.compiler.table
+            )
             patterns = SMALL if has_matrices else patterns[:2]
         return ((pattern, plan) for pattern in patterns)
-
-    @cached_property
-    def largest_bound(self) -> float:
-        """The largest number to which a goal compares something: the data must let that bind."""
-        sides = (side for each in self.statements[:-1] for side in each.children[-1].children)
-        return max((abs(literal(side) or 0) for side in sides), default=0)
 
     def searches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
         """Smooth functions that agree at random points agree everywhere; others may not."""
@@ -353,55 +276,11 @@ class Trial:
             except (OverBudget, ShapeFault):
                 if batch[0] != LARGE:
                     raise
-        if failed < 0 and results and self.hypotheses and goals[0].sign in SIGNS:
-            results += self.violations(results[0][0], goals)
-            failed = Domain.UNIT if results[-1][1].fails.any() else failed
-        has_a_box = self.obligation.role == "dual" and sum(g.sign in SIGNS for g in goals) > 1
-        if (
-            failed < 0
-            and results
-            and self.has_multipliers
-            and (self.largest_bound > 4 or has_a_box)
-        ):
-            results += self.on_smaller_data(results[0][0], goals)
-            failed = Domain.UNIT if results[-1][1].fails.any() else failed
-        if failed < 0 and goals[0].sign in STRICT and not self.is_moved:
-            results += self.on_singular(goals[0])
-            failed = Domain.UNIT if results and results[-1][1].fails.any() else failed
+        for frame, found in corners(self, results[0][0], goals) if results and failed < 0 else ():
+            results.append((frame, found))
+            if found.fails.any():
+                return _outcome(results, Domain.UNIT)
         return _outcome(results, failed)
-
-    def on_smaller_data(
-        self, frame: Frame, goals: Sequence[Relation]
-    ) -> Iterator[tuple[Frame, Compared]]:
-        """Follow the optimum while the data shrink, until multipliers pass the largest bound.
-
-        A bound that is too wide shows only in the last goal, once the right one binds.
-        """
-        instance, budget = frame.instance, Budget(limits.SOLVING_STEPS)
-        data = [k for k in instance.raw if instance.movable(k) and not self.is_unknown(k)]
-        data = [k for k in data if instance.traits[k].low <= 0 <= instance.traits[k].high]
-        while instance.plan.scale**-2 < 10 * min(max(self.largest_bound, 1), 1000):
-            instance = instance.with_raw({key: SHRINKING * instance.raw[key] for key in data})
-            instance.plan = replace(instance.plan, scale=SHRINKING * instance.plan.scale)
-            instance = move_onto(instance, self.residuals, budget, self.is_unknown)
-            frame = Frame(instance, self.budget)
-            if (found := self.on(frame, goals[:-1])).fails.any():
-                yield frame, found
-                return
-        if self.largest_bound <= 4 and (found := self.on(frame, goals)).fails.any():
-            yield frame, found
-
-    def on_singular(self, goal: Relation) -> Iterator[tuple[Frame, Compared]]:
-        """A strict inequality must hold where a semidefinite matrix is 0."""
-        kinds = {key: self.symbols.traits(key).kinds for key in self.symbols.free}
-        zeros: Extra = {
-            k: Traits(members=(0,))
-            for k, own in kinds.items()
-            if "semidefinite" in own and "definite" not in own
-        }
-        if zeros and (frame := self.frame(PATTERNS[0], PLAIN, zeros)):
-            found = self.on(frame, [goal])
-            yield frame, replace(found, fails=found.passes & ~found.is_slack)
 
     def restated(self) -> Iterator[tuple[Node, int]]:
         """The hypotheses that differ from the goal by a sign at most, each with that sign."""
@@ -409,29 +288,10 @@ class Trial:
             Instance(Lengths(self.compiler.sizes, PATTERNS[0]), PLAIN, 0, {}), self.budget
         )
         own = self.goals[0].gaps(frame)
-        for node, each in zip(self.bound.statements, self.hypotheses, strict=False):
+        for node, each in zip(self.hypotheses.statements, self.hypotheses.relations, strict=True):
             other = each.gaps(frame) if each.sign == "=" else own[..., :0]
             if other.shape == own.shape:
                 yield from ((node, s) for s in (1, -1) if np.allclose(own, s * other, atol=1e-6))
-
-    def violations(self, frame: Frame, goals: Sequence[Relation]) -> list[tuple[Frame, Compared]]:
-        """Move the instances on, to where the hypotheses hold and the inequality does not."""
-        if self.obligation.variables or self.is_searched or goals[0].conditions:
-            return []
-
-        def residuals(at: Frame) -> Any:
-            short = np.maximum(0.05 - goals[0].gaps(at).max(axis=-1, keepdims=True), 0)
-            return side_by_side([self.residuals(at), short])
-
-        other = Frame(
-            move_onto(frame.instance.with_raw({}), residuals, self.budget, self.mobility),
-            self.budget,
-        )
-        return [(other, self.on(other, goals))] if other.instance.is_valid.any() else []
-
-
-def _is_multiplier(key: Hashable) -> bool:
-    return isinstance(key, tuple) and str(key[0]).startswith("multiplier ")
 
 
 def _outcome(results: Sequence[tuple[Frame, Compared]], failed: int) -> Outcome:
