@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.evaluation import matrices
+from derive.evaluation import matrices, newton
 from derive.evaluation.compiler import Compiler, Rule, shape_of
 from derive.evaluation.conditions import CLOSE, SIGNS
 from derive.evaluation.faults import NotUnderstood, OverBudget
@@ -28,9 +28,8 @@ from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce
 
 POINTS = (24, 7, 4)  # of each variable, where there are one, two or more
 SOLVES = 16  # for one value
-UNKNOWNS = 24
+UNKNOWNS, NEWTON_UNKNOWNS = 24, 6
 AT_A_KINK = 1e-3  # an entry this small would be 0 if kinks were not rounded
-FAR = 1e3  # a point this far out shows that there is no optimum
 ITERATION = 15  # steps, beside those of the terms
 STEP = 1e-6
 
@@ -214,13 +213,34 @@ def _solved(search: Search, frame: Frame) -> tuple[Any, Any]:
     if search not in frame.memo:
         count = sum(math.prod(each.shape(frame)) for each in search.variables)
         stencil = STEP * np.vstack([np.zeros(count), np.eye(count), -np.eye(count)])
-        lead = _values(search, frame, stencil, 0)[0].shape[1:-1]
-        if frame.is_solving or count > UNKNOWNS or math.prod(lead) > SOLVES:
-            raise OverBudget
-        found = [_minimised(search, frame, stencil, place) for place in np.ndindex(lead)]
-        values, steps = map(np.array, zip(*found, strict=True))
-        frame.memo[search] = search.sign * values.reshape(lead), steps.reshape(*lead, count)
+        if not (search.constraints or search.is_kinked) and count <= NEWTON_UNKNOWNS:
+            values, steps = _by_newton(search, frame, count)
+        else:
+            lead = _values(search, frame, stencil, 0)[0].shape[1:-1]
+            if frame.is_solving or count > UNKNOWNS or math.prod(lead) > SOLVES:
+                raise OverBudget
+            found = [_minimised(search, frame, stencil, place) for place in np.ndindex(lead)]
+            values, steps = map(np.array, zip(*found, strict=True))
+            values, steps = values.reshape(lead), steps.reshape(*lead, count)
+        frame.memo[search] = search.sign * values, steps
     return frame.memo[search]
+
+
+def _by_newton(search: Search, frame: Frame, count: int) -> tuple[Any, Any]:
+    def values(points: Any) -> Any:
+        inner = shifted(frame, len(points), search.variables, _steps(search, frame, points))
+        inner.is_solving = True
+        frame.budget.steps -= ITERATION
+        return search.sign * frame.spread(search.body(inner), len(points))[..., 0, 0]
+
+    start = _start(count)
+    lead = values(frame.on_new_axis(start[None])).shape[1:]
+    return newton.minimised(values, np.broadcast_to(start, (*lead, count)))
+
+
+def _start(count: int) -> Any:
+    """A maximum is stationary too, so a search starts beside the instance's own point."""
+    return 0.03 * np.cos(np.arange(count) * 2.4)
 
 
 def _values(search: Search, frame: Frame, points: Any, smoothing: float) -> tuple[Any, Any]:
@@ -247,7 +267,7 @@ def _minimised(
 
     count, known = stencil.shape[1], dict[bytes, Any]()
     signs = _values(search, frame, stencil[:1], 0)[1]
-    point = 0.03 * np.cos(np.arange(count) * 2.4)  # a maximum is stationary too, so start beside it
+    point = _start(count)
 
     def at(x: Any) -> tuple[Any, Any]:
         if x.tobytes() not in known:
@@ -257,7 +277,7 @@ def _minimised(
                 (rows[1 : count + 1] - rows[count + 1 :]).T / (2 * STEP), posinf=0, neginf=0
             )
             if (
-                np.abs(x).max() > FAR
+                np.abs(x).max() > newton.FAR
                 and np.abs(np.where(signs == "=", rows[0], np.maximum(rows[0], 0))[1:]).max(
                     initial=0
                 )

@@ -6,6 +6,7 @@ What the text states overrides these, and `docs/notation.md` lists them.
 INDICES = frozenset("ijklt")  # run over their axis even where no range is stated
 ONES, IDENTITY, KRONECKER, INCREMENT, SIGMOID = "e", "I", "delta", "Delta", "sigma"
 THRESHOLD = "S"  # S_t(x) is soft thresholding
+PROX, ORDERS = "prox", ("O", "o")  # the second of a remainder
 SIMPLEX = "Delta"  # as the name of a set
 FEATURE_MAPS = ("phi", "varphi", "Phi", "psi")
 KERNELS = ("K", "k", "kappa")

@@ -32,6 +32,7 @@ class Parsed:
     clauses: tuple[Clause, ...]
     tags: tuple[str, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    remarks: tuple[Chain, ...] = ()  # what stands under a brace, as a relation of what it spans
 
 
 @dataclass
@@ -54,7 +55,8 @@ def parse_formula(document: Document, formula: Formula) -> Parsed:
         clauses = _clauses(tokens, session)
     except InputError as error:
         return Parsed(formula, (Clause(Unreadable(formula.span, error)),))
-    return Parsed(formula, tuple(clauses), tags, tuple(dict.fromkeys(session.warnings)))
+    warnings, remarks = dict.fromkeys(session.warnings), dict.fromkeys(session.remarks)
+    return Parsed(formula, tuple(clauses), tags, tuple(warnings), tuple(remarks))
 
 
 def _clauses(tokens: Sequence[Token], session: Session) -> list[Clause]:

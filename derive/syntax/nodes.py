@@ -103,9 +103,9 @@ class Op(Node):
     make a tuple or set), (] and [) (intervals); | and || (a second argument is the subscript);
     cup cap setminus; setof (member, *conditions); matrix (*rows), row; slice (first, last);
     inner; pick (base, *subscripts); call (Name, *arguments); the constants ones, identity, delta,
-    infty, : and ...; integral (body, variable, *limits); limit (body, variable, value);
-    total (body, row of what is summed over, *last); at (body, *equations); mean; all (of a
-    symbol's entries, whatever its indices).
+    infty, :, ... and blank (the dot of |.|); integral (body, variable, *limits); limit (body,
+    variable, value); total (body, row of what is summed over, *last); at (body, *equations); mean;
+    all (of a symbol's entries, whatever its indices).
     """
 
     name: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -369,9 +370,14 @@ def _values(node: Node) -> set[str]:
 
 
 def braced_comment(parser: Parser) -> Node:
+    """A relation under or over the brace, such as `= 0`, is kept as a remark."""
     first = parser.take()
     body = parser.parse(parser.argument())
-    _limits(parser)
+    for sign, *rest in filter(None, _limits(parser)):
+        with suppress(InputError):
+            if sign.kind in RELATIONS and rest:
+                parts = body, parser.parse(rest)
+                parser.session.remarks.append(Chain(parser.since(first), parts, (sign.kind,)))
     return Op(parser.since(first), "(", (body,))
 
 

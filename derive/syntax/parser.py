@@ -30,6 +30,7 @@ class Session:
 
     clauses: Callable[[Sequence[Token], Session], list[Clause]]
     warnings: list[Notice] = field(default_factory=list)
+    remarks: list[Chain] = field(default_factory=list)
     depth: int = 0
 
     def warn(self, message: str, span: Span) -> None:
@@ -206,6 +207,9 @@ class Parser(Cursor):
             raise InputError(f"this bracket is closed by an unmatched {closer.text}", opener.span)
         if not inside:
             raise InputError("these brackets are empty", span)
+        blocks = split(inside, "|") if any(token.text == r"\mid" for token in inside) else ()
+        if pair == "[]" and len(blocks) == 2 and all(blocks):  # [A | B]
+            return operators.matrix(self, [list(blocks)], span)
         args = tuple(map(self.parse, parts))
         if len(args) == 1 and is_op(args[0], "matrix") and inside[0].kind == "begin":
             return replace(args[0], span=span)
@@ -226,7 +230,8 @@ class Parser(Cursor):
     def between_bars(self) -> Node:
         opener = self.take()
         self.bars.append(opener.kind)
-        inside = self.sum()
+        is_blank = self.at("cdot", ".") and self.peek(1).kind == opener.kind
+        inside = Op(self.take().span, "blank") if is_blank else self.sum()
         self.bars.pop()
         if not self.accept(opener.kind):
             if self.at("command"):

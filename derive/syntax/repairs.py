@@ -13,7 +13,7 @@ AFTER_A_VALUE = frozenset(["+", "-", "cdot", "^", ",", ".", ";", "&", "\\\\", "t
 
 
 def repaired(tokens: list[Token]) -> list[Token]:
-    tokens = _without_bold_operators(tokens)
+    tokens = _with_fonts_by_item(_without_bold_operators(tokens))
     for k, token in enumerate(tokens):
         if token.kind == "letter" and token.text in ("Sigma", "Pi") and _has_limits(tokens, k):
             tokens[k] = replace(token, kind="sum" if token.text == "Sigma" else "prod")
@@ -21,7 +21,7 @@ def repaired(tokens: list[Token]) -> list[Token]:
             commas = sum(each.kind == "," for _, each in outermost(tokens[k + 1 : end]))
             opener, closer = ("langle", "rangle") if commas == 1 else ("(", ")")
             tokens[k], tokens[end] = replace(token, kind=opener), replace(tokens[end], kind=closer)
-        elif token.kind in ("letter", "word", "}") and (bar := _condition_bar(tokens, k)):
+        elif token.kind in ("letter", "word", "prose", "}") and (bar := _condition_bar(tokens, k)):
             tokens[bar] = replace(tokens[bar], kind=";")
     return tokens
 
@@ -33,6 +33,25 @@ def _without_bold_operators(tokens: list[Token]) -> list[Token]:
         tokens[k + 2] = replace(tokens[k + 2], span=tokens[k].span.to(tokens[k + 3].span))
     dropped = {k + offset for k in bold for offset in (0, 1, 3)}
     return [token for k, token in enumerate(tokens) if k not in dropped]
+
+
+def _with_fonts_by_item(tokens: list[Token]) -> list[Token]:
+    r"""\mathbf{a, b} is \mathbf{a}, \mathbf{b}."""
+    found: list[Token] = []
+    opened: list[Token | None] = []  # for each open bracket, the font that it follows
+    for token in tokens:
+        if token.kind in CLOSERS:
+            opened.append(
+                found[-1] if found and (found[-1].kind, token.kind) == ("font", "{") else None
+            )
+        elif token.kind in CLOSING:
+            del opened[-1:]
+        if token.kind == "," and opened and (font := opened[-1]):
+            closer, opener = (replace(token, kind=kind) for kind in "}{")
+            found += closer, token, replace(font, span=token.span), opener
+        else:
+            found.append(token)
+    return found
 
 
 def _has_limits(tokens: list[Token], k: int) -> bool:

@@ -22,6 +22,7 @@ LEXEME = re.compile(
     | \{\\rm\s(?P<old>[A-Za-z.\s]{3,}|if|or)\}
     | (?P<phrase>(?<![A-Za-z])(?:[sS]\.\s*[tT]\b\.?|(?:[sS]ubject|such|for)(?:\s|\\[ ,;]|\\quad|~)+
         (?:to|that|all)\b):?|[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]+)
+    | "(?P<quoted>[A-Za-z][A-Za-z ]+)"
     | (?P<remark>[(（][A-Z]*[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]+[)）])
     | (?P<number>\d+(?:\.\d+)?[eE]-\d+)
     | (?P<letters>[A-Za-z]+)
@@ -71,7 +72,7 @@ def _lexemes(text: str, body: Span) -> Iterator[Token]:
             yield Token("\\\\", "\\\\", span)
         elif kind == "raw":
             yield from _with_raw_argument(lexeme.strip("\\* \n"), content, text, span)
-        elif kind in ("upright", "old", "phrase"):
+        elif kind in ("upright", "old", "phrase", "quoted"):
             yield from _phrase(found[kind], span, "prose" if kind == "phrase" else "word", lexeme)
         elif kind == "remark":
             yield Token("command", r"\;", span)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from derive.checking.claims import (
+    approximations,
     consequences,
     distributions,
     gradients,
@@ -13,6 +14,8 @@ from derive.checking.claims import (
     lagrangians,
     optimality,
     problems,
+    splittings,
+    subdifferentials,
     substitutions,
     updates,
 )
@@ -20,7 +23,10 @@ from derive.checking.context.obligations import Claim, Obligation
 
 KINDS = (
     lagrangians,
+    subdifferentials,
+    splittings,
     identities,
+    approximations,
     distributions,
     gradients,
     substitutions,

@@ -116,7 +116,7 @@ def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
     own = {*map(_plain, claim.symbols)}
     known = {_plain(name) for each in grounds for name in each.symbols}
     is_same = own == known and not grounds[1:] and claim.sign == first.sign == "="
-    if lead & {"aside", "definition", "constraint", "subject"} or claim.sign != "=":
+    if lead & {"aside", "definition", "constraint", "subject"} or claim.sign in SIGNS:
         return Blame.NEVER
     displayed = [each for each in claim.record.relations[-6:] if each.block.display]
     if is_same and displayed[-1:] == [first]:

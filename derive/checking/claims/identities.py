@@ -35,6 +35,7 @@ from derive.syntax.nodes import (
     Piecewise,
     Quantifier,
     Reduce,
+    args_of,
     is_op,
     names_in,
     walk,
@@ -76,12 +77,58 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         yield replace(first, blame=Blame.NEVER)
         first = _under(first, means, first.blame)
         first = replace(first, assuming=(*first.assuming, message("checking.mean")))
+    if claim.sign in SIGNS and not facts and _has_a_free_side(claim):
+        return
     if claim.is_introduction and not (facts or used) and _imbalance(claim, {}) > APART:
         return
     yield first
     yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
     yield from _with_other_definitions(claim, first, used)
+    yield from _with_activation(claim, first)
+    yield from _at_the_point(claim, first, used)
+
+
+def _with_activation(claim: Claim, first: Obligation) -> Iterator[Obligation]:
+    """In ∂L/∂x = ∂L/∂y φ'(x), y is φ(x)."""
+    if not claim.is_differentiation:
+        return
+    slopes = [each for each in walk(claim.sides[1]) if isinstance(each, Derivative) and each.by]
+    calls = [each.children[0] for each in walk(claim.sides[1]) if is_op(each, "slope")]
+    if len(slopes) == len(calls) == 1 and isinstance(output := slopes[0].by[0], Name):
+        hidden = dict.fromkeys((name.name for name in names_in(claim.node)), ())
+        function, point = (each.span.text for each in calls[0].children)
+        words = f"{output.span.text} = {function}({point})"
+        own = _under(first, hidden | {output.name: [Defined(output, calls[0], claim.block)]})
+        yield replace(own, assuming=(words,))
+
+
+def _at_the_point(claim: Claim, first: Obligation, used: Sequence[Defined]) -> Iterator[Obligation]:
+    """After f(û), the other side may have a plain u for û."""
+    arguments = (a for each in walk(claim.sides[0]) for a in args_of(each, "call")[1:])
+    points = {n.name: respelled(n, accent="", mark="") for n in arguments if isinstance(n, Name)}
+    parameters = {name.name for each in used for name in each.parameters}
+    left, right = ({name.name for name in side.symbols} for side in claim.sides)
+    renames = {
+        text: plain.spelling
+        for text, plain in points.items()
+        if text not in right and plain.name in parameters & right - left
+    }
+    if renames and claim.sign == "=":
+        own = _under(first, dict.fromkeys(renames, ()), min(first.blame, Blame.SLIP))
+        yield replace(own, renames=renames)
+
+
+def _has_a_free_side(claim: Claim) -> bool:
+    """Whether a side is one symbol that the other lacks, and that nothing defines or bounds."""
+    context, own = claim.record.context, _sides(claim, {})
+    for side, others in zip(claim.sides, own[::-1], strict=True):
+        name = side.name if isinstance(side, Name) else ""
+        is_known = bool(context.definitions.get(name) or context.values.get(name))
+        is_known = is_known or any(f.traits.is_bounded for f in context.facts.get(name, ()))
+        if name and others and not is_known and name not in others | context.notation.sizes:
+            return True
+    return False
 
 
 def _where_finite(claim: Claim) -> list[Reduce]:
@@ -155,7 +202,7 @@ def facts_for(claim: Claim) -> list[Said]:
     """The relations that words or the user state of its symbols."""
     is_random = has_op([claim.node], "E", "Var", "Cov")
     own = (each for each in claim.record.facts if each.symbols & claim.symbols)
-    own = (each for each in own if not each.words or each.block.section == claim.block.section)
+    own = (s for s in own if not s.words or s.block.paragraph >= claim.block.paragraph - NEAR)
     return [each for each in own if is_random or not has_op([each.statement], "E", "Var")][-4:]
 
 

@@ -180,7 +180,8 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
         )
     ):
         is_certain = is_certain and has_derivative(claim.node)
-    is_certain = is_certain and not claim.is_premise
+    is_in_a_list = model.borne_out is claim.block and bool(multipliers) and not claim.place
+    is_certain = (is_certain or is_in_a_list) and not claim.is_premise
     has_case = claim.premises or any(
         name.name in model.unknowns - model.variables for name in symbols_in(*claim.ranges)
     )
@@ -243,7 +244,7 @@ def _with_naming(
         may_be_tight=bool(renames or tests)
         or not names & model.variables
         or not names & multipliers,
-        adopt=partial(model.naming.update, naming),
+        adopt=partial(model.adopt, naming, claim.block),
     )
     plain = {n.name for n in used} & {s.name for s in renames.values()} & model.variables
     if plain and claim.sign in SIGNS:
@@ -340,7 +341,9 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             else []
         )
         decorated = optimal_names(
-            heads, variables or occurrences([each.node], context), each.symbols
+            heads or symbols_in(claim.node) * bool(variables),
+            variables or occurrences([each.node], context),
+            each.symbols,
         )
         used = occurrences([claim.node], context, list(decorated))
         variables = (

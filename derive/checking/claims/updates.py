@@ -9,6 +9,7 @@ from itertools import islice
 
 from derive.checking.context.models import Model
 from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.evaluation.functions import has_kinks
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
     bare,
@@ -22,17 +23,29 @@ from derive.semantics.notes.trees import (
     replaced,
     respelled,
     shift_of,
+    symbol,
     symbols_in,
+    unbracketed,
 )
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, Reduce
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Name,
+    Node,
+    Optimum,
+    Piecewise,
+    Reduce,
+    args_of,
+    walk,
+)
 
 OBJECTIVES = 3  # that are tried
 BEFORE, AFTER = "old", ("new", "next")
 
 
-def updated(link: Node) -> tuple[Name, Callable[[Node], Node]] | None:
-    """The variable that a link updates, and what takes the marks of the iteration off a node."""
+def without_steps(link: Node) -> Callable[[Node], Node] | None:
+    """If its left side is the next iterate, what takes the marks of the iteration off a node."""
     if not isinstance(link, Chain) or not isinstance(head := link.parts[0], Name):
         return None
     steps = {s[0] for s in map(shift_of, head.subscripts) if s and s[1] == 1}
@@ -50,12 +63,18 @@ def updated(link: Node) -> tuple[Name, Callable[[Node], Node]] | None:
         own = respelled(own, label=label, high=own.spelling.high and bool(label))
         return own if own != node else node
 
-    variable = current(head)
+    is_step = steps or is_marked or link.ops[0] in ("<-", ":=")
+    return partial(replaced, change=current) if is_step else None
+
+
+def updated(link: Node) -> tuple[Name, Callable[[Node], Node]] | None:
+    """The variable that a link updates, and what takes the marks of the iteration off a node."""
+    if not isinstance(link, Chain) or not (current := without_steps(link)):
+        return None
+    variable, typed = map(current, link.parts[:2])
     assert isinstance(variable, Name)
-    is_repeated = variable.name in {n.name for n in symbols_in(replaced(link.parts[1], current))}
-    if link.ops[0] == "<-" or (is_repeated and (link.ops[0] == ":=" or steps or is_marked)):
-        return variable, partial(replaced, change=current)
-    return None
+    is_repeated = variable.name in {name.name for name in typed.symbols}
+    return (variable, current) if is_repeated or link.ops[0] == "<-" else None
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
@@ -133,14 +152,35 @@ def _steps(
     if variable.subscripts and not has_derivative(typed) and (not new or has_op([typed], "/")):
         yield "=", _best(variable, objective, model, typed)
     for rate in new[:1]:
-        down = op("*", rate if rate.indices else bare(rate), slope)
-        yield "=", difference(variable, down)
-        yield "=", op("+", variable, down)
-        yield "propto", slope
-        yield "propto", op("neg", slope)
+        rate = rate if rate.indices else bare(rate)
+        if model and model.problem.sense > 0 and not variable.subscripts:
+            yield from (("=", step) for step in _proximal(variable, objective, rate, typed))
+        is_known = model and variable.name in model.variables
+        signs = [model.problem.sense] if model and is_known else [1, -1]
+        slopes = [slope if sign > 0 else op("neg", slope) for sign in signs]
+        yield from (("=", difference(variable, op("*", rate, each))) for each in slopes)
+        yield from (("propto", each) for each in slopes)
     if not variable.subscripts and has_op([typed], "^", "/"):
         curvature = op("^", op("(", replace(slope, order=2)), number(-1, variable.span))
         yield "=", difference(variable, op("*", *new[:1], curvature, slope))
+
+
+def _proximal(variable: Name, objective: Node, rate: Name, typed: Node) -> Iterator[Optimum]:
+    """A gradient step on the smooth terms, and then the prox of the last. `rate` may divide."""
+    *smooth, last = args_of(unbracketed(objective), "+") or (objective,)
+    is_thresholded = has_op([typed], "call", "pos", "max") or isinstance(typed, Piecewise)
+    if not (smooth and is_thresholded and (has_kinks(walk(last), True) or has_op([last], "call"))):
+        return
+    span, point = variable.span, symbol("next point", variable.span)
+    slope, penalty = (
+        Derivative(span, op("+", *smooth), (variable,)),
+        op("at", last, relation(variable, "=", point)),
+    )
+    is_divisor = any(rate in args_of(each, "/")[1:] for each in walk(typed))
+    length = op("/", number(1, span), rate) if is_divisor else rate
+    away = op("+", difference(point, variable), op("*", length, slope))
+    distance = op("/", op("^", op("||", away), number(2, span)), number(2, span))
+    yield Optimum(span, "argmin", (op("row", point),), op("+", distance, op("*", length, penalty)))
 
 
 def _best(variable: Name, objective: Node, model: Model | None, typed: Node) -> Optimum:

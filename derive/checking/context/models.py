@@ -25,6 +25,7 @@ from derive.semantics.notes.trees import (
     relation,
     symbol,
 )
+from derive.semantics.prose import Block
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -92,6 +93,7 @@ class Model:
     problem: Stated
     context: Context
     naming: Naming = field(default_factory=dict)
+    borne_out: Block | None = None  # the last display that has held at its optimum
     dual_variables: list[Name] = field(default_factory=list)  # that are not yet paired
 
     def __post_init__(self) -> None:
@@ -116,6 +118,10 @@ class Model:
             n.name for n in occurrences(self.nodes, self.context, list(self.variables))
         )
         self.frozen = self.definitions_now()
+
+    def adopt(self, naming: Naming, block: Block) -> None:
+        self.naming.update(naming)
+        self.borne_out = block
 
     def definitions_now(self) -> Definitions:
         """Those that the problem uses, which later ones must not replace."""

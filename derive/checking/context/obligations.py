@@ -11,6 +11,7 @@ from derive.checking.context.record import Record, Said
 from derive.checking.context.words import Words
 from derive.problem import Spelling
 from derive.semantics.notes.context import Defined, Definitions
+from derive.semantics.notes.conventional import is_transform_of_known
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits
 from derive.semantics.notes.problems import occurrences
@@ -24,7 +25,7 @@ from derive.semantics.notes.trees import (
     symbols_in,
 )
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Node, Optimum, Reduce, is_op
+from derive.syntax.nodes import Chain, Node, Optimum, Reduce, is_op, walk
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,18 @@ class Claim:
             return False
         left, right = ({(n.name, n.indices) for n in symbols_in(side)} for side in self.sides)
         return left == right
+
+    @cached_property
+    def is_of_an_optimum(self) -> bool:
+        """Whether it gives the value of a prox or a conjugate, which only a search can find."""
+        if self.sign != "=":
+            return False
+        heads = (each.children[0] for each in walk(self.node) if is_op(each, "call"))
+        has_optimum = [any(isinstance(e, Optimum) for e in walk(side)) for side in self.sides]
+        is_worked_out = has_optimum == [True, False] and bool(self.premises or self.ranges)
+        return is_worked_out or any(
+            is_transform_of_known(head, self.record.context) for head in heads
+        )
 
     def goals(self, node: Node) -> list[Reduce]:
         return [for_all(node, self.ranges)]

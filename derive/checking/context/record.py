@@ -13,7 +13,7 @@ from derive.documents import Document
 from derive.semantics.notes.context import Context, Defined, is_head
 from derive.semantics.notes.facts import stated_facts
 from derive.semantics.notes.notation import Notation
-from derive.semantics.notes.problems import Stated, forms_of, occurrences
+from derive.semantics.notes.problems import Stated, forms_of
 from derive.semantics.notes.trees import is_zero
 from derive.semantics.passages.statements import Statement
 from derive.semantics.prose import Block
@@ -58,7 +58,7 @@ class Objective:
     def model(self, variables: frozenset[str], context: Context) -> Model:
         """Of the problem of minimising it over these."""
         if variables not in self.models:
-            forms = forms_of(variables, occurrences([self.node], context, list(variables)))
+            forms = forms_of(variables, [self.node], context)
             under = (Op(self.node.span, "row", tuple(forms)),)
             problem = Stated(Optimum(self.node.span, "min", under, self.node), self.block)
             self.models[variables] = Model(problem, context)
@@ -80,6 +80,7 @@ class Record:
     models: list[Model] = field(default_factory=list)
     objectives: list[Objective] = field(default_factory=list)
     signed: list[Name] = field(default_factory=list)  # since the last problem, as in α >= 0
+    multiplier_forms: dict[str, tuple[bool, int]] = field(default_factory=dict)  # as in ADMM
     instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses
 
     def is_dual_of_last(self, model: Model) -> bool:

@@ -22,7 +22,11 @@ class Words:
     lead: frozenset[str] = frozenset()
     near: frozenset[str] = frozenset()
     passage: frozenset[str] = frozenset()
-    is_loose: bool = False  # something is said to be dropped, or approximated
+    excused: tuple[str, ...] = ()  # the kinds of slip, where something is said to be dropped
+
+    @property
+    def is_loose(self) -> bool:
+        return bool(self.excused)
 
     @property
     def is_universal(self) -> bool:
@@ -45,4 +49,6 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
             break
         near |= other.stances
     passage = frozenset[str]().union(*(b.stances for b in blocks[max(0, k - REACH) : k + 1]))
-    return Words(lead, near, passage, "loose" in lead | after | stances_in(block.skipped[-NEXT:]))
+    if "loose" in lead | stances_in(f"{block.skipped[-NEXT:]} {block.after[:NEXT]}"):
+        return Words(lead, near, passage, ("term", "factor", "number", "sign", "symbol"))
+    return Words(lead, near, passage, ("term",) if "loose" in after else ())

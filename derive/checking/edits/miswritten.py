@@ -10,6 +10,7 @@ from itertools import combinations
 from derive.checking.edits.places import (
     Edit,
     axes_of,
+    bracketed,
     edit_of,
     places_in,
     with_factors,
@@ -56,6 +57,7 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     nodes, terms = [p.node for p in places], [p.node for p in places if p.is_term]
     yield from (edit for each in nodes for edit in _opposites(each))
     yield from map(_sign, (term for term in terms if literal(term) != 0))
+    yield from (edit for each in nodes for edit in _without_number(each))
     yield from (edit for each in nodes for edit in _numbers(each))
     for term in terms:
         yield from with_factors(term, [(number(2, term.span), "2")])
@@ -84,7 +86,9 @@ def _sign(term: Node) -> Edit:
     span, text = term.span, term.span.source.text
     before = text[max(0, span.start - 12) : span.start].rstrip()
     is_first = (
-        not before or before[-1] in "=({[&,$<>" or bool(re.search(r"\\(?:[lg]eq?|quad)$", before))
+        not before
+        or before[-1] in "=({[&,$<>"
+        or bool(re.search(r"\\(?:[lg]eq?|quad|\\)$|(?:matrix|cases)\}$", before))
     )
     if inner := args_of(term, "neg"):
         return edit_of("sign", term, inner[0], "+ " * (not is_first) + inner[0].span.text)
@@ -115,6 +119,20 @@ def _opposites(node: Node) -> Iterator[Edit]:
             )
         yield Edit(
             "function", node, replace(node, name=other), other[-3:], span if word else node.span
+        )
+
+
+def _without_number(node: Node) -> Iterator[Edit]:
+    """Rather than with a factor, a divisor or a power of 1."""
+    first, *rest = args_of(node, "*") or (node,)
+    is_small = all(literal(each) in (1, 2) for each in args_of(first, "/") or (first,))
+    if rest and is_small:
+        text = node.span.source.text[rest[0].span.start : node.span.end]
+        yield edit_of("factor", node, op("*", *rest), text)
+    base, *second = args_of(node, "^", "/") or (node,)
+    if second and literal(second[0]) == 2 and base.symbols:
+        yield edit_of(
+            "square" if is_op(node, "^") else "factor", node, op("(", base), bracketed(base)
         )
 
 
@@ -201,13 +219,14 @@ def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Ed
             others += [
                 (op("+", part, number(d, part.span)), f"{part.span.text}{d:+}") for d in (-1, 1)
             ]
+        is_bare = part.span.source.text.endswith(("_", "^"), 0, part.span.start)
         for new, text in others:
             subscripts = (*node.subscripts[:k], new, *node.subscripts[k + 1 :])
             yield Edit(
                 "index",
                 node,
                 replace(node, subscripts=subscripts),
-                text if len(text) == 1 else f"{{{text}}}",
+                f"{{{text}}}" if text[1:] and is_bare else text,
                 part.span,
             )
     if len(node.subscripts) > 1 and all(map(plain_letter, node.subscripts[-2:])):
@@ -231,7 +250,8 @@ def _operators(node: Node) -> Iterator[Edit]:
         typed = rf"\frac{{{parts[1].span.text}}}{{{parts[0].span.text}}}"
         yield edit_of("quotient", node, op("/", *parts[::-1]), typed)
     if isinstance(node, Name) or is_op(node, "(", "||", "call"):
-        yield edit_of("square", node, op("^", node, number(2, node.span)), f"{text}^2")
+        typed = f"{{{text}}}^2" if "^" in text and isinstance(node, Name) else f"{text}^2"
+        yield edit_of("square", node, op("^", node, number(2, node.span)), typed)
 
 
 def _brackets(node: Node) -> Iterator[Edit]:

@@ -79,7 +79,7 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
         yield from with_factors(total.body, [*(own | dict(numbers)).items()])
     for term in terms:
         yield from with_factors(term, numbers)
-    for each in (f for e in nodes for f in args_of(e, "*") if f in dict(numbers)):
+    for each in (f for e in nodes for f in args_of(e, "*", "cdot") if f in dict(numbers)):
         turned = op("/", number(1, each.span), each)
         yield edit_of("quotient", each, turned, rf"\frac{{1}}{{{each.span.text}}}")
     for part in (p for each in nodes for p in args_of(each, "/") if len(p.symbols) == 2):

@@ -14,10 +14,12 @@ from derive.checking.evidence.comparison import (
 )
 from derive.evaluation.conditions import SIGNS, STRICT
 from derive.evaluation.equations import move_onto
+from derive.evaluation.faults import OverBudget
 from derive.evaluation.frames import Budget, Frame
+from derive.evaluation.instances import Domain
 from derive.evaluation.relations import Relation, side_by_side
 from derive.semantics.notes.facts import Traits
-from derive.semantics.notes.trees import literal
+from derive.semantics.notes.trees import has_op, literal
 
 if TYPE_CHECKING:
     from derive.checking.evidence.trials import Trial
@@ -31,7 +33,7 @@ def corners(trial: Trial, frame: Frame, goals: Sequence[Relation]) -> Results:
     """More instances, starting from those of `frame`, each batch with the goals compared on it."""
     sign, obligation = goals[0].sign, trial.obligation
     is_plain = not (obligation.variables or trial.is_searched or goals[0].conditions)
-    if trial.hypotheses and sign in SIGNS and is_plain:
+    if sign in SIGNS and is_plain and (trial.hypotheses or has_op(trial.symbols.nodes, "call")):
         yield from _violations(trial, frame, goals)
     sides = (side for each in trial.statements[:-1] for side in each.children[-1].children)
     bound = max((abs(literal(side) or 0) for side in sides), default=0)
@@ -47,10 +49,18 @@ def _violations(trial: Trial, frame: Frame, goals: Sequence[Relation]) -> Result
 
     def residuals(at: Frame) -> Any:
         short = np.maximum(0.05 - goals[0].gaps(at).max(axis=-1, keepdims=True), 0)
-        return side_by_side([trial.hypotheses.residuals(at), short])
+        return side_by_side([*(each.residuals(at) for each in trial.hypotheses.relations), short])
 
     start = frame.instance.with_raw({})
-    moved = move_onto(start, residuals, trial.budget, trial.hypotheses.mobility)
+    try:
+        moved = move_onto(
+            start, residuals, Budget(limits.CHECKING_STEPS // 4), trial.hypotheses.mobility
+        )
+    except OverBudget:
+        return
+    for key in start.raw.keys() & trial.symbols.free.keys() if not trial.hypotheses else ():
+        is_kept = (moved.raw[key] * start.raw[key] > 0).reshape(start.count, -1).all(axis=1)
+        moved.is_valid &= is_kept & (start.domains < Domain.UNIT)  # each stays in its domain
     if moved.is_valid.any():
         frame = Frame(moved, trial.budget)
         yield frame, trial.on(frame, goals)

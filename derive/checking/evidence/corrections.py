@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from derive.checking.edits.places import Edit
-from derive.checking.evidence.trials import Trial
+from derive.checking.evidence.trials import Trial, bound_for
 from derive.documents import Document, Formula
 from derive.errors import InputError, Source, Span
 from derive.evaluation.faults import Unevaluable
 from derive.evaluation.instances import Domain
 from derive.semantics.notes.desugaring import desugared
+from derive.semantics.patterns.ellipses import without_dots
 from derive.syntax.clauses import parse_formula
 from derive.syntax.nodes import Chain, Node, Reduce
+
+WIDE = (Domain.REAL, Domain.WEIGHTS)
 
 
 def typed_correction(edit: Edit, trial: Trial) -> str | None:
@@ -40,9 +44,15 @@ def _holds(new: str, edit: Edit, side: Node, trial: Trial) -> bool:
     clauses = parse_formula(document, Formula(span, span, True)).clauses
     if len(clauses) != 1:
         return False
-    read = replace(edit, old=side, new=desugared(clauses[0].node, record.context.notation))
-    try:
-        goals = trial.edited(read.applied(trial.claim.node))
-        return trial.test(goals, widest=Domain.WEIGHTS).domain in (Domain.REAL, Domain.WEIGHTS)
-    except (Unevaluable, InputError):
-        return False
+    read = replace(
+        edit, old=side, new=desugared(without_dots(clauses[0].node), record.context.notation)
+    )
+    node = read.applied(trial.claim.node)
+    with suppress(Unevaluable, InputError):
+        if trial.test(trial.edited(node), widest=Domain.WEIGHTS).domain in WIDE:
+            return True
+    with suppress(Unevaluable, InputError):  # it has symbols of its own, as a prox has
+        bound = bound_for(trial.claim, trial.obligation, trial.symbols.habits, node)
+        own = Trial(trial.claim, trial.obligation, bound, trial.reading, trial.budget)
+        return own.test(own.goals, widest=Domain.WEIGHTS).domain in WIDE
+    return False

@@ -25,7 +25,6 @@ from derive.messages import message
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import has_derivative, has_op
-from derive.syntax.nodes import Optimum
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
 CLAIMED = ("lagrangian", "dual", "restated")  # what was meant as one of these defines nothing
@@ -97,10 +96,8 @@ class _Examination:
     def discharges(self, obligation: Obligation) -> bool:
         failed: list[Failure] = []
         ambiguities: set[str] = set()
-        is_conjugate = bool(self.claim.premises or self.claim.ranges) and isinstance(
-            self.claim.node.children[0], Optimum
-        )
-        is_long = is_conjugate or (obligation.is_solved and obligation.role in SEARCHING)
+        is_long = obligation.is_solved and obligation.role in SEARCHING
+        is_long = is_long or self.claim.is_of_an_optimum
         if is_long and not self.has_searched:
             self.budget.steps, self.has_searched = self.budget.steps + limits.SOLVING_STEPS, True
         for bound in self.bounds(obligation, ambiguities):
@@ -111,7 +108,8 @@ class _Examination:
                     outcome = trial.test(trial.goals)
                     if self.accepts(trial, outcome, None):
                         return True
-                    failed += [Failure(obligation, trial, outcome.failure)] * bool(outcome.failure)
+                    if outcome.failure:
+                        failed.append(Failure(obligation, trial, outcome.failure, outcome.domain))
                 except ShapeFault as fault:
                     failed.append(Failure(obligation, None, None))
                     ambiguities |= (
@@ -130,6 +128,7 @@ class _Examination:
     def stopped_by(self, fault: Unevaluable, obligation: Obligation) -> None:
         evidence = self.found.evidence
         is_cut_short = isinstance(fault, OverBudget) and obligation.role == "identity"
+        is_cut_short = is_cut_short and not self.failures  # a later reading is less likely
         obstacle = fault.reason if is_cut_short else evidence.obstacle or fault.reason
         self.found.note(obstacle=obstacle, is_incomplete=evidence.is_incomplete or is_cut_short)
 

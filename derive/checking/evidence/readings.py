@@ -10,7 +10,7 @@ from derive.evaluation.compiler import Reading
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.symbols import Habits, Symbols
 from derive.semantics.notes.trees import has_op
-from derive.syntax.nodes import Chain, Optimum, is_op, walk
+from derive.syntax.nodes import Chain, Optimum, is_op
 
 
 def other_habits(
@@ -42,7 +42,7 @@ def readings_of(
             or bool(obligation.variables)
         ),
         is_independent="independent" in words.near,
-        is_solved=obligation.is_solved or _is_conjugate(claim),
+        is_solved=obligation.is_solved or claim.is_of_an_optimum,
         is_stacked=bool(obligation.hypotheses and symbols.stacks),
     )
     yield first
@@ -64,14 +64,6 @@ def readings_of(
     )
     if has_optimum and not first.is_solved:
         yield replace(stacked, is_solved=True, is_convex=True)
-
-
-def _is_conjugate(claim: Claim) -> bool:
-    """Whether it gives the value of an optimum, which no sample of points would show."""
-    has_optimum = [any(isinstance(e, Optimum) for e in walk(side)) for side in claim.sides]
-    return (
-        claim.sign == "=" and has_optimum == [True, False] and bool(claim.premises or claim.ranges)
-    )
 
 
 def _columns(symbols: Symbols) -> list[frozenset[bool]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -13,10 +12,9 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import Key
-from derive.semantics.notes.trees import has_op
+from derive.semantics.notes.trees import has_op, literal, shift_of
 from derive.syntax.nodes import Chain, Name, Node, Piecewise, Reduce, args_of, is_op, walk
 
-REMARK = re.compile(r"\\(under|over)brace.*[_^]\s*\{\s*=", re.DOTALL)  # the parser drops it
 SYMBOLS = 8  # for which facts are tried
 
 
@@ -51,9 +49,12 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
         is_weight = set(needed) <= symbols.weights or not is_inequality or len(symbols.free) > 2
         return Rescue(latex, is_open and is_weight and not is_about_signs, latex, is_likely=is_open)
     is_smooth = not is_inequality and not _under_kinks(trial)
-    has_domain = has_op(symbols.nodes, "log", "ln", "sqrt", "^")
+    exponents = (args_of(each, "^")[1] for each in symbols.parts if is_op(each, "^"))
+    has_roots = any(not (literal(each) or 0.5).is_integer() for each in exponents)
+    has_domain = has_roots or has_op(symbols.nodes, "log", "ln", "sqrt")
     key = "checking.all_positive" if domain == Domain.POSITIVE else "checking.all_unit"
-    is_likely = is_open and not any(symbols.traits(k).is_real for k in symbols.free)
+    is_declared = any(symbols.traits(key).is_real for key in symbols.free)
+    is_likely = is_open and not is_declared and claim.sign != "approx"
     return Rescue(message(key), is_open and is_smooth and has_domain, is_likely=is_likely)
 
 
@@ -105,7 +106,7 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
 def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
     """Whether words that were not understood may have said so."""
     symbols, claim = trial.symbols, trial.claim
-    if matrices <= trial.compiler.forms or REMARK.search(claim.node.span.text):
+    if matrices <= trial.compiler.forms or claim.block.parsed.remarks:
         return True
     is_of_a_layer = claim.is_differentiation and symbols.definitions and not trial.compiler.forms
     if matrices & symbols.transposed or is_of_a_layer:
@@ -138,7 +139,9 @@ def _labels(trial: Trial) -> set[Key]:
         if isinstance(c, Chain)
         for p in c.parts
     ]
-    names = [each for each in places if isinstance(each, Name)]
+    shifts = (shift_of(part) for use in symbols.uses for part in use.subscripts)
+    steps = {each[0] for each in shifts if each and each[1]}  # these count no samples
+    names = [n for n in places if isinstance(n, Name) and not steps.intersection(n.indices)]
     return {symbols.key(n) for n in names if symbols.key(n)[1] == len(symbols.form(n)[1])}
 
 
@@ -148,7 +151,11 @@ def _of_one_symbol(key: Key, use: Name, is_label: bool, is_square: bool) -> Iter
 
     def rescue(latex: str, traits: Traits, is_convention: bool = False) -> Rescue:
         return Rescue(
-            latex, is_convention, latex, {key: traits}, is_likely="centred" not in traits.kinds
+            latex,
+            is_convention,
+            latex,
+            {key: traits},
+            is_likely=not traits.kinds & {"centred", "skew"},
         )
 
     if has_entries or not key[1]:

@@ -30,7 +30,6 @@ EDITS = 700  # that are tried on one failure
 SEARCHES = 12  # edits that take a search each, before a screen must let them through
 EDIT = 25  # steps, beside those of the terms
 FAILURES = 4
-DROPPING = ("term", "factor", "number", "sign", "symbol")  # what loose words may excuse
 RESHAPING = ("transpose", "order", "inverse", "bracket")
 
 
@@ -41,6 +40,7 @@ class Failure:
     obligation: Obligation
     trial: Trial | None
     frame: Frame | None
+    held_on: Domain | None = None  # a narrower domain, on which it did not fail
 
     @cached_property
     def share(self) -> float:
@@ -129,7 +129,9 @@ def _mending(
     trial = failure.trial
     if not trial or not failure.frame:
         edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
-        for edit in islice((each for each in edits if each.kind in RESHAPING), 10):
+        arguments = {id(a) for each in walk(claim.node) for a in args_of(each, "call")}
+        edits = (each for each in edits if each.kind in RESHAPING and id(each.old) not in arguments)
+        for edit in islice(edits, 10):
             yield from ((edit, own) for own in _afresh(claim, failure.obligation, edit, budget))
         return
     trial.budget.steps = budget.steps
@@ -137,9 +139,9 @@ def _mending(
     if level == Blame.OMISSION:
         edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
     try:
-        edits = (each for each in edits if not (claim.words.is_loose and each.kind in DROPPING))
+        edits = (each for each in edits if each.kind not in claim.words.excused)
         for edit, is_screened in _in_turn(islice(edits, EDITS), failure, level):
-            if _mends(edit, trial, failure.frame, is_screened):
+            if _mends(edit, trial, failure, is_screened):
                 yield edit, trial
     finally:
         budget.steps = trial.budget.steps
@@ -164,8 +166,9 @@ def _has_optimum(claim: Claim) -> bool:
     return any(isinstance(each, Optimum) for each in walk(claim.node))
 
 
-def _mends(edit: Edit, trial: Trial, frame: Frame, is_screened: bool) -> bool:
-    node = edit.applied(trial.claim.node)
+def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> bool:
+    node, frame = edit.applied(trial.claim.node), failure.frame
+    assert frame
     if _is_vacuous(node) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
         return False
     try:
@@ -185,7 +188,7 @@ def _mends(edit: Edit, trial: Trial, frame: Frame, is_screened: bool) -> bool:
         return False
     except (Unevaluable, InputError):
         return False
-    return _is_mended(trial, outcome, edit, node)
+    return outcome.domain != failure.held_on and _is_mended(trial, outcome, edit, node)
 
 
 def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
@@ -221,7 +224,8 @@ def _is_vacuous(node: Node) -> bool:
     if not isinstance(node, Chain):
         return False
     left, right = map(_plain, node.parts)
-    return left == right or left in args_of(right, "+") or right in args_of(left, "+")
+    is_added_to = left in args_of(right, "+") and node.ops[0] not in ("<-", ":=")
+    return left == right or is_added_to or right in args_of(left, "+")
 
 
 def _cancels(edit: Edit, node: Node) -> bool:

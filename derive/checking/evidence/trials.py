@@ -42,7 +42,7 @@ SMALL = ((3, 2, 2), (2, 3, 2))  # where a problem has matrices for variables
 LARGE, MANY = (24, 2, 3), (8, 2, 2)
 PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
 OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
-ON_DOMAIN = Plan((0, 4, 0, 4))
+ON_DOMAIN, SOLVED_ON_DOMAIN = Plan((0, 4, 0, 4)), Plan((0, 2, 0, 3))
 WIDE = Plan((64, 32, 12, 12), spread=3)
 POSITIVE = Traits(low=0, is_strict=True)
 Extra = Mapping[Hashable, Traits]
@@ -211,7 +211,9 @@ class Trial:
         """Those on which a claim must hold. Only the first two with values are needed."""
         is_of_logarithms = has_op(self.symbols.nodes, "log", "ln", "sqrt")
         plan = ON_DOMAIN if is_of_logarithms else OPTIMAL if self.has_multipliers else MOVED
-        plan = plan if self.hypotheses else SOLVED if self.is_searched else PLAIN
+        if not self.hypotheses:
+            searched = SOLVED_ON_DOMAIN if is_of_logarithms else SOLVED
+            plan = searched if self.is_searched else PLAIN
         is_written_out = self.compiler.sizes.least and not (
             self.symbols.running or self.symbols.bound
         )
@@ -232,7 +234,7 @@ class Trial:
             return
         parts = self.symbols.parts
         is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(
-            self.symbols.nodes, "integral"
+            self.symbols.nodes, "integral", "limit"
         )
         plan = replace(WIDE, spread=0.8) if is_rough else WIDE
         yield next(self.batches(goals))[0], plan
@@ -276,10 +278,12 @@ class Trial:
             except (OverBudget, ShapeFault):
                 if batch[0] != LARGE:
                     raise
-        for frame, found in corners(self, results[0][0], goals) if results and failed < 0 else ():
+        is_open = bool(results) and failed < min(widest, Domain.WEIGHTS)
+        for frame, found in corners(self, results[0][0], goals) if is_open else ():
             results.append((frame, found))
-            if found.fails.any():
-                return _outcome(results, Domain.UNIT)
+            own = frame.instance.domains[found.fails].max(initial=-1)
+            if own > failed:
+                return _outcome(results, Domain.UNIT if self.is_moved else own)
         return _outcome(results, failed)
 
     def restated(self) -> Iterator[tuple[Node, int]]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from derive.checking.claims.intervals import bounded_entry
-from derive.checking.claims.updates import updated
+from derive.checking.claims.updates import updated, without_steps
 from derive.checking.context.obligations import Claim
 from derive.checking.context.statements import unreadable_in
 from derive.checking.decision import decide
@@ -14,10 +14,13 @@ from derive.checking.evidence.examination import Gathered
 from derive.checking.walk.learning import DEFINING, Learner
 from derive.semantics.notes.context import Defined, is_head, solved_for_head
 from derive.semantics.notes.trees import (
+    differing,
     has_derivative,
     has_op,
     is_value,
     is_zero,
+    links_of,
+    relation,
     symbols_in,
     unbracketed,
 )
@@ -50,6 +53,10 @@ class Introductions:
             is_bound = len(symbols_in(claim.node)) == 1 and any(map(is_value, claim.sides))
             is_asked = bool(lead & {"constraint", "subject", "definition"}) and len(whole.ops) < 3
             return is_bound or is_asked
+        if is_op(left, "call") and claim.is_of_an_optimum and "definition" not in lead:
+            return False
+        if self.abbreviation(claim.node):
+            return True
         if is_head(unbracketed(right)) and self.is_new(unbracketed(right), whole):
             return True
         is_density = is_op(left, "P") and not self.learner.known(left) and not has_op([right], "P")
@@ -57,6 +64,19 @@ class Introductions:
         if not found:
             return bool(lead & {"constraint", "subject"}) and len(whole.ops) == 1
         return self.may_define(found[0], claim)
+
+    def abbreviation(self, link: Node) -> tuple[Node, Node] | None:
+        """In A (b + c) = A z, the new symbol z and the part that it stands for."""
+        part, name = differing(*link.children)
+        if not isinstance(link, Chain) or link.ops != ("=",) or name is unbracketed(link.parts[1]):
+            return None
+        is_named = (
+            is_head(name)
+            and not is_head(part)
+            and link.parts[1].symbols.count(names_in(name)[0]) == 1
+        )
+        is_new = is_named and self.is_new(name, relation(link.parts[0], "=", name))
+        return (name, part) if is_new and len(part.symbols) > 1 else None
 
     def may_define(self, head: Node, claim: Claim) -> bool:
         known, right = self.learner.known(head), claim.sides[1]
@@ -97,7 +117,7 @@ class Introductions:
 
     def can_only_define(self, claim: Claim) -> bool:
         """Whether one side is a new symbol, of which nothing before has spoken."""
-        if claim.sign != "=" or updated(claim.node) or "likelihood" in claim.words.near:
+        if claim.sign != "=" or without_steps(claim.node) or "likelihood" in claim.words.near:
             return False
         if bounded_entry(claim):
             return False
@@ -135,6 +155,9 @@ class Introductions:
 
         True if the first link has become one. `links` is the evidence on each, if they were judged.
         """
+        for name, part in filter(None, map(self.abbreviation, links_of(chain))):
+            if names_in(name)[0].spelling.accent != "bar":  # which is known as the mean
+                self.learner.define(name, part, block)
         if updated(chain) and not chain.parts[0].indices:
             return False
         if bodies := self.bodies(_equal_to_first(chain.parts, chain.ops)):

@@ -120,7 +120,7 @@ class Learner:
             self.relation(relation(op("inner", *names), "=", 0), (), block, "fact", words)
         if "matrix" in block.facts or (names[0].name[:1].isupper() and not names[0].subscripts):
             mentioned["matrix"] = names[0]
-        roles = {"eigenvector", "eigenvalue"} & block.facts
+        roles = {"eigenvector", "eigenvalue"} & {each.removeprefix("unit_") for each in block.facts}
         mentioned |= dict.fromkeys(roles, names[0])
         matrix, vector, value = map(mentioned.get, ("matrix", "eigenvector", "eigenvalue"))
         if roles and matrix and vector and value:
@@ -129,6 +129,9 @@ class Learner:
             )
             equation = relation(op("*", matrix, vector), "=", op("*", value, vector))
             self.relation(equation, (), block, "fact", words)
+        if "unit_eigenvector" in block.facts:
+            unit = relation(op("inner", names[0], names[0]), "=", 1)
+            self.relation(unit, (), block, "fact", rf"\|{typed[0]}\| = 1")
 
     def conclusion(self, claim: Claim, found: Gathered) -> None:
         """A link that is no identity is something on which later ones may rest."""

@@ -35,7 +35,7 @@ def cases_of(
             if not isinstance(node, Chain) or not set(node.ops) <= set(TESTS):
                 continue
             is_bound = set(node.ops) <= set(SIGNS) and not stated_facts(node, other)[1:]
-            is_condition = "aside" in other.cues or (is_bound and node.indices)
+            is_condition = bool({"aside", "reason"} & other.cues) or (is_bound and node.indices)
             if _is_on_indices(node, context) or (is_condition and not is_before):
                 yield from map(for_all, links_of(node))
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from derive.checking.claims import obligations_of
-from derive.checking.claims.updates import updated
-from derive.checking.context.obligations import Claim
+from derive.checking.claims.updates import updated, without_steps
+from derive.checking.context.obligations import Blame, Claim
 from derive.checking.context.record import record_for, signs_in
 from derive.checking.context.statements import (
     continued,
@@ -50,7 +50,7 @@ from derive.semantics.notes.trees import (
 )
 from derive.semantics.passages.statements import Statement, constraint_blocks
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Node, Optimum, names_in, sides_of
+from derive.syntax.nodes import Chain, Name, Node, Optimum, is_op, names_in, sides_of
 
 CLAIMING = ("=", ":=", "=:", "<-", "approx", "propto", *SIGNS)
 ASIDE = ("forall", "label")  # the links of statements that claim nothing themselves
@@ -150,7 +150,8 @@ class Walker:
         is_case = _has_conditions(ranges) or (chain.parts[0].indices and is_value(chain.parts[-1]))
         is_defined = not is_case and self.introductions.define(chain, block)
         for link in links_of(chain)[is_defined:]:
-            if not has_derivative(link) or any(map(is_zero, link.parts)):
+            is_entry = isinstance(link.parts[0], Name) and link.ops[0] == "=" and is_case
+            if not is_entry and (not has_derivative(link) or any(map(is_zero, link.parts))):
                 self.learner.relation(link, ranges, block, "assumed")
 
     def worded_constraints(self, k: int) -> Iterator[Statement]:
@@ -165,6 +166,9 @@ class Walker:
     def display(self, k: int) -> Iterator[Judged]:
         block = self.blocks[k]
         self.warnings += block.parsed.warnings
+        for remark in (desugared(each, self.notation) for each in block.parsed.remarks):
+            if isinstance(remark, Chain):
+                self.absorb_chain(remark, (), block)
         for each in self.statements[k]:
             for node in (each.node, *each.ranges):
                 self.context.note_ranges(node)
@@ -184,7 +188,8 @@ class Walker:
             node, self.is_open = continued(statements[n].node, self.last, self.is_open and not n)
             self.last = sides_of(node)[-1]
             own = list(takewhile(_is_constraint, statements[n + 1 :]))
-            own = [] if isinstance(node, Chain) and own and own[0].link == "if" else own
+            if isinstance(node, Chain) and own and (own[0].link == "if" or _is_step(own[0])):
+                own = []
             is_rewrite = isinstance(node, Chain) and not own and self.problems.is_rewrite(node)
             if (optimum := optimum_in(node)) and not is_rewrite:
                 yield self.problem(k, node, optimum, own, template)
@@ -230,12 +235,17 @@ class Walker:
         block = template.block
         judged: list[tuple[Claim, Gathered]] = []
         self.learner.derivatives(chain, block)
+        skipped = None
         for place, link in enumerate(links_of(chain)):
             slip = judged[-1][1].edit if judged else None  # it is not blamed twice
             claim = replace(template, node=slip.applied(link) if slip else link, place=place)
             claim = replace(claim, is_introduction=self.introductions.may_introduce(claim, chain))
-            judged.append((claim, self.link(claim)))
-            self.learner.conclusion(*judged[-1])
+            if not skipped:
+                found, skipped = _with_next_link(claim, self.link(claim))
+            else:
+                (claim, found), skipped = skipped, None
+            judged.append((claim, found))
+            self.learner.conclusion(claim, found)
         is_test = template.is_premise and link_word != "where" and set(chain.ops) != {"="}
         if link_word != "if" and not is_test and not self.learner.declaration(chain, block):
             is_case = not all(map(has_derivative, template.premises))
@@ -260,7 +270,8 @@ class Walker:
             return _judge(replace(claim, is_introduction=True))
         if claim.sign not in CLAIMING:
             return _not_claiming(claim)
-        if claim.is_premise and claim.sign != "=":
+        is_cut_off = is_op(claim.sides[0], "(") and is_head(unbracketed(claim.sides[0]))
+        if (claim.is_premise and claim.sign != "=") or (is_cut_off and not claim.place):
             return _given()
         if broken := unreadable_in(claim.node):
             return Gathered(Evidence(obstacle=broken.error.message))
@@ -292,6 +303,30 @@ class Walker:
             found.note(holds=standing == "held", introduces=standing == "assumed")
             found.note(role="consequence")
         return found
+
+
+def _with_next_link(
+    claim: Claim, found: Gathered
+) -> tuple[Gathered, tuple[Claim, Gathered] | None]:
+    """In a = b = c, b is wrong if a = c holds and a = b does not. Then also the claim a = c."""
+    chain, evidence = claim.chain, found.evidence
+    if not chain or chain.ops[claim.place : claim.place + 2] != ("=", "=") or not evidence.fails:
+        return found, None
+    if decide(evidence)[0] != "unchecked" or evidence.inherits or claim.words.is_loose:
+        return found, None
+    outer = replace(claim, node=relation(claim.sides[0], "=", chain.parts[claim.place + 2]))
+    is_plain = not has_derivative(claim.sides[1]) and not any(map(is_zero, outer.sides))
+    if unreadable_in(outer.node) or not (is_plain and claim.symbols <= outer.symbols):
+        return found, None
+    held = _judge(outer)
+    if not (held.evidence.holds and held.trial) or held.trial.obligation.grounds:
+        return found, None
+    again = examine(claim, [replace(held.trial.obligation, blame=Blame.FAILURE)])
+    return (again, (outer, held)) if decide(again.evidence)[0] == "wrong" else (found, None)
+
+
+def _is_step(statement: Statement) -> bool:
+    return not statement.link and without_steps(statement.node) is not None
 
 
 def _is_constraint(statement: Statement) -> bool:

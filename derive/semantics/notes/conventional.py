@@ -6,17 +6,20 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from derive.semantics import conventions
+from derive.semantics.notes.context import Context
 from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.trees import (
     bare,
     difference,
+    has_op,
     number,
     op,
     replaced,
     respelled,
     symbols_in,
+    with_blank,
 )
-from derive.syntax.nodes import Name, Node, Op, Optimum, args_of, is_op, plain_letter
+from derive.syntax.nodes import Name, Node, Op, Optimum, args_of, is_op, names_in, plain_letter
 
 FUNCTIONS = {
     "softmax": "softmax", "vec": "vec", "logit": "logit", "lambda_min": "lambda_min",
@@ -56,8 +59,14 @@ def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
         return Op(span, "pick", (whole, *head.subscripts)) if head.subscripts else whole
     is_threshold = name in THRESHOLDS or (head.name == conventions.THRESHOLD and head.subscripts)
     levels = [*others, *head.subscripts]
-    if is_threshold and len(levels) == 1 and plain_letter(levels[0]) not in conventions.INDICES:
-        return op("odot", op("sign", first), op("pos", difference(op("abs", first), levels[0])))
+    if (
+        is_threshold
+        and levels
+        and not others[1:]
+        and not {*map(plain_letter, levels)} <= conventions.INDICES
+    ):
+        above = difference(op("abs", first), op("*", *levels))
+        return op("odot", op("sign", first), op("pos", above))
     if head.name in conventions.KERNELS and len(others) == 1 and not head.subscripts:
         images = (op("call", respelled(head, letter="phi", font=""), a) for a in (first, *others))
         return Op(span, "inner", tuple(images))
@@ -67,21 +76,38 @@ def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
         at = point(call)
         gain = difference(op("inner", first, at), op("call", respelled(head, mark=""), at))
         return Optimum(span, "max", (op("row", at),), gain)
-    return _proximal(head, first, point(call)) if name == "prox" else None
+    return _proximal(head, first, point(call)) if name == conventions.PROX else None
+
+
+def is_transform_of_known(head: Node, context: Context) -> bool:
+    """Whether it is the prox or the conjugate of a function that has a formula."""
+    assert isinstance(head, Name)
+    if context.definitions.get(head.name):
+        return False
+    if head.spelling.mark == "*":
+        return bool(context.definitions.get(respelled(head, mark="").name))
+    defined = (context.definitions.get(n.name, ())[-1:] for n in names_in(*head.subscripts))
+    is_known = has_op(head.subscripts, "blank") or any(d.parameters for own in defined for d in own)
+    return is_known and head.spelling.letter.lower() == conventions.PROX
 
 
 def _proximal(head: Name, centre: Node, at: Name) -> Node | None:
-    """Of prox_{t g} or prox_{g / t}."""
+    """Of prox_{t g}, prox_{g / t} or prox_{t ‖·‖}."""
     typed = [*head.subscripts] or [respelled(head, letter=head.spelling.label, label="", font="")]
     divisors = args_of(typed[-1], "/")
-    *weights, of = (f for part in divisors[:1] or typed for f in args_of(part, "*") or (part,))
-    if not isinstance(of, Name) or not of.spelling.letter:
+    *weights, of = (f for part in divisors[:1] or typed for f in _factors(part))
+    is_named = isinstance(of, Name) and bool(of.spelling.letter)
+    if not (is_named or has_op([of], "blank")):
         return None
-    penalty: Node = op("*", *weights, op("call", of, at))
+    penalty: Node = op("*", *weights, op("call", of, at) if is_named else with_blank(of, at))
     penalty = op("/", penalty, divisors[1]) if divisors else penalty
     distance = op("^", op("||", difference(at, op("(", centre))), number(2, at.span))
     body = op("+", op("/", distance, number(2, at.span)), penalty)
     return Optimum(head.span, "argmin", (op("row", at),), body)
+
+
+def _factors(node: Node) -> list[Node]:
+    return [factor for part in args_of(node, "*", "cdot") for factor in _factors(part)] or [node]
 
 
 def for_sample(body: Node, use: Name, notation: Notation) -> Node | None:

@@ -15,10 +15,12 @@ from typing import cast
 
 from derive.semantics import conventions
 from derive.semantics.notes import probabilities
+from derive.semantics.notes.dots import with_runs
 from derive.semantics.notes.notation import Notation, use_of, values_of
 from derive.semantics.notes.trees import (
     bare,
     has_derivative,
+    has_op,
     is_zero,
     literal,
     number,
@@ -30,6 +32,7 @@ from derive.semantics.notes.trees import (
     symbol,
     symbols_in,
     unbracketed,
+    with_blank,
 )
 from derive.semantics.passages.statements import listed_items
 from derive.semantics.patterns.declarations import declarations_in, unprimed
@@ -96,6 +99,9 @@ class _Desugarer:
             return self.reduction(node)
         if isinstance(node, Optimum):
             return self.optimum(node)
+        if isinstance(node, Chain) and "in" in node.ops and has_op(node.parts[-1:], "partial"):
+            signs = tuple("=" if sign == "in" else sign for sign in node.ops)
+            return self.meaning(replace(node, ops=signs))  # where it is smooth, it has one member
         if isinstance(node, Chain) and "in" in node.ops:  # a set is no value
             return replace(node, parts=(*map(self.meaning, node.parts[:-1]), node.parts[-1]))
         return (isinstance(node, Op) and self.operator(node)) or rebuild(node, self.meaning)
@@ -106,8 +112,9 @@ class _Desugarer:
             return Op(name.span, "indicator", tuple(map(self.meaning, tests)))
         if name.name in self.notation.scripts and name.spelling.font == "mathcal":
             name = respelled(name, suffix="script")
-        if not name.subscripts:
-            return name
+        is_threshold = is_head and name.name == conventions.THRESHOLD
+        if not name.subscripts or is_threshold or name.spelling.letter.lower() == conventions.PROX:
+            return name  # its subscripts are values
         parts = [self.subscript(part) for part in name.subscripts]
         labels = self.labels(parts[name.raised :], name, is_head)
         label = "".join(
@@ -162,6 +169,14 @@ class _Desugarer:
             return self.total(node)
         if name == "prime":
             return self.primed(node)
+        if (
+            name == "partial"
+            and len(names := set(base.symbols)) == 1
+            and not isinstance(base, Name)
+        ):
+            return Derivative(node.span, self.meaning(base), tuple(map(self.meaning, names)))
+        if name == "matrix":
+            return with_runs(rebuild(node, self.meaning))
         return self.power(node) if name == "^" else None
 
     def pick(self, node: Op) -> Node:
@@ -243,6 +258,9 @@ class _Desugarer:
             is_sign |= isinstance(head, Name) and head.name in INDICATORS
             if is_sign and inside and all(isinstance(each, Chain) for each in inside):
                 continue
+            if len(inside) == 1 and (slope := self.subdifferential(first, inside[0], bracket)):
+                found.append(self.with_scripts(rest.pop(0), slope))
+                continue
             if isinstance(head, Name) and isinstance(bracket, Op) and inside:
                 whole = self.call(first, head, _without_data_sets(bracket), rest[0])
                 if whole:
@@ -254,6 +272,20 @@ class _Desugarer:
             is_ones = found and literal(first) == 1 and isinstance(first, Number)
             found.append(Op(first.span, "ones") if is_ones else self.meaning(first))
         return found
+
+    def subdifferential(self, first: Node, point: Node, bracket: Node) -> Node | None:
+        """∂f(x) or ∂|·|(x), as the derivative that it is almost everywhere."""
+        if len(args_of(first, "partial")) != 1:
+            return None
+        of, span, point = (
+            unbracketed(first.children[0]),
+            first.span.to(bracket.span),
+            self.meaning(point),
+        )
+        if isinstance(of, Name):
+            call = Op(span, "call", (self.name(of, is_head=True), point))
+            return Op(span, "gradient", (call, number(1, span)))
+        return Derivative(span, with_blank(of, point), (point,)) if has_op([of], "blank") else None
 
     def with_scripts(self, scripted: Node, core: Node) -> Node:
         """The scripts of `scripted`, on a `core` that has its meaning already."""
@@ -308,6 +340,7 @@ class _Desugarer:
         if bracket.args[1:] or isinstance(first, Chain):
             return not is_op(scripted, "T") and not any(is_op(a, "...") for a in bracket.args[:1])
         is_usual = is_word or head.spelling.letter in conventions.FUNCTIONS
+        is_usual = is_usual or use == (conventions.THRESHOLD, True)
         if is_op(scripted, "T"):
             return is_unused and (is_usual or use in notation.functions)
         is_lone = isinstance(unscripted(first), Name) and not is_op(first, "T")
@@ -342,6 +375,8 @@ class _Desugarer:
 
     def reduction(self, node: Reduce) -> Node:
         found = rebuild(node, self.meaning)
+        if is_op(found.body, "row"):  # each row of a matrix with dots
+            return replace(found, body=with_runs(op("matrix", found.body)))
         letters = [letter for each in node.over for letter in each.letters]
         if node.name == "sum" and node.over and node.over[0].span == node.body.span:
             elsewhere = replaced(self.formula, lambda n: number(0, n.span) if n is node else None)

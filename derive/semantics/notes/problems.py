@@ -10,9 +10,11 @@ from derive.semantics.notes.context import Context, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.trees import bare, for_all, links_of, literal, op, symbols_in
 from derive.semantics.patterns.declarations import declarations_in
+from derive.semantics.patterns.definitions import Definition
+from derive.semantics.patterns.usage import terms_of
 from derive.semantics.prose import Block
 from derive.semantics.roles.variables import VariableHints, choose_variables
-from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, is_op, walk
+from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, args_of, is_op, walk
 
 SIGNS = ("=", "<=", ">=", "<", ">", "preceq", "succeq", "prec", "succ")
 
@@ -52,16 +54,23 @@ def occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str] =
 
 def occurrences_under(nodes: Sequence[Node], context: Context, others: Definitions) -> list[Name]:
     """Likewise, with `others` in the place of the context's definitions of their names."""
-    expander = Expander(context, context.offering(others), {})
-    expanded = [expander.expanded(each) for each in nodes]
-    reached = expander.reached(*expanded)
-    every = [*expanded, *(each.body for each in reached)]
+    every, reached = _with_bodies(nodes, context, others)
     heads = {id(e.children[0]) for node in every for e in walk(node) if is_op(e, "call", "P")}
     memberships = (e for node in every for e in walk(node) if getattr(e, "ops", ()) == ("in",))
     heads |= {id(each.children[1]) for each in memberships}
     defined = {each.head.name for each in reached}
     found = (name for name in symbols_in(*every) if id(name) not in heads)
     return [name for name in found if name.name not in defined and " " not in name.name]
+
+
+def _with_bodies(
+    nodes: Sequence[Node], context: Context, others: Definitions
+) -> tuple[list[Node], list[Definition]]:
+    """The nodes expanded, with the bodies of the definitions that they reach; and those."""
+    expander = Expander(context, context.offering(others), {})
+    expanded = [expander.expanded(each) for each in nodes]
+    reached = expander.reached(*expanded)
+    return [*expanded, *(each.body for each in reached)], reached
 
 
 def stated_problem(
@@ -92,7 +101,7 @@ def stated_problem(
                 names |= set(found)
             except InputError:
                 names |= {name.name for name in evidence.listed}
-    variables = op("row", optimum, *forms_of(names, used))
+    variables = op("row", optimum, *forms_of(names, [optimum.body, *links], context))
     under = (replace(variables, args=variables.args[1:]), *links)
     return Stated(
         replace(optimum, name=optimum.name[-3:], under=under), block, is_whole
@@ -118,15 +127,30 @@ def _links(constraint: Reduce) -> Iterator[Reduce]:
     return (replace(constraint, body=each) for each in chains)
 
 
-def forms_of(names: Collection[str], used: Sequence[Name]) -> list[Name]:
+def forms_of(names: Collection[str], nodes: Sequence[Node], context: Context) -> list[Name]:
     """For each name an occurrence that stands for all of it, and those such as x_1 and θ_0."""
     found: dict[object, Name] = {}
-    for use in sorted(
-        (each for each in used if each.name in names), key=lambda n: len(n.subscripts)
-    ):
+    used = [each for each in occurrences(nodes, context, list(names)) if each.name in names]
+    expanded = _with_bodies(nodes, context, dict.fromkeys(names, ()))[0]
+    for use in sorted(used, key=lambda name: len(name.subscripts)):
+        if bare(use) in used and _is_another_point(use, expanded):
+            continue
         numbers = tuple(literal(part) for part in use.subscripts if literal(part) is not None)
         is_plain = all(
             isinstance(part, Name) or literal(part) is not None for part in use.subscripts
         )
         found.setdefault((use.name, numbers), use if is_plain else bare(use))
     return list(found.values())
+
+
+def _is_another_point(use: Name, nodes: Sequence[Node]) -> bool:
+    """The u_0 of u - u_0, A u_0 or u_0^T u is a datum, and an intercept that is added is not."""
+    if [literal(part) for part in use.subscripts] != [0]:
+        return False
+    for each in (part for node in nodes for part in walk(node)):
+        terms = terms_of(each) if is_op(each, "+") else ()
+        last = args_of(each, "T", "inner", "||") or args_of(each, "*")[1:]
+        is_scaled = is_op(each, "*") and not symbols_in(each.children[0])
+        if (use in terms and bare(use) in terms) or (use in last and not is_scaled):
+            return True
+    return False

@@ -135,3 +135,26 @@ def with_letters(node: Node, letters: dict[str, Node]) -> Any:
     if not letters:
         return node
     return letters.get(plain_letter(node)) or rebuild(node, lambda c: with_letters(c, letters))
+
+
+def with_blank(function: Node, argument: Node) -> Any:
+    """With the argument in the place of the dot of ‖·‖."""
+    return replaced(function, lambda each: argument if is_op(each, "blank") else None)
+
+
+def differing(one: Node, other: Node) -> tuple[Node, Node]:
+    """The least parts of the two outside which they are the same."""
+    one, other = unbracketed(one), unbracketed(other)
+    if isinstance(one, Name) or type(one) is not type(other):
+        return one, other
+    if getattr(one, "name", "") != getattr(other, "name", ""):
+        return one, other
+    own, theirs = list(one.children), list(other.children)
+    for end in 0, -1:
+        while own[1:] and theirs[1:] and own[end] == theirs[end]:
+            del own[end], theirs[end]
+    if len(own) == len(theirs) == 1:
+        return differing(own[0], theirs[0])
+    if len(theirs) == 1 and isinstance(one, Op) and one.name in ("+", "*"):
+        return op(one.name, *own), unbracketed(theirs[0])
+    return one, other
