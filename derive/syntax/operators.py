@@ -144,7 +144,10 @@ def function(parser: Parser) -> Node:
     first = parser.take()
     under, over = _limits(parser)
     if parser.at(*BRACKETS):
-        args = args_of(parser.brackets(), "(", "[", "{")
+        inside = parser.brackets()
+        args = args_of(inside, "(", "[", "{") or (inside,)
+        if first.text == "diag" and args[1:]:  # the entries of a vector
+            args = (inside,)
     else:
         args = (parser.signed(lambda: _unbracketed(parser, first.text == "tr")),)
     extra = (parser.parse(under),) if under else ()

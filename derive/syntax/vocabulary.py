@@ -59,6 +59,7 @@ SYNONYMS = {
         "approx": r"\approx \simeq ≈",
         "sim": r"\sim ∼",
         "propto": r"\propto ∝",
+        "perp": r"\perp ⊥",
         "implies": r"\Rightarrow \Longrightarrow \implies \therefore => ==> ⇒ ⟹ ∴",
         "iff": r"\Leftrightarrow \Longleftrightarrow \iff \leftrightarrow <=> ⇔ ⟺",
         "because": r"\because ∵",
@@ -106,7 +107,7 @@ SYNONYMS = {
 }
 PUNCTUATION = frozenset(SYNONYMS.values()) | _words("+ ^ { } ( ) ; ! #")
 RELATIONS = _words(
-    "= != < > <= >= := =: <- -> in notin subset succeq preceq succ prec approx sim propto"
+    "= != < > <= >= := =: <- -> in notin subset succeq preceq succ prec approx sim propto perp"
 )
 CLOSERS = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "langle": "rangle", "begin": "end"}
 

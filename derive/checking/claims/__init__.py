@@ -14,6 +14,7 @@ from derive.checking.claims import (
     lagrangians,
     optimality,
     problems,
+    rearrangements,
     splittings,
     subdifferentials,
     substitutions,
@@ -34,6 +35,7 @@ KINDS = (
     updates,
     intervals,
     optimality,
+    rearrangements,
     consequences,
 )
 

@@ -9,7 +9,6 @@ from derive.checking.claims.identities import RELATIONS, facts_for, first_defini
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
-from derive.messages import message
 from derive.problem import Spelling
 from derive.semantics.notes.trees import for_all, has_derivative, respelled, symbols_in
 from derive.syntax.nodes import Chain, Node, Optimum, Reduce, walk
@@ -34,7 +33,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         is_step = not claim.is_introduction and (claim.premises or "qualified" in claim.words.lead)
         yield replace(first, blame=Blame.SLIP if is_step else Blame.NEVER)
     for grounds in filter(None, dict.fromkeys(map(tuple, _grounds(claim)))):
-        renames = _plain_spellings([claim.node, *(each.statement for each in grounds)])
+        renames = plain_spellings([claim.node, *(each.statement for each in grounds)])
         yield replace(
             first,
             hypotheses=(*(each.statement for each in grounds), *always),
@@ -43,7 +42,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             renames=renames,
             may_be_tight=False,
             grounds=grounds,
-            assuming=tuple(_named(each) for each in grounds if each.standing == "doubted"),
+            assuming=tuple(words for each in grounds for words in each.doubt),
         )
 
 
@@ -51,11 +50,7 @@ def _is_inequation(statement: Reduce) -> bool:
     return isinstance(statement.body, Chain) and statement.body.ops == ("!=",)
 
 
-def _named(said: Said) -> str:
-    return message("checking.line", line=said.statement.span.line)
-
-
-def _plain_spellings(nodes: Sequence[Node]) -> dict[str, Spelling]:
+def plain_spellings(nodes: Sequence[Node]) -> dict[str, Spelling]:
     """An equation for w is solved by ŵ or w^*, unless one formula has both."""
     each = [{name.name: name for name in symbols_in(node)} for node in nodes]
     every = {text: name for own in each for text, name in own.items()}
@@ -63,17 +58,17 @@ def _plain_spellings(nodes: Sequence[Node]) -> dict[str, Spelling]:
     for text, name in every.items():
         plain = respelled(name, mark="", accent="").spelling
         is_apart = any(text in own and plain.name in own for own in each)
-        if _plain(text) != text and plain.name in every and not is_apart:
+        if plain_name(text) != text and plain.name in every and not is_apart:
             found[text] = plain
     return found
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return name.replace("_hat", "").replace("_star", "")
 
 
 def _likeness(claim: Claim, said: Said) -> float:
-    own, other = ({*map(_plain, each.symbols)} for each in (claim, said))
+    own, other = ({*map(plain_name, each.symbols)} for each in (claim, said))
     return len(own & other) / (len(own | other) or 1)
 
 
@@ -89,7 +84,7 @@ def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     yield [each for each in alike[:1] if _likeness(claim, each) > 0.4]
     for group in [each for each in sound if each.symbols <= claim.symbols], near:
         known = frozenset[str]().union(*(each.symbols for each in group[:TOGETHER]))
-        is_covered = len({*map(_plain, claim.symbols)} - {*map(_plain, known)}) < 2
+        is_covered = len({*map(plain_name, claim.symbols)} - {*map(plain_name, known)}) < 2
         yield group[:TOGETHER] if is_covered or not claim.is_introduction else ()
     yield [each for each in recent[:3] if each.standing == "wrong"][:1]
 
@@ -113,8 +108,8 @@ def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
         return Blame.NEVER
     if claim.place and claim.sign == "=":
         return Blame.SLIP
-    own = {*map(_plain, claim.symbols)}
-    known = {_plain(name) for each in grounds for name in each.symbols}
+    own = {*map(plain_name, claim.symbols)}
+    known = {plain_name(name) for each in grounds for name in each.symbols}
     is_same = own == known and not grounds[1:] and claim.sign == first.sign == "="
     if lead & {"aside", "definition", "constraint", "subject"} or claim.sign in SIGNS:
         return Blame.NEVER

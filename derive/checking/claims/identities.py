@@ -24,6 +24,7 @@ from derive.semantics.notes.trees import (
     is_zero,
     number,
     op,
+    replaced,
     respelled,
     symbol,
     symbols_in,
@@ -32,6 +33,7 @@ from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,
+    Node,
     Piecewise,
     Quantifier,
     Reduce,
@@ -82,11 +84,28 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.is_introduction and not (facts or used) and _imbalance(claim, {}) > APART:
         return
     yield first
+    if _with_longer_logarithms(claim.node) is not claim.node:
+        yield replace(first, goals=lambda node: claim.goals(_with_longer_logarithms(node)))
     yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
     yield from _with_other_definitions(claim, first, used)
     yield from _with_activation(claim, first)
     yield from _at_the_point(claim, first, used)
+
+
+def _with_longer_logarithms(node: Node) -> Node:
+    """With log a b, which has no brackets, as log(a b)."""
+
+    def longer(product: Node) -> Node | None:
+        factors = args_of(product, "*")
+        for k, each in enumerate(factors[:-1]):
+            is_open = is_op(each, "log", "ln") and each.children[0].span.end == each.span.end
+            if is_open and not has_op(factors[k + 1 :], "log", "ln"):
+                whole = op("log", op("*", each.children[0], *factors[k + 1 :]))
+                return op("*", *factors[:k], whole)
+        return None
+
+    return replaced(node, longer)
 
 
 def _with_activation(claim: Claim, first: Obligation) -> Iterator[Obligation]:

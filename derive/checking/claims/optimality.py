@@ -189,6 +189,8 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     is_listed = any(name.name in model.unknowns - model.variables for name in beside)
     if claim.sign in SIGNS and not (has_case or multipliers or new or is_listed):
         is_certain = False  # it may well be a constraint of another problem, or a case
+    arguments = {a for each in walk(claim.node) for a in args_of(each, "call")[1:]}
+    is_certain = is_certain and not arguments.intersection(new)  # that point may be the optimum
     for k, naming in enumerate(namings):
         own = blame if is_certain and k < 2 else Blame.NEVER
         own = min(own, Blame.SLIP) if new else own

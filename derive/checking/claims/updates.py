@@ -37,6 +37,7 @@ from derive.syntax.nodes import (
     Piecewise,
     Reduce,
     args_of,
+    is_op,
     walk,
 )
 
@@ -63,7 +64,9 @@ def without_steps(link: Node) -> Callable[[Node], Node] | None:
         own = respelled(own, label=label, high=own.spelling.high and bool(label))
         return own if own != node else node
 
-    is_step = steps or is_marked or link.ops[0] in ("<-", ":=")
+    first, *moves = args_of(link.parts[1], "+") or (None,)
+    is_assigned = first == head and len(moves) == 1 and is_op(moves[0], "neg")  # as w = w - g is
+    is_step = steps or is_marked or is_assigned or link.ops[0] in ("<-", ":=")
     return partial(replaced, change=current) if is_step else None
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from derive.checking.context.models import Model
 from derive.checking.context.statements import unreadable_in
 from derive.documents import Document
+from derive.messages import message
 from derive.semantics.notes.context import Context, Defined, is_head
 from derive.semantics.notes.facts import stated_facts
 from derive.semantics.notes.notation import Notation
@@ -37,6 +38,12 @@ class Said:
     def is_stationarity(self) -> bool:
         sides = self.statement.body.children
         return any(map(is_zero, sides))
+
+    @property
+    def doubt(self) -> tuple[str, ...]:
+        """What a claim that rests on it assumes."""
+        words = message("checking.line", line=self.statement.span.line)
+        return (words,) if self.standing == "doubted" else ()
 
     @cached_property
     def sign(self) -> str:

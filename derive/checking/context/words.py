@@ -39,6 +39,9 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
     lead = stances_in(opening.lead) | opening.cues
     if len(opening.before) > ASKING:  # a word such as "must" asks only for the formula after it
         lead -= {"subject", "constraint"} - cues_in(opening.before)
+    lead -= {"definition", "aside"} - _since_the_last_display(blocks, k - (opening is not block))
+    if "regular" in lead:  # which random matrices are
+        lead -= {"aside"}
     if FOR_ANY.match(opening.lead):
         lead |= {"universal"}
     later = " ".join(f"{each.skipped} {each.before}" for each in blocks[k + 1 : k + 3])
@@ -52,3 +55,14 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
     if "loose" in lead | stances_in(f"{block.skipped[-NEXT:]} {block.after[:NEXT]}"):
         return Words(lead, near, passage, ("term", "factor", "number", "sign", "symbol"))
     return Words(lead, near, passage, ("term",) if "loose" in after else ())
+
+
+def _since_the_last_display(blocks: Sequence[Block], k: int) -> frozenset[str]:
+    """The cues and stances of a sentence, after the display that may stand earlier in it."""
+    start = k
+    while start and blocks[start - 1].sentence == blocks[k].sentence and k - start < REACH:
+        if blocks[start - 1].display and not blocks[start].is_joined:
+            break
+        start -= 1
+    text = " $ ".join(each.before for each in blocks[start : k + 1])
+    return cues_in(text) | stances_in(text)

@@ -199,7 +199,7 @@ def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Ed
         isinstance(node, Reduce)
         and node.over
         and node.over[0].first
-        and literal(node.over[0].first) in (0, 2)
+        and literal(node.over[0].first) == 2
     ):
         first = node.over[0].first
         yield edit_of("index", first, number(1, first.span), "1")

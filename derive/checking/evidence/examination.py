@@ -24,7 +24,7 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.problems import occurrences
-from derive.semantics.notes.trees import has_derivative, has_op
+from derive.semantics.notes.trees import has_derivative, has_op, is_zero
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
 CLAIMED = ("lagrangian", "dual", "restated")  # what was meant as one of these defines nothing
@@ -162,6 +162,9 @@ class _Examination:
             return True
         if trial.is_moved and self.is_slip_likelier(obligation) and self.slip():
             return False
+        if obligation.grounds and self.claim.is_differentiation and self.claim.chain:
+            if is_zero(self.claim.chain.parts[-1]):
+                return False  # where it is 0, any multiple of it is
         found.note(holds=True, role=obligation.role, is_proved=not needed and is_proved(trial))
         found.trial = trial
         found.assuming = (*_worded(trial), *obligation.assuming, *(each.words for each in needed))
@@ -176,6 +179,10 @@ class _Examination:
         if any(each.obligation.role == "lagrangian" for each in self.blamed()):
             return True
         claim = self.claim
+        if claim.is_differentiation or any(
+            each.obligation.renames and not each.obligation.hypotheses for each in self.blamed()
+        ):
+            return True
         if claim.place:
             found = [side.symbols for side in claim.sides]
         elif claim.definitions and claim.sign == "=" and not has_derivative(claim.node):

@@ -10,7 +10,7 @@ from derive.evaluation.conditions import SIGNS
 from derive.evaluation.functions import KINKS
 from derive.evaluation.instances import Domain
 from derive.messages import message
-from derive.semantics.notes.facts import Traits, of_kind
+from derive.semantics.notes.facts import SQUARE, Traits, of_kind
 from derive.semantics.notes.symbols import Key
 from derive.semantics.notes.trees import has_op, literal, shift_of
 from derive.syntax.nodes import Chain, Name, Node, Piecewise, Reduce, args_of, is_op, walk
@@ -106,12 +106,15 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
 def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
     """Whether words that were not understood may have said so."""
     symbols, claim = trial.symbols, trial.claim
-    if matrices <= trial.compiler.forms or claim.block.parsed.remarks:
+    if claim.block.parsed.remarks:
         return True
-    is_of_a_layer = claim.is_differentiation and symbols.definitions and not trial.compiler.forms
-    if matrices & symbols.transposed or is_of_a_layer:
+    if matrices & symbols.transposed:
         return False
-    return len(matrices) == 1 or "symmetric" in claim.words.passage
+    is_said_of_another = any(symbols.traits(key).kinds & SQUARE for key in symbols.free)
+    if matrices <= trial.compiler.forms or is_said_of_another:
+        return matrices <= trial.compiler.forms
+    is_of_a_layer = claim.is_differentiation and symbols.definitions and not trial.compiler.forms
+    return not is_of_a_layer and (len(matrices) == 1 or "symmetric" in claim.words.passage)
 
 
 def _scales_a_score(key: Key, trial: Trial) -> bool:
@@ -141,7 +144,12 @@ def _labels(trial: Trial) -> set[Key]:
     ]
     shifts = (shift_of(part) for use in symbols.uses for part in use.subscripts)
     steps = {each[0] for each in shifts if each and each[1]}  # these count no samples
-    names = [n for n in places if isinstance(n, Name) and not steps.intersection(n.indices)]
+    logarithms = {each for e in symbols.parts for each in args_of(e, "log", "ln")}
+    names = [
+        n
+        for n in places
+        if isinstance(n, Name) and n not in logarithms and not steps.intersection(n.indices)
+    ]
     return {symbols.key(n) for n in names if symbols.key(n)[1] == len(symbols.form(n)[1])}
 
 

@@ -41,10 +41,12 @@ from derive.syntax.nodes import (
     is_op,
     names_in,
     plain_letter,
+    sides_of,
     walk,
 )
 
 DEFINING = ("=", ":=", "=:")
+ORTHOGONAL = ("orthonormal",)
 SPECIAL = ("bar", "hat", "tilde")  # accents that single out a point
 STANDINGS: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "wrong": "wrong"}
 
@@ -99,7 +101,7 @@ class Learner:
 
     def moments(self, law: Sequence[Node], block: Block) -> None:
         drawn, mean, variance = law
-        kinds = (drawn, "random"), (variance, "definite")
+        kinds = (drawn, "random"), ((variance, *args_of(variance, "*"))[-1], "definite")
         self.context.declare([Fact(n, of_kind(k), block) for n, k in kinds if isinstance(n, Name)])
         for name, value in ("E", mean), ("Var", variance):
             self.relation(relation(op(name, drawn), "=", value), (), block, "fact")
@@ -132,6 +134,25 @@ class Learner:
         if "unit_eigenvector" in block.facts:
             unit = relation(op("inner", names[0], names[0]), "=", 1)
             self.relation(unit, (), block, "fact", rf"\|{typed[0]}\| = 1")
+
+    def decomposition(self, node: Node, block: Block, beside: Sequence[Node]) -> None:
+        """U Σ V^T, where the words call it one. `beside` are the formulas of its sentence.
+
+        All three are square, so that a thin and a full decomposition are alike.
+        """
+        product = sides_of(node)[-1]
+        left, *rest = args_of(product, "*") or (product,)
+        names = [left, *rest[:1], *(args_of(rest[1], "T") if len(rest) == 2 else ())]
+        if len(names) != 3 or not all(isinstance(each, Name) for each in names):
+            return
+        side = (symbol("side of", node.span),) * 2
+        middle = ("diagonal",) if names[0] == names[2] else ("diagonal", "definite")
+        for name, kinds in zip(symbols_in(*names), (ORTHOGONAL, middle, ORTHOGONAL), strict=True):
+            self.context.forget(name.name)
+            self.context.declare([Fact(name, of_kind(*kinds), block, side, 2, kinds[0])])
+        others = [each for each in beside if isinstance(each, Name) and each not in names]
+        if product is node and len(others) == 1:
+            self.define(others[0], product, block)
 
     def conclusion(self, claim: Claim, found: Gathered) -> None:
         """A link that is no identity is something on which later ones may rest."""

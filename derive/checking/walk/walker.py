@@ -49,7 +49,7 @@ from derive.semantics.notes.trees import (
     unbracketed,
 )
 from derive.semantics.passages.statements import Statement, constraint_blocks
-from derive.semantics.prose import Block
+from derive.semantics.prose import Block, stances_in
 from derive.syntax.nodes import Chain, Name, Node, Optimum, is_op, names_in, sides_of
 
 CLAIMING = ("=", ":=", "=:", "<-", "approx", "propto", *SIGNS)
@@ -135,8 +135,11 @@ class Walker:
             constraints = self.problems.constraints(optimum, own, block)
             self.problems.adopt(self.problems.model(optimum, constraints, block))
             return
+        self.decompositions(k)
         for statement in statements:
-            node = statement.node
+            node, is_open = continued(statement.node, None, False)
+            if is_open and any(b.display and b.is_joined for b in self.blocks[k + 1 : k + 2]):
+                self.last, self.is_open = sides_of(node)[-1], True
             self.context.note_ranges(node)
             if "aside" in block.cues and isinstance(node, Chain) and "in" not in node.ops:
                 continue
@@ -144,6 +147,15 @@ class Walker:
                 continue
             if isinstance(node, Chain):
                 self.absorb_chain(node, statement.ranges, block)
+
+    def decompositions(self, k: int) -> None:
+        block = self.blocks[k]
+        if "decomposition" in stances_in(f"{block.lead} {block.after}"):
+            near = range(max(0, k - 1), min(k + 2, len(self.blocks)))
+            own = (n for n in near if self.blocks[n].sentence == block.sentence)
+            beside = [each.node for n in own for each in self.statements[n]]
+            for each in self.statements[k]:
+                self.learner.decomposition(each.node, block, beside)
 
     def absorb_chain(self, chain: Chain, ranges: Sequence[Node], block: Block) -> None:
         self.learner.derivatives(chain, block)
@@ -166,6 +178,7 @@ class Walker:
     def display(self, k: int) -> Iterator[Judged]:
         block = self.blocks[k]
         self.warnings += block.parsed.warnings
+        self.decompositions(k)
         for remark in (desugared(each, self.notation) for each in block.parsed.remarks):
             if isinstance(remark, Chain):
                 self.absorb_chain(remark, (), block)
@@ -279,7 +292,9 @@ class Walker:
         if claim.sign in (":=", "=:") and not updated(claim.node):
             is_named = not claim.place or is_head(sides[claim.sign == "=:"])
             equation = relation(claim.sides[0], "=", claim.sides[1])
-            return _given() if is_named else _judge(replace(claim, node=equation))
+            if is_named and not self.introductions.may_be_lagrangian(claim.sides[1]):
+                return _given()
+            return _judge(replace(claim, node=equation))
         if claim.is_introduction and self.introductions.can_only_define(claim):
             return _given()
         if any(map(_has_several_solutions, sides)) and any(map(is_head, sides)):

@@ -34,6 +34,7 @@ def constant(name: Name, notation: Notation) -> Node | None:
     if spelling.accent or spelling.mark:
         return None
     is_sized = all(plain_letter(each) in notation.sizes for each in name.subscripts)
+    is_sized = is_sized or (count == 1 and bool(name.subscripts[0].indices))  # as D_l is
     if spelling.letter == conventions.IDENTITY and is_sized and not name.raised:
         return Op(name.span, "identity")
     if name.name == conventions.KRONECKER and count == 2 and not name.raised:

@@ -102,7 +102,14 @@ class _Desugarer:
         if isinstance(node, Chain) and "in" in node.ops and has_op(node.parts[-1:], "partial"):
             signs = tuple("=" if sign == "in" else sign for sign in node.ops)
             return self.meaning(replace(node, ops=signs))  # where it is smooth, it has one member
-        if isinstance(node, Chain) and "in" in node.ops:  # a set is no value
+        if isinstance(node, Chain) and node.ops == ("perp",):
+            return replace(
+                relation(op("inner", *map(self.meaning, node.parts)), "=", 0), span=node.span
+            )
+        is_of_solutions = isinstance(node, Chain) and isinstance(node.parts[-1], Optimum)
+        if (
+            isinstance(node, Chain) and "in" in node.ops and not is_of_solutions
+        ):  # a set is no value
             return replace(node, parts=(*map(self.meaning, node.parts[:-1]), node.parts[-1]))
         return (isinstance(node, Op) and self.operator(node)) or rebuild(node, self.meaning)
 
@@ -258,7 +265,7 @@ class _Desugarer:
             is_sign |= isinstance(head, Name) and head.name in INDICATORS
             if is_sign and inside and all(isinstance(each, Chain) for each in inside):
                 continue
-            if len(inside) == 1 and (slope := self.subdifferential(first, inside[0], bracket)):
+            if len(inside) == 1 and (slope := self.slope_at(first, inside[0], bracket)):
                 found.append(self.with_scripts(rest.pop(0), slope))
                 continue
             if isinstance(head, Name) and isinstance(bracket, Op) and inside:
@@ -273,8 +280,19 @@ class _Desugarer:
             found.append(Op(first.span, "ones") if is_ones else self.meaning(first))
         return found
 
-    def subdifferential(self, first: Node, point: Node, bracket: Node) -> Node | None:
-        """∂f(x) or ∂|·|(x), as the derivative that it is almost everywhere."""
+    def slope_at(self, first: Node, point: Node, bracket: Node) -> Node | None:
+        """∂f/∂x_i (a); and ∂f(x) or ∂|·|(x), as the derivative that it is almost everywhere."""
+        if (
+            isinstance(first, Derivative)
+            and isinstance(first.body, Name)
+            and isinstance(point, Name)
+        ):
+            by = self.meaning(first.by[0]) if first.by else None
+            if not isinstance(by, Name) or use_of(first.body) not in self.notation.functions:
+                return None
+            own = replace(first, body=op("call", first.body, bare(by)), by=(by,))
+            span = first.span.to(bracket.span)
+            return Op(span, "at", (own, relation(bare(by), "=", self.meaning(point))))
         if len(args_of(first, "partial")) != 1:
             return None
         of, span, point = (
@@ -324,6 +342,8 @@ class _Desugarer:
     def entry(self, head: Name, bracket: Op) -> Node | None:
         """x(i) and A[i, j], of a symbol that is no function."""
         are_indices = all(plain_letter(each) in self.notation.bound for each in bracket.args)
+        letters = {plain_letter(each) for each in bracket.args} - conventions.INDICES
+        are_indices = are_indices and not any((x, False) in self.notation.arrays for x in letters)
         if not (are_indices and use_of(head) in self.notation.values) or bracket.name == "{":
             return None
         if probabilities.is_density(head):
@@ -418,13 +438,22 @@ class _Desugarer:
         lone = [bare(symbols_in(e)[0]) if isinstance(e, Reduce) else e for e in items]
         variables = [each for each in lone if isinstance(each, Name)]
         tests = [each for each in items if isinstance(each, Chain)]
-        for test in tests[: len(node.under)]:
+        for test in tests[: len(node.under)] or _bounds_of_variables(tests):
             sides = test.parts[1:2] if test.ops[1:] else test.parts[: 1 + is_zero(test.parts[0])]
             new = [each for each in sides if isinstance(each, Name)]
             variables += [each for each in new if each.name not in {v.name for v in variables}]
+        if not variables and tests and node.under:  # as under sup over ‖x‖ <= 1
+            variables = [bare(each) for each in symbols_in(tests[0].parts[0])[:1]] * (
+                len({n.name for n in tests[0].symbols}) == 1
+            )
         constraints = [each for test in tests for each in _as_constraints(test)]
         under = (Op(node.span, "row", tuple(variables)), *constraints)
         return replace(node, body=body, under=under)
+
+
+def _bounds_of_variables(tests: Sequence[Chain]) -> list[Chain]:
+    """With nothing under the word, in inf {f(x) : x in X}, if each test names one variable."""
+    return list(tests) if all(isinstance(each.parts[0], Name) for each in tests) else []
 
 
 def _apart(under: Sequence[Node]) -> list[Node]:
