@@ -15,6 +15,7 @@ from derive.checking.decision import Evidence
 from derive.checking.evidence.examination import Gathered
 from derive.checking.findings import findings_of
 from derive.checking.walk.stated_problems import Directions
+from derive.checking.walk.theorems import Theorems
 from derive.checking.walk.walker import Judged, Walker
 from derive.documents import Directive, Document, Formula, read_document
 from derive.documents.assembly import assembled, joined
@@ -89,13 +90,15 @@ def _walked(
 ) -> Iterator[Finding | Notice]:
     """Every display gets a finding, whatever goes wrong with it."""
     read = [replace(b, parsed=replace(b.parsed, clauses=())) if b.is_ignored else b for b in blocks]
-    walker = Walker(document, read, directions)
+    walker, theorems = Walker(document, read, directions), Theorems(read)
     for k, block in enumerate(blocks):
         evidence = Evidence(introduces=True, role="ignored" if block.is_ignored else "identity")
         judged: list[Judged] = []
+        final: list[Judged] = []
         try:
             with np.errstate(all="ignore"):
-                judged = walker.step(k)
+                stepped = walker.step(k)
+                final, judged = list(theorems.taking(k, stepped)), stepped
         except InputError as error:
             evidence = Evidence(obstacle=error.message)
         except Exception as error:
@@ -103,10 +106,11 @@ def _walked(
             evidence = Evidence(obstacle=message("checking.fault"))
         if block.display and not judged:
             whole = Op(block.parsed.formula.body, "row")
-            judged = [Judged(whole, block, ((whole, Gathered(evidence)),))]
+            final += theorems.taking(k, [Judged(whole, block, ((whole, Gathered(evidence)),))])
         yield from dict.fromkeys(walker.warnings)
         walker.warnings.clear()
-        yield from (finding for each in judged for finding in findings_of(each, document))
+        yield from (finding for each in final for finding in findings_of(each, document))
+    yield from (finding for each in theorems.rest() for finding in findings_of(each, document))
 
 
 def check_formula(

@@ -27,10 +27,11 @@ class Budget:
 class Term:
     """A compiled expression. Calling it gives its value in a frame."""
 
-    __slots__ = ("rule", "shape")
+    __slots__ = ("axes", "rule", "shape")
 
     def __init__(self, shape: Shape, rule: Callable[[Frame], Any]) -> None:
         self.shape, self.rule = shape, rule
+        self.axes: tuple[Size, ...] = () if shape == NUMBER else tuple(s for s in shape if s != ONE)
 
     def __call__(self, frame: Frame) -> Any:
         value = frame.memo.get(self)
@@ -41,10 +42,6 @@ class Term:
             if budget.steps < 0:
                 raise OverBudget
         return value
-
-    @property
-    def axes(self) -> tuple[Size, ...]:
-        return tuple(size for size in self.shape if size != ONE)
 
     @property
     def is_row(self) -> bool:

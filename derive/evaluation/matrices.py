@@ -89,12 +89,13 @@ def power(compiler: Compiler, base: Term, exponent: Term) -> Term:
     return Term(square(compiler, base).shape, rule)
 
 
-def _loose_sizes(compiler: Compiler) -> list[str]:
-    """The sizes that stand as numbers, and that no range or declaration has."""
+def note_order(compiler: Compiler, matrix: Term) -> None:
+    """A size that stands as a number, and that no range or declaration has, is this matrix's."""
     symbols = compiler.symbols
     ends = [each.last for each in symbols.ranges.values() if each.last]
     ends += [size for fact in symbols.facts for size in fact.sizes or ()]
-    return sorted(symbols.sizes - {name.name for name in symbols_in(*ends)})
+    for size in sorted(symbols.sizes - {name.name for name in symbols_in(*ends)})[:1]:
+        compiler.sizes.suggest(matrix.shape[0], compiler.sizes.unknown(size), -2)
 
 
 def _to_number(function: Callable[[Any], Any], is_form: bool = True) -> Rule:
@@ -102,8 +103,7 @@ def _to_number(function: Callable[[Any], Any], is_form: bool = True) -> Rule:
         term = square(compiler, compiler.term(node.args[0], scope))
         if is_form:
             note_form(compiler, node.args[0])
-            for size in _loose_sizes(compiler)[:1]:
-                compiler.sizes.suggest(term.shape[0], compiler.sizes.unknown(size), -2)
+            note_order(compiler, term)
         return Term(NUMBER, lambda frame: function(term(frame)))
 
     return rule

@@ -82,6 +82,7 @@ def _normal(compiler: Compiler, node: Op, scope: Scope) -> Term:
     offset = column(entrywise(compiler, np.subtract, point, mean))
     if spread.axes:
         matrices.note_form(compiler, node.args[2])
+        matrices.note_order(compiler, spread)
         if len(offset.axes) != 1:
             raise ShapeFault
         compiler.sizes.equate(matrices.square(compiler, spread).shape[0], offset.axes[0])

@@ -89,9 +89,9 @@ class Lengths:
     def __init__(self, sizes: Sizes, pattern: Sequence[int]) -> None:
         self.sizes, self.pattern = sizes, pattern
         self.chosen = {u: pattern[k % len(pattern)] for k, u in enumerate(sizes.free)}
-        for size, least in sizes.least:
+        for size, least in (*sizes.least, *((each, 1) for each in sizes.solved.values())):
             number, terms = sizes.resolved(size)
-            for unknown, _ in terms[:1]:
+            for unknown in [u for u, multiple in terms if multiple > 0][:1]:
                 self.chosen[unknown] = max(self.chosen[unknown], least - number)
         self.zeros = {sizes.resolved(each) for each in sizes.from_zero}
         self.known: dict[Size, tuple[int, int]] = {}

@@ -47,11 +47,11 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
         )
         weights = weights[(..., *[None] * (2 - rank + len(indices)), slice(None))]
         tilt, direction = weights[..., :count] / 3, weights[..., count:-1]
-        found = (tilt * point).sum(axis=-1) + weights[..., -1] / 3
+        found = np.vecdot(tilt, point) + weights[..., -1] / 3
         if is_affine:
             return found
-        along = (direction * point).sum(axis=-1) / np.sqrt(np.square(direction).sum(axis=-1))
-        found = found + CONVEXITY / 2 * np.square(point).sum(axis=-1) + 2.5
+        along = np.vecdot(direction, point) / np.sqrt(np.vecdot(direction, direction))
+        found = found + CONVEXITY / 2 * np.vecdot(point, point) + 2.5
         if compiler.reading.is_convex:
             return found + (SMOOTHNESS - CONVEXITY) * 9 * (np.sqrt(1 + along**2 / 9) - 1)
         found = found + 1 + np.sin(2 * along + 1)

@@ -170,10 +170,15 @@ def _set_builder(tokens: list[Token]) -> list[Token]:
         if token.kind == "\\{":
             end = matching(tokens, start)
             inside = tokens[start + 1 : end]
-            if (bar := separator_in(inside)) and ends_with_optimum(tokens[:start]):
+            is_side = any(each.kind in RELATIONS | {"+"} for each in _after(tokens, end)[:1])
+            if (bar := separator_in(inside)) and ends_with_optimum(tokens[:start]) and not is_side:
                 inside[bar] = replace(inside[bar], kind="link", text="subject to")
                 return [*tokens[:start], *inside, *tokens[end + 1 :]]
     return tokens
+
+
+def _after(tokens: Sequence[Token], end: int) -> list[Token]:
+    return [each for each in tokens[end + 1 :] if each.kind not in ("&", ROW, "\\\\")]
 
 
 def ends_with_optimum(tokens: Sequence[Token]) -> bool:

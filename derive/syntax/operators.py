@@ -13,6 +13,7 @@ from sympy import S
 
 from derive.errors import InputError, Span
 from derive.syntax.cursor import matching, outermost, span_of, split
+from derive.syntax.layout import separator_in
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -327,7 +328,7 @@ def optimum(parser: Parser) -> Node:
     parser.accept(":")
     if not under and parser.at(*BRACKETS, "{"):
         inside = parser.tokens[parser.position + 1 : matching(parser.tokens, parser.position)]
-        if len(split(inside, ",")) > 1:
+        if len(split(inside, ",")) > 1 and not (parser.at("\\{") and separator_in(inside)):
             args = args_of(parser.brackets(), "(", "[", "{")
             return Op(parser.since(first), name, args)
     items, start = statements(parser, under), parser.peek()
@@ -340,7 +341,7 @@ def optimum(parser: Parser) -> Node:
     while parser.at("+", "-"):
         position, term = parser.position, parser.signed(parser.product)
         is_next = is_op(terms[0], "[", "(", "{") and not terms[1:] and _starts_an_optimum(term)
-        if is_next or (is_index and letters.isdisjoint(_unbound(term))):
+        if is_next or is_op(terms[0], "setof") or (is_index and letters.isdisjoint(_unbound(term))):
             parser.position = position
             break
         terms.append(term)

@@ -18,6 +18,7 @@ from derive.checking.claims import (
     splittings,
     subdifferentials,
     substitutions,
+    summations,
     updates,
 )
 from derive.checking.context.obligations import Claim, Obligation
@@ -37,6 +38,7 @@ KINDS = (
     optimality,
     rearrangements,
     consequences,
+    summations,
 )
 
 

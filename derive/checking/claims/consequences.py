@@ -111,6 +111,9 @@ def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
     own = {*map(plain_name, claim.symbols)}
     known = {plain_name(name) for each in grounds for name in each.symbols}
     is_same = own == known and not grounds[1:] and claim.sign == first.sign == "="
+    goes_on = first.block is claim.block and first.standing == "held" and claim.sign == "="
+    if goes_on and own <= known and not claim.is_introduction and not claim.premises:
+        return Blame.OMISSION
     if lead & {"aside", "definition", "constraint", "subject"} or claim.sign in SIGNS:
         return Blame.NEVER
     displayed = [each for each in claim.record.relations[-6:] if each.block.display]

@@ -83,7 +83,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         return
     if claim.is_introduction and not (facts or used) and _imbalance(claim, {}) > APART:
         return
+    if claim.setting:
+        yield _under(first, claim.setting, max(first.blame, Blame.SLIP))
     yield first
+    if claim.is_of_probabilities and used and not claim.is_introduction:  # as Bayes' rule is
+        yield _under(first, {each.head.name: () for each in used}, Blame.OMISSION)
     if _with_longer_logarithms(claim.node) is not claim.node:
         yield replace(first, goals=lambda node: claim.goals(_with_longer_logarithms(node)))
     yield from _with_values(claim, first, used)
@@ -197,12 +201,7 @@ def _with_other_definitions(
 def _sides(claim: Claim, definitions: Definitions) -> list[set[str]]:
     """The free symbols of each side."""
     context = claim.record.context
-    found = (
-        occurrences_under([side], context, definitions)
-        if definitions
-        else occurrences([side], context)
-        for side in claim.sides
-    )
+    found = (occurrences_under([side], context, definitions) for side in claim.sides)
     return [{name.name for name in own} - context.notation.sizes for own in found]
 
 

@@ -45,6 +45,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         same = (each for each in model.feasibility if each.body == claim.node)
         for each in same:
             yield Obligation(claim.goals, (each,), role="optimality", definitions=model.frozen)
+    if any(_is_a_function_of_all(claim, each) for each in stated[:1]):
+        return
     for k, model in enumerate(stated):
         if not (
             k and model.variables <= stated[0].unknowns and claim.symbols & stated[0].variables
@@ -62,6 +64,13 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     )
     for model in islice(others, MODELS):
         yield from _at_optimum(claim, model, Blame.NEVER if stated or is_aside else Blame.OMISSION)
+
+
+def _is_a_function_of_all(claim: Claim, model: Model) -> bool:
+    """Whether it gives f(w) = ... with each variable on both sides, and so holds everywhere."""
+    sides = args_of(claim.sides[0], "call")[1:], claim.sides[1:]
+    has_all = all(model.variables <= {name.name for name in symbols_in(*own)} for own in sides)
+    return has_all and claim.sign == "=" and not claim.place
 
 
 def _dual_function(claim: Claim) -> Iterator[Obligation]:

@@ -26,10 +26,12 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             continue
         lead = claim.words.lead
         is_step = not lead & {"aside", "definition", "constraint", "subject"} and not claim.cases
+        is_concluded = "conclusion" in lead and said.block is not claim.block
+        blame = Blame.OMISSION if is_concluded else Blame.SLIP
         yield Obligation(
             claim.goals,
             (said.statement,),
-            Blame.SLIP if is_step else Blame.NEVER,
+            blame if is_step else Blame.NEVER,
             "consequence",
             dict.fromkeys((name.name for name in names_in(*nodes)), ()),
             plain_spellings(nodes),

@@ -73,7 +73,8 @@ def _augmented(
         penalty = rest[0] if rest else number(1, head.span)
         if iterated & {each.name for each in rest} or not (is_primal or dual.name == head.name):
             continue
-        known = forms.get(dual.name)
+        named = (factor for name, factor in model.naming.values() if name.name == dual.name)
+        known = next(((False, 1 if factor > 0 else -1) for factor in named), forms.get(dual.name))
         for k, (is_scaled, sign) in enumerate([known] if known else FORMS):
             signed = residual if sign > 0 else op("neg", residual)
             if is_primal:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -97,7 +97,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         has_all = {*map(str.lower, symbols)} <= {*map(str.lower, names)}  # X stands for the x_i
         is_known = has_all and len({each.name for each in new}) < 2
         is_sure = is_known and not k and not claim.words.is_loose
-        for sign, expected in _steps(variable, objective, new, model, typed):
+        signs = _directions(claim, variable, model)
+        for sign, expected in _steps(variable, objective, new, model, typed, signs):
             is_exact = isinstance(expected, Optimum)
             blame = Blame.OMISSION if is_exact and not new else Blame.SLIP
             yield replace(
@@ -147,8 +148,21 @@ def _objectives(
             yield objective, model
 
 
+def _directions(claim: Claim, variable: Name, model: Model | None) -> Sequence[int]:
+    """1 to descend and -1 to climb, as a multiplier does. With no problem, it may be either."""
+    if model and variable.name in model.variables:
+        return (model.problem.sense,)
+    own = (m for m in claim.record.models[-1:] if variable.name in m.unknowns - m.variables)
+    return [-each.problem.sense for each in own] or (1, -1)
+
+
 def _steps(
-    variable: Name, objective: Node, new: list[Name], model: Model | None, typed: Node
+    variable: Name,
+    objective: Node,
+    new: list[Name],
+    model: Model | None,
+    typed: Node,
+    signs: Sequence[int],
 ) -> Iterator[tuple[str, Node]]:
     """Each with how it relates to the step: as its value, or as its direction."""
     slope = Derivative(variable.span, objective, (variable,))
@@ -158,8 +172,6 @@ def _steps(
         rate = rate if rate.indices else bare(rate)
         if model and model.problem.sense > 0 and not variable.subscripts:
             yield from (("=", step) for step in _proximal(variable, objective, rate, typed))
-        is_known = model and variable.name in model.variables
-        signs = [model.problem.sense] if model and is_known else [1, -1]
         slopes = [slope if sign > 0 else op("neg", slope) for sign in signs]
         yield from (("=", difference(variable, op("*", rate, each))) for each in slopes)
         yield from (("propto", each) for each in slopes)

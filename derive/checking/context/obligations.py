@@ -25,7 +25,7 @@ from derive.semantics.notes.trees import (
     symbols_in,
 )
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Node, Optimum, Reduce, is_op, walk
+from derive.syntax.nodes import Chain, Derivative, Node, Optimum, Reduce, args_of, is_op, walk
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ class Claim:
     converse: Reduce | None = None  # what it is said to be equivalent to
     chain: Chain | None = None  # of which it is a link
     place: int = 0  # in that chain
+    setting: Definitions = field(
+        default_factory=dict, compare=False
+    )  # in which the link before held
     is_premise: bool = False
     is_introduction: bool = False  # if it does not hold, it is a definition or a condition
 
@@ -69,7 +72,11 @@ class Claim:
     def is_differentiation(self) -> bool:
         """Whether it works out a derivative, rather than setting one to zero."""
         sides = self.sides
-        return bool(sides) and has_derivative(sides[0]) and not any(map(is_zero, sides))
+        terms = args_of(sides[0], "+") or sides[:1] if sides else ()
+        is_of_a_slope = bool(terms) and has_derivative(sides[0])
+        has_quotient = any(isinstance(each, Derivative) for each in walk(self.node))
+        is_of_a_slope = is_of_a_slope and (has_quotient or all(map(has_derivative, terms)))
+        return is_of_a_slope and not any(map(is_zero, sides))
 
     @property
     def is_in_differentiation(self) -> bool:

@@ -86,6 +86,7 @@ class Record:
     facts: list[Said] = field(default_factory=list)
     models: list[Model] = field(default_factory=list)
     objectives: list[Objective] = field(default_factory=list)
+    displayed: set[str] = field(default_factory=set)  # the names in the displays so far
     signed: list[Name] = field(default_factory=list)  # since the last problem, as in α >= 0
     multiplier_forms: dict[str, tuple[bool, int]] = field(default_factory=dict)  # as in ADMM
     instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses

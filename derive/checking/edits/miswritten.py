@@ -61,7 +61,8 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
     yield from (edit for each in nodes for edit in _numbers(each))
     for term in terms:
         yield from with_factors(term, [(number(2, term.span), "2")])
-    yield from (edit for each in nodes for edit in _of_matrices(each, symbols))
+    reshaping = [edit for each in nodes for edit in _of_matrices(each, symbols)]
+    yield from sorted(reshaping, key=lambda edit: edit.kind == "order")
     letters = [
         x
         for each in walk(node)
@@ -84,7 +85,9 @@ def slips_of_the_pen(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
 
 def _sign(term: Node) -> Edit:
     span, text = term.span, term.span.source.text
-    before = text[max(0, span.start - 12) : span.start].rstrip()
+    if sized := re.search(r"\\(?:left|[bB]igg?l?)\s*$", text[max(0, span.start - 8) : span.start]):
+        span = replace(span, start=span.start - len(sized[0]))
+    before, typed = text[max(0, span.start - 12) : span.start].rstrip(), span.text
     is_first = (
         not before
         or before[-1] in "=({[&,$<>"
@@ -94,7 +97,7 @@ def _sign(term: Node) -> Edit:
         return edit_of("sign", term, inner[0], "+ " * (not is_first) + inner[0].span.text)
     if before.endswith("+"):
         span = replace(span, start=text.rindex("+", 0, span.start))
-    typed = term.span.text.removeprefix("+").strip()
+    typed = typed.removeprefix("+").strip()
     return Edit(
         "sign", term, op("neg", term), f"- ({typed})" if is_op(term, "+") else f"- {typed}", span
     )
@@ -186,7 +189,7 @@ def _of_matrices(node: Node, symbols: Symbols | None) -> Iterator[Edit]:
 def _with_moved_transpose(one: Node, other: Node) -> Iterator[tuple[Node, Node]]:
     if is_op(one, "T") != is_op(other, "T"):
         first, second = ((args_of(e, "T") or (op("T", e),))[0] for e in (one, other))
-        yield first, second
+        yield from ((first, second), (second, first))
 
 
 def _text(node: Node) -> str:
@@ -229,7 +232,7 @@ def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Ed
                 f"{{{text}}}" if text[1:] and is_bare else text,
                 part.span,
             )
-    if len(node.subscripts) > 1 and all(map(plain_letter, node.subscripts[-2:])):
+    if len(node.subscripts) > 1 + node.raised and all(map(plain_letter, node.subscripts[-2:])):
         *rest, one, other = node.subscripts
         new = replace(node, subscripts=(*rest, other, one))
         text = node.span.source.text

@@ -92,6 +92,13 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
         yield from (edit_of("symbol", each, n, text) for n, text in others)
         for name in "exp", "log":
             yield edit_of("function", each, op(name, each), rf"\{name}({each.span.text})")
+    calls = [each for each in nodes if len(args_of(each, "call")) == 2]
+    for each in calls:
+        yield edit_of("function", each, op("log", each), rf"\log {each.span.text}")
+    for head in dict.fromkeys(each.children[0] for each in calls):
+        for each in (each for each in nodes if isinstance(each, Name)):
+            typed = f"{head.span.text}({each.span.text})"
+            yield edit_of("function", each, op("call", head, each), typed)
     # An intercept θ_0 is often left to a constant feature, so it is never missed.
     terms_alone = [pair for pair in names[:8] if not any(map(is_zero, pair[0].subscripts))]
     added = [(number(1, node.span), "1"), *terms_alone, *_terms_in(nodes), *_own_share(node)]

@@ -122,7 +122,12 @@ def with_factors(term: Node, factors: Sequence[tuple[Node, str]]) -> Iterator[Ed
 def axes_of(node: Node, symbols: Symbols | None) -> list[int]:
     if symbols is None:
         return [2]
-    return [symbols.key(name)[1] - len(symbols.form(name)[1]) for name in symbols_in(node)] or [0]
+    forms = [(name, *symbols.form(name)) for name in symbols_in(node)]
+    own = (
+        symbols.key(n)[1] - len(picks) if form[0] in symbols.siblings else 2
+        for n, form, picks in forms
+    )
+    return list(own) or [0]  # a symbol whose definition was put in its place may be a matrix
 
 
 def unsigned(term: Node) -> Node:

@@ -27,7 +27,8 @@ from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import has_derivative, has_op, is_zero
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
-CLAIMED = ("lagrangian", "dual", "restated")  # what was meant as one of these defines nothing
+# What was meant as one of these defines nothing.
+CLAIMED, STEPS = {"lagrangian", "dual", "restated"}, {"consequence", "likelihood", "update"}
 BINDING = 4  # steps for each node that is bound
 
 
@@ -78,20 +79,22 @@ class _Examination:
 
     def bounds(self, obligation: Obligation, ambiguities: set[str]) -> Iterator[Bound]:
         first = bound_for(self.claim, obligation, obligation.habits, self.claim.node)
+        if not self.is_new(first.statements, first.definitions, first.habits, obligation.is_solved):
+            return
         symbols = first.symbols
         self.budget.steps -= BINDING * len(symbols.parts)
-        key = (
-            first.statements,
-            *symbols.definitions.values(),
-            *symbols.ranks.items(),
-            len(symbols.facts),
-        )
-        if (key := (*key, obligation.is_solved)) in self.seen:
+        table = *symbols.definitions.values(), *symbols.ranks.items(), len(symbols.facts)
+        if not self.is_new(first.statements, table, obligation.is_solved):
             return
-        self.seen.add(key)
         yield first
         for habits in other_habits(first, obligation, ambiguities):
             yield bound_for(self.claim, obligation, habits, self.claim.node)
+
+    def is_new(self, *key: object) -> bool:
+        """Whether no obligation before it has come to the same."""
+        count = len(self.seen)
+        self.seen.add(key)
+        return len(self.seen) > count
 
     def discharges(self, obligation: Obligation) -> bool:
         failed: list[Failure] = []
@@ -226,7 +229,8 @@ class _Examination:
         certain = [each for each in failures if each.is_beyond_doubt]
         certain = [] if self.claim.words.is_loose else certain
         if not mended and not certain:
-            is_claim = any(each.obligation.role in CLAIMED for each in failures)
+            roles, chain = {each.obligation.role for each in failures}, self.claim.chain
+            is_claim = roles & CLAIMED or (roles & STEPS and chain and not chain.ops[1:])
             found.note(introduces=found.evidence.introduces and not is_claim)
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)

@@ -12,7 +12,7 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.facts import SQUARE, Traits, of_kind
 from derive.semantics.notes.symbols import Key
-from derive.semantics.notes.trees import has_op, literal, shift_of
+from derive.semantics.notes.trees import has_op, literal
 from derive.syntax.nodes import Chain, Name, Node, Piecewise, Reduce, args_of, is_op, walk
 
 SYMBOLS = 8  # for which facts are tried
@@ -55,6 +55,7 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
     key = "checking.all_positive" if domain == Domain.POSITIVE else "checking.all_unit"
     is_declared = any(symbols.traits(key).is_real for key in symbols.free)
     is_likely = is_open and not is_declared and claim.sign != "approx"
+    is_likely = is_likely and not symbols.optimised  # a few sampled points may agree by chance
     return Rescue(message(key), is_open and is_smooth and has_domain, is_likely=is_likely)
 
 
@@ -142,8 +143,7 @@ def _labels(trial: Trial) -> set[Key]:
         if isinstance(c, Chain)
         for p in c.parts
     ]
-    shifts = (shift_of(part) for use in symbols.uses for part in use.subscripts)
-    steps = {each[0] for each in shifts if each and each[1]}  # these count no samples
+    steps = symbols.context.notation.steps - symbols.bound  # these count no samples
     logarithms = {each for e in symbols.parts for each in args_of(e, "log", "ln")}
     names = [
         n

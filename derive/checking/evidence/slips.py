@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, repeat
 
@@ -22,7 +22,7 @@ from derive.evaluation.conditions import SIGNS
 from derive.evaluation.faults import OverBudget, Unevaluable
 from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Domain
-from derive.semantics.notes.trees import has_derivative, is_zero, replaced, unbracketed
+from derive.semantics.notes.trees import has_derivative, is_zero, relation, replaced, unbracketed
 from derive.semantics.patterns.usage import terms_of
 from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
 
@@ -86,7 +86,17 @@ def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
     may_be_trivial = any(map(is_zero, sides)) and trial.goals[0].sign not in SIGNS
     if outcome.domain is None or (outcome.is_trivial and not may_be_trivial):
         return False
+    if outcome.is_trivial and trial.obligation.grounds and _has_vanishing_terms(trial):
+        return False
     return trial.obligation.may_be_tight or not outcome.is_tight or trial.goals[0].sign not in SIGNS
+
+
+def _has_vanishing_terms(trial: Trial) -> bool:
+    """Whether a sum is 0 only since each of its terms is."""
+    goal = trial.statements[0]
+    terms = [t for side in goal.children[-1].children for t in args_of(unbracketed(side), "+")]
+    goals = trial.compiled([replace(goal, body=relation(each, "=", 0)) for each in terms])  # type: ignore[call-arg]
+    return bool(goals) and trial.test(goals).domain is not None
 
 
 def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit, Trial] | None:
@@ -169,8 +179,6 @@ def _has_optimum(claim: Claim) -> bool:
 def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> bool:
     node, frame = edit.applied(trial.claim.node), failure.frame
     assert frame
-    if _is_vacuous(node) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
-        return False
     try:
         trial.budget.steps -= EDIT
         if is_screened and trial.on(frame, trial.edited(node, True)).fails.any():
@@ -180,6 +188,8 @@ def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> boo
         if (
             first.fails & (frame.instance.domains >= Domain.WEIGHTS)
         ).any() or not first.passes.any():
+            return False
+        if _is_vacuous(node) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
             return False
         outcome = trial.test(goals, widest=Domain.WEIGHTS)
     except OverBudget:

@@ -25,7 +25,8 @@ from derive.semantics.notes.trees import (
     unbracketed,
 )
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Name, Node, Optimum, args_of, is_op, names_in
+from derive.semantics.prose.lexicon import ends_with_cue
+from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, args_of, is_op, names_in
 
 NEAR = 4  # paragraphs, within which a second formula for a symbol restates the first
 CUSTOMARY = ("prox", "softmax")
@@ -41,6 +42,9 @@ class Introductions:
         has_zero = any(map(is_zero, claim.sides))
         if claim.is_premise and not claim.is_differentiation:
             return not claim.place or has_zero
+        if isinstance(left, Derivative) and isinstance(right, Derivative) and left.by == right.by:
+            if is_head(left.body) and not is_head(right.body) and not self.learner.known(left.body):
+                return True  # it says what the function is
         if claim.is_differentiation and not is_head(unbracketed(right)):
             return False
         if isinstance(left, Optimum) and is_op(left.body, "call") and self.is_new(left.body, whole):
@@ -52,7 +56,7 @@ class Introductions:
         if claim.sign != "=":
             is_bound = len(symbols_in(claim.node)) == 1 and any(map(is_value, claim.sides))
             is_asked = bool(lead & {"constraint", "subject", "definition"}) and len(whole.ops) < 3
-            return is_bound or is_asked
+            return is_bound or is_asked or bool(ends_with_cue(claim.block.before, "aside"))
         if is_op(left, "call") and claim.is_of_an_optimum and "definition" not in lead:
             return False
         if self.abbreviation(claim.node):
@@ -60,7 +64,9 @@ class Introductions:
         if is_head(unbracketed(right)) and self.is_new(unbracketed(right), whole):
             return True
         is_density = is_op(left, "P") and not self.learner.known(left) and not has_op([right], "P")
-        found = None if claim.place and not is_density else self.learner.head_of(left, right)
+        is_named = all(solved_for_head(each, right) for each in whole.parts[: claim.place])
+        found = self.learner.head_of(left, right) if is_named or is_density else None
+        found = None if claim.place and found and self.learner.known(found[0]) else found
         if not found:
             return bool(lead & {"constraint", "subject"}) and len(whole.ops) == 1
         return self.may_define(found[0], claim)
@@ -76,6 +82,7 @@ class Introductions:
             and link.parts[1].symbols.count(names_in(name)[0]) == 1
         )
         is_new = is_named and self.is_new(name, relation(link.parts[0], "=", name))
+        is_new = is_new and names_in(name)[0].name not in self.record.displayed
         return (name, part) if is_new and len(part.symbols) > 1 else None
 
     def may_define(self, head: Node, claim: Claim) -> bool:

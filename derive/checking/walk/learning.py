@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from derive.checking.claims.distributions import normal_law
 from derive.checking.context.obligations import Claim
@@ -25,6 +26,7 @@ from derive.semantics.notes.trees import (
     is_zero,
     op,
     relation,
+    respelled,
     symbol,
     symbols_in,
     unbracketed,
@@ -140,8 +142,8 @@ class Learner:
 
         All three are square, so that a thin and a full decomposition are alike.
         """
-        product = sides_of(node)[-1]
-        left, *rest = args_of(product, "*") or (product,)
+        whole = sides_of(node)[-1]
+        left, *rest = args_of(whole, "*") or (whole,)
         names = [left, *rest[:1], *(args_of(rest[1], "T") if len(rest) == 2 else ())]
         if len(names) != 3 or not all(isinstance(each, Name) for each in names):
             return
@@ -151,8 +153,8 @@ class Learner:
             self.context.forget(name.name)
             self.context.declare([Fact(name, of_kind(*kinds), block, side, 2, kinds[0])])
         others = [each for each in beside if isinstance(each, Name) and each not in names]
-        if product is node and len(others) == 1:
-            self.define(others[0], product, block)
+        if whole is node and len(others) == 1:
+            self.define(others[0], whole, block)
 
     def conclusion(self, claim: Claim, found: Gathered) -> None:
         """A link that is no identity is something on which later ones may rest."""
@@ -280,12 +282,21 @@ class Learner:
         objectives.append(found)
         return found
 
+    def forget_estimates(self, variables: Sequence[Name]) -> None:
+        """A formula for the optimal ŵ or w^* that comes before its derivation is no definition."""
+        for name, changes in product(variables, ({"accent": "hat"}, {"mark": "*"})):
+            estimate = respelled(name, **changes).name
+            own = self.context.definitions.get(estimate, ())[-1:]
+            if estimate != name.name and any(name.name not in self.symbols(d.body) for d in own):
+                self.context.forget(estimate)
+
     def derivatives(self, node: Node, block: Block) -> None:
         """What is differentiated may be optimised next."""
         first = node.parts[0] if isinstance(node, Chain) else node
         for each in (part for part in walk(node) if isinstance(part, Derivative) and part.by):
             by = list(symbols_in(*each.by)[:1])
             self.context.differentiated += by
+            self.forget_estimates(by)
             if (
                 each is first
                 and by

@@ -17,7 +17,18 @@ from derive.semantics.notes.trees import for_all, has_derivative, has_op, symbol
 from derive.semantics.passages.statements import Statement
 from derive.semantics.patterns.usage import terms_of
 from derive.semantics.prose import Block, cues_in
-from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce, is_op, sides_of, walk
+from derive.syntax.nodes import (
+    Chain,
+    Name,
+    Node,
+    Op,
+    Optimum,
+    Reduce,
+    args_of,
+    is_op,
+    sides_of,
+    walk,
+)
 
 SENSES = {"minimise": "min", "maximise": "max"}
 
@@ -76,6 +87,12 @@ class StatedProblems:
         listed = {name.name for name in symbols_in(first.under[0])} or inside
         has_multipliers = any(each.naming for each in self.record.models[-1:])
         return not listed & inside or (has_multipliers and bool(self.learner.known(first.body)))
+
+    def is_inner(self, node: Node) -> bool:
+        """Whether it is g(u) = min_x ..., a function of multipliers for the last problem."""
+        arguments = {name.name for name in symbols_in(*args_of(sides_of(node)[0], "call")[1:])}
+        last = (each for each in self.record.models[-1:] if each.constraints)
+        return bool(arguments) and any(not arguments & each.symbols for each in last)
 
     def constraints(self, optimum: Optimum, own: Sequence[Statement], block: Block) -> list[Reduce]:
         """A structure that a comma sets beside the objective, as in P ⪰ 0, is a fact."""

@@ -108,7 +108,9 @@ class Walker:
         self.assume(block)
         nodes = [each.node for each in self.statements[k]]
         with self.context.without(irrelevant_to(nodes, block, self.context)):
-            return list(self.display(k))
+            judged = list(self.display(k))
+        self.record.displayed |= used
+        return judged
 
     def assume(self, block: Block) -> None:
         """What the user assumes is always the latest that was said."""
@@ -240,7 +242,7 @@ class Walker:
         is_announced = "dual" in claim.words.near and self.record.is_dual_of_last(model)
         if self.record.models and (found.evidence.role == "dual" or is_announced):
             self.record.models.insert(-1, model)  # the text goes on to speak of the primal
-        else:
+        elif not problems.is_inner(node):
             problems.adopt(model)
         return Judged(whole, block, ((claim, found), *judged))
 
@@ -253,19 +255,30 @@ class Walker:
             slip = judged[-1][1].edit if judged else None  # it is not blamed twice
             claim = replace(template, node=slip.applied(link) if slip else link, place=place)
             claim = replace(claim, is_introduction=self.introductions.may_introduce(claim, chain))
+            if (
+                judged
+                and (trial := judged[-1][1].trial)
+                and not trial.is_moved
+                and not claim.is_introduction
+            ):
+                own = trial.obligation.definitions
+                claim = replace(claim, setting={name: () for name in own if not own[name]})
             if not skipped:
                 found, skipped = _with_next_link(claim, self.link(claim))
             else:
                 (claim, found), skipped = skipped, None
             judged.append((claim, found))
             self.learner.conclusion(claim, found)
+        if chain.ops[1:] and set(chain.ops) == {"="} and is_zero(chain.parts[0]):
+            ends = relation(chain.parts[0], "=", chain.parts[-1])
+            self.learner.relation(ends, template.ranges, block, "assumed")
         is_test = template.is_premise and link_word != "where" and set(chain.ops) != {"="}
         if link_word != "if" and not is_test and not self.learner.declaration(chain, block):
             is_case = not all(map(has_derivative, template.premises))
             if not is_case and not _has_conditions(template.ranges):
                 self.introductions.define(chain, block, [found for _, found in judged])
         optimum = optimum_in(chain)
-        if optimum and optimum is unbracketed(chain.parts[1]):
+        if optimum and optimum is unbracketed(chain.parts[1]) and not self.problems.is_inner(chain):
             self.problems.adopt(self.problems.model(optimum, [], block))
         return Judged(chain, block, tuple(judged))
 

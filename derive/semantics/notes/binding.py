@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from derive.problem import Spelling
 from derive.semantics.notes.context import Context, Definitions
@@ -11,6 +12,7 @@ from derive.semantics.notes.dependents import dependents_in
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.probabilities import Joint
 from derive.semantics.notes.symbols import Habits, Symbols
+from derive.semantics.patterns.definitions import Definition
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Node, Op, Quantifier, is_op, names_in, walk
 
@@ -21,8 +23,15 @@ class Bound:
 
     statements: tuple[Node, ...]
     expander: Expander
-    symbols: Symbols
+    definitions: tuple[Definition, ...]
+    habits: Habits
+    section: int
     has_dependents: bool
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        context = self.expander.context
+        return Symbols(self.statements, self.definitions, context, self.habits, self.section)
 
 
 def bind(
@@ -44,8 +53,9 @@ def bind(
         expander.joints = joints
         expanded = [expander.expanded(each) for each in statements]
         definitions = expander.reached(*expanded)
-    symbols = Symbols(expanded, definitions, context, habits, block.section)
-    return Bound(tuple(expanded), expander, symbols, bool(dependents))
+    return Bound(
+        tuple(expanded), expander, tuple(definitions), habits, block.section, bool(dependents)
+    )
 
 
 def _joints(nodes: Sequence[Node]) -> dict[str, Joint]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from derive.semantics.notes.facts import Fact
 from derive.semantics.notes.notation import Notation
@@ -95,7 +94,7 @@ class Context:
 
     def offering(self, others: Definitions) -> Definitions:
         """The definitions, with these in the place of those of the same names."""
-        return ChainMap[str, Any](dict(others), self.definitions)
+        return {**self.definitions, **others} if others else self.definitions
 
     def forget(self, name: str) -> None:
         self.occurrences.clear()

@@ -353,6 +353,7 @@ class _Desugarer:
 
     def is_function(self, scripted: Node, head: Name, bracket: Op, typed: Node) -> bool:
         notation, use, first = self.notation, use_of(head), bracket.args[0]
+        first = unbracketed(first) if is_op(unbracketed(first), "+") else first
         is_word = head.spelling.font == "mathrm" or len(head.spelling.letter) > 7
         is_unused = use not in notation.values
         if bracket.name != "(":
@@ -441,7 +442,8 @@ class _Desugarer:
         for test in tests[: len(node.under)] or _bounds_of_variables(tests):
             sides = test.parts[1:2] if test.ops[1:] else test.parts[: 1 + is_zero(test.parts[0])]
             new = [each for each in sides if isinstance(each, Name)]
-            variables += [each for each in new if each.name not in {v.name for v in variables}]
+            whole = {each.name for each in variables if each.indices or not each.subscripts}
+            variables += [each for each in new if each.name not in whole and each not in variables]
         if not variables and tests and node.under:  # as under sup over ‖x‖ <= 1
             variables = [bare(each) for each in symbols_in(tests[0].parts[0])[:1]] * (
                 len({n.name for n in tests[0].symbols}) == 1

@@ -146,15 +146,17 @@ class Expander:
         renamed = self.renamed(use)
         assert isinstance(renamed, Name)
         renamed = self.labelled(renamed)
-        found = self.candidates(renamed)
+        found = self.candidates(renamed) if self.offered.get(renamed.name) else ()
         if not found:
             return conventional.constant(renamed, self.notation) or renamed
         return self.reference(renamed, found[0])
 
     def labelled(self, use: Name) -> Name:
         """Where C is made of C_0, that is another symbol and no entry of it."""
+        if not use.subscripts or use.indices:
+            return use
         whole = (each for each in self.offered.get(use.name, ()) if not each.head.subscripts)
-        if use.indices or not use.subscripts or not any(use in d.body.symbols for d in whole):
+        if not any(use in each.body.symbols for each in whole):
             return use
         label = "".join(part.span.text for part in use.subscripts)
         return respelled(bare(use), label=use.spelling.label + label)

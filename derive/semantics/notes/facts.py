@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from derive.semantics.notes.trees import literal, symbols_in
 from derive.semantics.patterns.declarations import declarations_in, subjects_of
 from derive.semantics.prose import Block
+from derive.semantics.prose.descriptions import facts_before
 from derive.syntax.nodes import Chain, Name, Node, args_of, is_op, plain_letter
 
 SQUARE = frozenset(["symmetric", "semidefinite", "definite", "skew", "diagonal"])
@@ -112,7 +113,8 @@ def _bounds(chain: Chain, block: Block) -> Iterator[Fact]:
 
 
 def worded_facts(node: Node, block: Block) -> Iterator[Fact]:
-    kinds = frozenset(KINDS[fact] for fact in block.facts if fact in KINDS)
+    apposed = facts_before(block.before.rstrip(", ")) & {"random"}  # as in "an error term, ε"
+    kinds = frozenset(KINDS[fact] for fact in block.facts | apposed if fact in KINDS)
     is_positive = bool({"positive", "nonnegative"} & block.facts) and "matrix" not in block.facts
     rank = max((RANKS[fact] for fact in block.facts if fact in RANKS), default=None)
     traits = Traits(

@@ -40,8 +40,8 @@ def values_of(formula: Node) -> set[Use]:
     for each in walk(formula):
         pairs = pairwise(args_of(each, "*"))
         aside |= {id(unscripted(a)) for a, b in pairs if is_op(unscripted(b), "(", "[", "{")}
-        if isinstance(each, Derivative):
-            aside.add(id(unscripted(each.body)))
+        if isinstance(each, Derivative) or is_op(each, "partial"):
+            aside.add(id(unscripted(each.children[0])))
     return {use_of(name) for name in symbols_in(formula) if id(name) not in aside}
 
 
@@ -63,6 +63,8 @@ class Notation:
         self.families = {
             n.name for n in names if any(plain_letter(s) in self.indices for s in n.subscripts)
         }
+        shifts = (shift_of(part) for name in names for part in name.subscripts)
+        self.steps = {each[0] for each in shifts if each and each[1]}  # as the t of x_{t+1}
         self.samples = {name.name for name in names if name.raised}
         firsts = [each.parts[0] for each in formulas if isinstance(each, Chain)]
         firsts += [by for each in parts if isinstance(each, Derivative) for by in each.by]

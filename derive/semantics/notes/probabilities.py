@@ -168,6 +168,8 @@ def events_of(node: Node) -> tuple[list[Event], list[Event]]:
     def event(part: Node) -> Event:
         is_equation = isinstance(part, Chain) and part.ops == ("=",)
         subject, value = part.children if is_equation else (part, part)
+        if isinstance(base := (args_of(part, "^") or (None,))[0], Name):  # as σ² is
+            subject = value = base
         if not isinstance(subject, Name):
             return Event("", value, literal(value) is not None)
         is_apart = names.count(subject.name) > 1 or not subject.indices

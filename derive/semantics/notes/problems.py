@@ -46,20 +46,24 @@ class Stated:
 
 def occurrences(nodes: Sequence[Node], context: Context, hidden: Sequence[str] = ()) -> list[Name]:
     """The undefined symbols in the nodes, and in the definitions that they use."""
-    key = *nodes, frozenset(name for name in hidden if context.definitions.get(name))
-    if key not in context.occurrences:
-        context.occurrences[key] = occurrences_under(nodes, context, dict.fromkeys(hidden, ()))
-    return context.occurrences[key]
+    return occurrences_under(nodes, context, dict.fromkeys(hidden, ()))
 
 
 def occurrences_under(nodes: Sequence[Node], context: Context, others: Definitions) -> list[Name]:
     """Likewise, with `others` in the place of the context's definitions of their names."""
-    every, reached = _with_bodies(nodes, context, others)
-    heads = {id(e.children[0]) for node in every for e in walk(node) if is_op(e, "call", "P")}
-    memberships = (e for node in every for e in walk(node) if getattr(e, "ops", ()) == ("in",))
-    heads |= {id(each.children[1]) for each in memberships}
+    changed = ((n, *own) for n, own in others.items() if own or context.definitions.get(n))
+    key = *nodes, frozenset(changed)
+    if key not in context.occurrences:
+        context.occurrences[key] = _undefined(*_with_bodies(nodes, context, others))
+    return context.occurrences[key]
+
+
+def _undefined(nodes: Sequence[Node], reached: Sequence[Definition]) -> list[Name]:
+    parts = [each for node in nodes for each in walk(node) if not isinstance(each, Name)]
+    heads = {id(each.children[0]) for each in parts if is_op(each, "call", "P")}
+    heads |= {id(each.children[1]) for each in parts if getattr(each, "ops", ()) == ("in",)}
     defined = {each.head.name for each in reached}
-    found = (name for name in symbols_in(*every) if id(name) not in heads)
+    found = (name for name in symbols_in(*nodes) if id(name) not in heads)
     return [name for name in found if name.name not in defined and " " not in name.name]
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from derive.semantics.notes.context import Context, Defined
 from derive.semantics.notes.trees import has_op
-from derive.semantics.prose import Block
+from derive.semantics.prose import Block, stances_in
 from derive.syntax.nodes import Name, Node, args_of, is_op, names_in
 
 NEAR = 12  # paragraphs of one section, within which a definition is in force
@@ -34,7 +34,7 @@ def irrelevant_to(nodes: Sequence[Node], block: Block, context: Context) -> set[
     typed = {name.name for name in names_in(*nodes)}
     every = reached(typed, set())
     far = {name for name in every if _is_far(context.definitions.get(name, ()), block)}
-    void = {name for name in far if _is_condition(context.definitions[name][-1])}
+    void = {name for name in far if _is_in_passing(context.definitions[name][-1])}
     if not has_op(nodes, "E", "Var", "Cov"):
         void |= {name for name in every if _noise(name, context) - typed}
     while True:
@@ -53,9 +53,15 @@ def _is_far(definitions: Sequence[Defined], block: Block) -> bool:
     return own.section != block.section or own.paragraph < block.paragraph - NEAR
 
 
-def _is_condition(defined: Defined) -> bool:
-    """As Ax = b is, which has its symbol on the right."""
-    return defined.left.span.start > defined.body.span.start
+def _is_in_passing(defined: Defined) -> bool:
+    """As Ax = b is, which has its symbol on the right; or one in a sentence that defines nothing."""
+    block = defined.block
+    is_aside = (
+        not block.display
+        and "definition" not in stances_in(block.lead)
+        and "where" not in block.cues
+    )
+    return is_aside or defined.left.span.start > defined.body.span.start
 
 
 def _noise(name: str, context: Context) -> set[str]:

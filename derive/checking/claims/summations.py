@@ -1,0 +1,53 @@
+"""A sum whose index its terms lack, while they have one that nothing else has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.semantics.notes.trees import (
+    for_all,
+    number,
+    op,
+    relation,
+    replaced,
+    symbol,
+    with_letters,
+)
+from derive.syntax.nodes import Node, Reduce, names_in, walk
+
+
+def obligations(claim: Claim) -> Iterator[Obligation]:
+    """Such a sum must be the one over the index that its terms have."""
+    idle = [each for each in walk(claim.node) if _is_idle(each)]
+    rest = replaced(claim.node, lambda each: number(1, each.span) if each in idle else None)
+    elsewhere = {name.name for name in names_in(rest, *claim.ranges)}
+    notation = claim.record.context.notation
+    for total in idle if claim.sign == "=" else ():
+        assert isinstance(total, Reduce)
+        stray = set(total.body.indices) & notation.indices - notation.sizes
+        if len(stray) == 1 and not stray & elsewhere:
+            own = symbol(total.over[0].letters[0], total.span)
+            meant = op("fixed", replace(total, body=with_letters(total.body, {min(stray): own})))
+            place = next(k for k, each in enumerate(_sums(claim.node)) if each is total)
+
+            def goals(node: Node, meant: Node = meant, place: int = place) -> list[Reduce]:
+                return [
+                    for_all(relation(meant, "=", (_sums(node)[place:] or [node.children[0]])[0]))
+                ]
+
+            hidden = dict.fromkeys((name.name for name in total.symbols), ())
+            yield Obligation(goals, blame=Blame.FAILURE, role="summation", definitions=hidden)
+            return
+
+
+def _sums(node: Node) -> list[Node]:
+    return [each for each in walk(node) if isinstance(each, Reduce)]
+
+
+def _is_idle(node: Node) -> bool:
+    if not isinstance(node, Reduce) or node.name != "sum" or node.conditions or len(node.over) != 1:
+        return False
+    (over,) = node.over
+    return bool(over.last) and not set(over.letters) & {name.name for name in names_in(node.body)}
