@@ -164,7 +164,7 @@ class Compiler:
         letter, shift = shift_of(part) or ("", 0)
         if letter in scope.indices:
             size = scope.indices[letter]
-            self.sizes.suggest(axis, size, size in self.sizes.from_zero)
+            self.sizes.suggest(axis, size, 3 * (size in self.sizes.from_zero))
             return lambda frame: frame.indices[letter] + shift
         if isinstance(part, Number):
             self.sizes.least.append((axis, min(int(part.value), WRITTEN)))

@@ -21,7 +21,7 @@ OPERATORS = frozenset(["+", "-", "cdot", "times", "/", "*"])
 SEPARATORS = frozenset(
     [ROW, ",", ";", ".", ":", "link", "prose", "implies", "iff", "forall", "and"]
 )
-ENDS_OPERAND = frozenset(["letter", "digit", ")", "]", "}", "\\}", "rangle", "|", "||", "top", "*"])
+ENDS_OPERAND = frozenset(r"letter digit word ) ] } \} rangle | || top *".split())
 
 
 @dataclass(frozen=True)

@@ -248,7 +248,13 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
         return Blame.FAILURE if is_plain and _is_explicit(claim) else Blame.OMISSION
     if sum(not is_op(each, "(") for each in walk(claim.node)) < 7 and not claim.is_differentiation:
         return Blame.NEVER
-    return Blame.OMISSION if claim.sign == "=" and (own <= other or other <= own) else Blame.SLIP
+    has_an_example = any(d.parameters and d.block.section != claim.block.section for d in used)
+    is_close = (
+        claim.sign == "="
+        and (own <= other or other <= own)
+        and not (has_an_example and has_op(sides, "slope"))
+    )
+    return Blame.OMISSION if is_close else Blame.SLIP
 
 
 def _has_one_sided_function(claim: Claim) -> bool:

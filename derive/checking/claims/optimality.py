@@ -200,6 +200,7 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
         is_certain = False  # it may well be a constraint of another problem, or a case
     arguments = {a for each in walk(claim.node) for a in args_of(each, "call")[1:]}
     is_certain = is_certain and not arguments.intersection(new)  # that point may be the optimum
+    is_certain = is_certain and not (new and model.problem.block.section < claim.block.section - 1)
     for k, naming in enumerate(namings):
         own = blame if is_certain and k < 2 else Blame.NEVER
         own = min(own, Blame.SLIP) if new else own

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from derive.checking.claims.consequences import plain_name, plain_spellings
 from derive.checking.context.obligations import Blame, Claim, Obligation
-from derive.syntax.nodes import Derivative, Optimum, names_in, walk
+from derive.semantics.notes.trees import literal, replaced, symbol
+from derive.syntax.nodes import Derivative, Node, Optimum, is_op, names_in, walk
 
 NEAR = 3  # paragraphs
 
@@ -15,6 +17,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     before = [each for each in claim.record.relations[-6:] if each.block.display][-1:]
     if claim.sign != "=" or claim.place or claim.is_differentiation or claim.is_premise:
         return
+    names: dict[Node, Node] = {}
     for said in (each for each in before if each.sign == "=" and each.standing != "wrong"):
         nodes, sizes = [claim.node, said.statement.body], claim.record.context.notation.sizes
         own, known = ({plain_name(name.name) for name in e.symbols} - sizes for e in nodes)
@@ -29,8 +32,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         is_concluded = "conclusion" in lead and said.block is not claim.block
         blame = Blame.OMISSION if is_concluded else Blame.SLIP
         yield Obligation(
-            claim.goals,
-            (said.statement,),
+            lambda node: claim.goals(_with_named_slopes(node, names)),
+            (_with_named_slopes(said.statement, names),),
             blame if is_step else Blame.NEVER,
             "consequence",
             dict.fromkeys((name.name for name in names_in(*nodes)), ()),
@@ -38,3 +41,14 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             grounds=(said,),
             assuming=said.doubt,
         )
+
+
+def _with_named_slopes(node: Node, names: dict[Node, Node]) -> Any:
+    """With a symbol for each f''(x), since differences of a high order are too rough to solve."""
+
+    def named(each: Node) -> Node | None:
+        if not is_op(each, "slope") or literal(each.children[1]) == 1:
+            return None
+        return names.setdefault(each, symbol(f"slope{len(names)}", each.span))
+
+    return replaced(node, named)

@@ -74,7 +74,8 @@ def _augmented(
         if iterated & {each.name for each in rest} or not (is_primal or dual.name == head.name):
             continue
         named = (factor for name, factor in model.naming.values() if name.name == dual.name)
-        known = next(((False, 1 if factor > 0 else -1) for factor in named), forms.get(dual.name))
+        usual = forms.get(dual.name) if is_primal or model.borne_out else None
+        known = next(((False, 1 if factor > 0 else -1) for factor in named), usual)
         for k, (is_scaled, sign) in enumerate([known] if known else FORMS):
             signed = residual if sign > 0 else op("neg", residual)
             if is_primal:

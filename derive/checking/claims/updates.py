@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from derive.checking.context.models import Model
 from derive.checking.context.obligations import Blame, Claim, Obligation
@@ -38,6 +38,7 @@ from derive.syntax.nodes import (
     Reduce,
     args_of,
     is_op,
+    names_in,
     walk,
 )
 
@@ -98,7 +99,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         is_known = has_all and len({each.name for each in new}) < 2
         is_sure = is_known and not k and not claim.words.is_loose
         signs = _directions(claim, variable, model)
-        for sign, expected in _steps(variable, objective, new, model, typed, signs):
+        steps = _steps(variable, objective, new, model, typed, signs)
+        if new and 1 in signs and not variable.subscripts:
+            proximal = _proximal(variable, _written_out(objective, claim), bare(new[0]), typed)
+            steps = chain((("=", each) for each in proximal), steps)
+        for sign, expected in steps:
             is_exact = isinstance(expected, Optimum)
             blame = Blame.OMISSION if is_exact and not new else Blame.SLIP
             yield replace(
@@ -170,14 +175,18 @@ def _steps(
         yield "=", _best(variable, objective, model, typed)
     for rate in new[:1]:
         rate = rate if rate.indices else bare(rate)
-        if model and model.problem.sense > 0 and not variable.subscripts:
-            yield from (("=", step) for step in _proximal(variable, objective, rate, typed))
         slopes = [slope if sign > 0 else op("neg", slope) for sign in signs]
         yield from (("=", difference(variable, op("*", rate, each))) for each in slopes)
         yield from (("propto", each) for each in slopes)
     if not variable.subscripts and has_op([typed], "^", "/"):
         curvature = op("^", op("(", replace(slope, order=2)), number(-1, variable.span))
         yield "=", difference(variable, op("*", *new[:1], curvature, slope))
+
+
+def _written_out(objective: Node, claim: Claim) -> Node:
+    """The formula of a function of the text."""
+    known = claim.record.context.definitions.get(names_in(objective)[0].name, ())[-1:]
+    return next((each.body for each in known if each.left == objective), objective)
 
 
 def _proximal(variable: Name, objective: Node, rate: Name, typed: Node) -> Iterator[Optimum]:

@@ -232,7 +232,7 @@ def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Ed
                 f"{{{text}}}" if text[1:] and is_bare else text,
                 part.span,
             )
-    if len(node.subscripts) > 1 + node.raised and all(map(plain_letter, node.subscripts[-2:])):
+    if len(node.subscripts) > 1 and all(map(plain_letter, node.subscripts[-2:])):
         *rest, one, other = node.subscripts
         new = replace(node, subscripts=(*rest, other, one))
         text = node.span.source.text

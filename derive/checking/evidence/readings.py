@@ -70,7 +70,7 @@ def _columns(symbols: Symbols) -> list[frozenset[bool]]:
     """Whether a capital with one index, or a small letter, or each, is a column of a matrix."""
     whole = {symbols.key(use) for use in symbols.uses if not symbols.form(use)[1]}
     whole |= {key for pair in symbols.stacks.items() for key in pair}
-    whole |= {symbols.key(use) for use in symbols.uses if len(symbols.form(use)[1]) == 2}
+    whole |= {symbols.key(u) for u in symbols.uses if len(symbols.form(u)[1]) == 2 and not u.raised}
     own = (u for u in symbols.uses if len(symbols.form(u)[1]) == 1 and symbols.key(u)[1] == 2)
     cases = {use.name[:1].isupper() for use in own if symbols.key(use) in whole}
     return [frozenset(each) for each in ({True}, {False}, {True, False}) if each <= cases]

@@ -114,8 +114,8 @@ def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
     is_said_of_another = any(symbols.traits(key).kinds & SQUARE for key in symbols.free)
     if matrices <= trial.compiler.forms or is_said_of_another:
         return matrices <= trial.compiler.forms
-    is_of_a_layer = claim.is_differentiation and symbols.definitions and not trial.compiler.forms
-    return not is_of_a_layer and (len(matrices) == 1 or "symmetric" in claim.words.passage)
+    is_plain_slope = claim.is_differentiation and not trial.compiler.forms
+    return not is_plain_slope and (len(matrices) == 1 or "symmetric" in claim.words.passage)
 
 
 def _scales_a_score(key: Key, trial: Trial) -> bool:

@@ -22,7 +22,8 @@ def dependents_in(
     graph: Graph = {d.head.name: {n.name for n in names_in(d.body)} for d in definitions}
     parts = [each for node in nodes for each in walk(node)]
     calls = {_own_name(c[0]): c for c in (args_of(each, "call") for each in parts) if c}
-    stale = _stale(statements, parts, graph)
+    implied = _with_implied(graph, parts)
+    stale = _stale(statements, parts, implied)
     heads: dict[str, Name] = {}
     targets: dict[str, list[Name]] = {}
     found: dict[str, list[Defined]] = {}
@@ -33,7 +34,7 @@ def dependents_in(
             continue
         name, call = _own_name(head), calls.get(_own_name(head), ())
         by = [n for part in each.by for n in symbols_in(part)[:1] if n.name != name]
-        reached = _upstream({n.name for n in names_in(*call[1:])}, graph)
+        reached = _upstream({n.name for n in names_in(*call[1:])}, implied)
         if call and all(n.name in reached or "point" in n.name for n in by):
             if head is body:
                 whole = Op(head.span, "call", (_uncalled(call[0]), *call[1:]))
@@ -51,17 +52,22 @@ def dependents_in(
     return found
 
 
+def _with_implied(graph: Graph, parts: Sequence[Node]) -> Graph:
+    """An undefined symbol depends on what it is differentiated by."""
+    found: Graph = {}
+    for each in (part for part in parts if isinstance(part, Derivative)):
+        if isinstance(body := unbracketed(each.body), Name):
+            found.setdefault(body.name, {name.name for name in symbols_in(*each.by)})
+    return found | graph
+
+
 def _stale(statements: Sequence[Node], parts: Sequence[Node], graph: Graph) -> set[str]:
     """The defined symbols whose definitions have nothing of what they are differentiated by."""
     if any(is_zero(side) for each in statements for side in each.children[-1].children):
         return set()
     reached: dict[str, bool] = {}
-    slopes = [(unbracketed(each.body), each) for each in parts if isinstance(each, Derivative)]
-    graph = dict(graph)
-    for body, each in slopes:  # an undefined symbol depends on what it is differentiated by
-        if isinstance(body, Name):
-            graph.setdefault(body.name, {name.name for name in symbols_in(*each.by)})
-    for body, each in slopes:
+    for each in (part for part in parts if isinstance(part, Derivative)):
+        body = unbracketed(each.body)
         if isinstance(body, Name):
             above = _upstream({body.name}, graph)
             reached[body.name] = reached.get(body.name) or any(

@@ -120,6 +120,8 @@ class _Desugarer:
         if name.name in self.notation.scripts and name.spelling.font == "mathcal":
             name = respelled(name, suffix="script")
         is_threshold = is_head and name.name == conventions.THRESHOLD
+        if is_threshold and name.subscripts[1:] and not set(name.indices) & conventions.INDICES:
+            return replace(name, subscripts=(self.meaning(op("*", *name.subscripts)),))
         if not name.subscripts or is_threshold or name.spelling.letter.lower() == conventions.PROX:
             return name  # its subscripts are values
         parts = [self.subscript(part) for part in name.subscripts]
@@ -250,6 +252,8 @@ class _Desugarer:
     def product(self, node: Op) -> Node:
         factors = self.factors(list(node.args)) if node.name == "*" else []
         factors = factors or [self.meaning(each) for each in node.args]
+        if len(factors) == 2 and is_op(factors[0], "sign") and is_op(factors[1], "max", "pos"):
+            return Op(node.span, "odot", tuple(factors))  # thresholding acts on each entry
         flat = [f for each in factors for f in args_of(each, "chain") or (each,)]
         if flat[1:] and _is_chain_rule(flat):
             return Op(node.span, "chain", tuple(flat))

@@ -39,4 +39,6 @@ def _runs(cells: Sequence[Node]) -> list[tuple[Node, bool]]:
             found[-1] = op("*", rest.pop(0), Op(cell.span, "ones")), True
         else:
             found.append((cell, isinstance(cell, Reduce) and cell.name == "array"))
-    return found
+    return [
+        (op("(", cell) if is_zero(cell) else cell, is_run) for cell, is_run in found
+    ]  # no block

@@ -35,13 +35,14 @@ def irrelevant_to(nodes: Sequence[Node], block: Block, context: Context) -> set[
     every = reached(typed, set())
     far = {name for name in every if _is_far(context.definitions.get(name, ()), block)}
     void = {name for name in far if _is_in_passing(context.definitions[name][-1])}
-    if not has_op(nodes, "E", "Var", "Cov"):
-        void |= {name for name in every if _noise(name, context) - typed}
+    observed = {name for name in context.definitions if _noise(name, context) - typed}
+    observed = set() if has_op(nodes, "E", "Var", "Cov") else observed
+    void |= observed
     while True:
         spoken = reached(typed, far | void)
         bearing = {n for n in far & spoken - void if reached([n], set()) & spoken - {n}}
         if not bearing:
-            return (far | void) & spoken
+            return ((far | void) & spoken) | observed
         far -= bearing
 
 
