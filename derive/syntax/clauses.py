@@ -21,7 +21,9 @@ OPERATORS = frozenset(["+", "-", "cdot", "times", "/", "*"])
 SEPARATORS = frozenset(
     [ROW, ",", ";", ".", ":", "link", "prose", "implies", "iff", "forall", "and"]
 )
-ENDS_OPERAND = frozenset(r"letter digit word ) ] } \} rangle | || top *".split())
+ENDS_OPERAND = frozenset(
+    ["letter", "digit", "word", ")", "]", "}", "\\}", "rangle", "|", "||", "top", "*"]
+)
 
 
 @dataclass(frozen=True)

@@ -127,3 +127,37 @@ def test_a_box_that_is_too_wide_is_made_to_bind():
     text = page.replace(r"\leq C \one", r"\leq 2 C \one")
     found = check_notes(Source("notes.tex", text)).findings
     assert [each.line for each in found if each.verdict == "wrong"] == [20]
+
+
+def test_a_slip_in_a_theorem_is_found_once_its_proof_has_the_formula():
+    text = r"""Theorem. The estimate is
+$$\hat c = (A^T A) A^T z$$
+Proof. With
+$$R(c) = \|A c - z\|^2$$
+setting
+$$\frac{\partial R(c)}{\partial c} = 2 A^T (A c - z)$$
+to zero gives
+$$\hat c = (A^T A)^{-1} A^T z$$
+"""
+    found = check_notes(Source("notes.md", text)).findings
+    assert [(each.line, each.verdict == "wrong") for each in found] == [
+        (2, True),
+        (4, False),
+        (6, False),
+        (8, False),
+    ]
+    assert found[0].correction == r"\hat c = (A^T A)^{-1} A^T z"
+
+
+@pytest.mark.parametrize(
+    ("slip", "mended"),
+    [
+        (r"(a + b) (a - b) = 2 a^2 - b^2", r"(a + b) (a - b) = a^2 - b^2"),
+        (r"(a + b) (a - b) = \frac{1}{2} a^2 - b^2", r"(a + b) (a - b) = a^2 - b^2"),
+        (r"a (b + c) = a b^2 + a c", r"a (b + c) = a b + a c"),
+        (r"a - b - c = a + \left(b + c\right)", r"a - b - c = a - \left(b + c\right)"),
+    ],
+)
+def test_a_correction_leaves_no_factor_or_power_of_one(slip, mended):
+    (found,) = check_notes(Source("notes.md", f"$${slip}$$")).findings
+    assert found.correction == mended

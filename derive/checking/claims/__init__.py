@@ -20,6 +20,7 @@ from derive.checking.claims import (
     substitutions,
     summations,
     updates,
+    variational,
 )
 from derive.checking.context.obligations import Claim, Obligation
 
@@ -36,6 +37,7 @@ KINDS = (
     updates,
     intervals,
     optimality,
+    variational,
     rearrangements,
     consequences,
     summations,

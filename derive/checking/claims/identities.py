@@ -29,6 +29,7 @@ from derive.semantics.notes.trees import (
     symbol,
     symbols_in,
 )
+from derive.semantics.prose import Block
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -220,8 +221,12 @@ def facts_for(claim: Claim) -> list[Said]:
     """The relations that words or the user state of its symbols."""
     is_random = has_op([claim.node], "E", "Var", "Cov")
     own = (each for each in claim.record.facts if each.symbols & claim.symbols)
-    own = (s for s in own if not s.words or s.block.paragraph >= claim.block.paragraph - NEAR)
+    own = (s for s in own if not s.words or _is_near(s.block, claim.block))
     return [each for each in own if is_random or not has_op([each.statement], "E", "Var")][-4:]
+
+
+def _is_near(earlier: Block, block: Block) -> bool:
+    return earlier.section == block.section and earlier.paragraph >= block.paragraph - NEAR
 
 
 def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> Blame:

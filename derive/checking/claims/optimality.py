@@ -161,6 +161,7 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     notation, record = claim.record.context.notation, claim.record
     letters = notation.indices - {each.name for each in used if each.subscripts}
     known = model.symbols | model.unknowns | notation.sizes | letters
+    known |= first_definitions(claim).keys()
     new = [n for n in used if n.name not in known and n.name not in renames]
     new += [
         replace(n, spelling=renames[n.name])

@@ -22,6 +22,7 @@ from derive.semantics.notes.trees import (
     number,
     op,
     replaced,
+    respelled,
     symbol,
     symbols_in,
     unbracketed,
@@ -83,7 +84,7 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
         turned = op("/", number(1, each.span), each)
         yield edit_of("quotient", each, turned, rf"\frac{{1}}{{{each.span.text}}}")
     for part in (p for each in nodes for p in args_of(each, "/") if len(p.symbols) == 2):
-        yield from _both_symbols(part, names[:6])
+        yield from _with_another_letter(part, symbols_in(node))
     for each in (each for each in nodes if isinstance(each, Name)):
         others = (pair for pair in names[:12] if pair[0].spelling.letter != each.spelling.letter)
         others = (pair for pair in others if axes_of(pair[0], symbols) == axes_of(each, symbols))
@@ -121,13 +122,29 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
             yield edit_of("power", each, op("^", each, power), f"{each.span.text}^{{{text}}}")
 
 
-def _both_symbols(square: Node, names: Sequence[tuple[Name, str]]) -> Iterator[Edit]:
-    """For u·u, the same of each other symbol."""
-    one, other = square.symbols
-    for name, text in names if one == other else ():
-        swap: dict[Node, Node] = {one: name}
-        new = replaced(square, swap.get)
-        yield edit_of("symbol", square, new, square.span.text.replace(one.span.text, text))
+def _with_another_letter(part: Node, names: Sequence[Name]) -> Iterator[Edit]:
+    """For u·u or (u_i - ū)², the same of each other letter that the formula has in those forms."""
+    one, other = part.symbols
+    letters = (
+        {name.spelling.letter: None for name in names}
+        if one.spelling.letter == other.spelling.letter
+        else {}
+    )
+    for letter in letters:
+        twins = [
+            next((n for n in names if n == respelled(own, letter=letter)), None)
+            for own in (one, other)
+        ]
+        if letter != one.spelling.letter and twins[0] and twins[1]:
+            swaps: dict[Node, Node] = {one: twins[0], other: twins[1]}
+            text, whole = part.span.source.text, part.span
+            pieces = (
+                text[whole.start : one.span.start],
+                text[one.span.end : other.span.start],
+                text[other.span.end : whole.end],
+            )
+            typed = f"{pieces[0]}{twins[0].span.text}{pieces[1]}{twins[1].span.text}{pieces[2]}"
+            yield edit_of("symbol", part, replaced(part, swaps.get), typed)
 
 
 def _own_share(node: Node) -> list[tuple[Node, str]]:

@@ -28,7 +28,10 @@ from derive.semantics.notes.trees import has_derivative, has_op, is_zero
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
 # What was meant as one of these defines nothing.
-CLAIMED, STEPS = {"lagrangian", "dual", "restated"}, {"consequence", "likelihood", "update"}
+CLAIMED, STEPS = (
+    {"lagrangian", "dual", "restated"},
+    {"consequence", "likelihood", "update", "optimality"},
+)
 BINDING = 4  # steps for each node that is bound
 
 
@@ -165,9 +168,9 @@ class _Examination:
             return True
         if trial.is_moved and self.is_slip_likelier(obligation) and self.slip():
             return False
-        if obligation.grounds and self.claim.is_differentiation and self.claim.chain:
-            if is_zero(self.claim.chain.parts[-1]):
-                return False  # where it is 0, any multiple of it is
+        is_set_to_zero = self.claim.chain and is_zero(self.claim.chain.parts[-1])
+        if obligation.grounds and self.claim.is_differentiation and is_set_to_zero:
+            return False  # where a slope is 0, any multiple of it is
         found.note(holds=True, role=obligation.role, is_proved=not needed and is_proved(trial))
         found.trial = trial
         found.assuming = (*_worded(trial), *obligation.assuming, *(each.words for each in needed))

@@ -77,7 +77,7 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
     free = {k: n for k, n in free.items() if not symbols.traits(k).members}
     labels = _labels(trial)
     has_logarithm = has_op(symbols.nodes, "log", "ln")  # as a cross-entropy has
-    if trial.is_moved:
+    if trial.is_moved and trial.obligation.role != "identity":
         for key in [
             k
             for k in free
@@ -101,6 +101,11 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
         for each in _of_one_symbol(key, free[key], key in labels and has_logarithm, key in squares):
             is_label = key in labels and "labels" in trial.claim.words.passage
             is_of_labels = any(t.members or "one-hot" in t.kinds for t in each.traits.values())
+            if any("orthonormal" in traits.kinds for traits in each.traits.values()):
+                each = replace(
+                    each,
+                    is_likely=bool({"orthogonal", "decomposition"} & trial.claim.words.passage),
+                )
             yield replace(each, is_likely=is_label) if is_of_labels else each
 
 
@@ -114,7 +119,8 @@ def _may_be_symmetric(matrices: set[Key], trial: Trial) -> bool:
     is_said_of_another = any(symbols.traits(key).kinds & SQUARE for key in symbols.free)
     if matrices <= trial.compiler.forms or is_said_of_another:
         return matrices <= trial.compiler.forms
-    is_plain_slope = claim.is_differentiation and not trial.compiler.forms
+    is_slope = claim.is_differentiation or trial.obligation.role == "update"
+    is_plain_slope = is_slope and not matrices & trial.compiler.forms
     return not is_plain_slope and (len(matrices) == 1 or "symmetric" in claim.words.passage)
 
 

@@ -189,7 +189,7 @@ def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> boo
             first.fails & (frame.instance.domains >= Domain.WEIGHTS)
         ).any() or not first.passes.any():
             return False
-        if _is_vacuous(node) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
+        if _is_vacuous(node, trial) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
             return False
         outcome = trial.test(goals, widest=Domain.WEIGHTS)
     except OverBudget:
@@ -223,18 +223,19 @@ def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) ->
         reading = next(readings_of(claim, obligation, bound.symbols))
         budget.steps -= 4 * len(bound.symbols.parts)
         trial = Trial(claim, obligation, bound, reading, budget)
-        if not _is_vacuous(node) and _is_mended(trial, trial.test(trial.goals), edit, node):
+        if not _is_vacuous(node, trial) and _is_mended(trial, trial.test(trial.goals), edit, node):
             yield trial
     except (Unevaluable, InputError):
         return
 
 
-def _is_vacuous(node: Node) -> bool:
+def _is_vacuous(node: Node, trial: Trial) -> bool:
     """Whether the edit has made both sides the same text, or one a term of the other."""
     if not isinstance(node, Chain):
         return False
     left, right = map(_plain, node.parts)
-    is_added_to = left in args_of(right, "+") and node.ops[0] not in ("<-", ":=")
+    is_step = node.ops[0] in ("<-", ":=") or trial.obligation.role == "update"
+    is_added_to = left in args_of(right, "+") and not is_step
     return left == right or is_added_to or right in args_of(left, "+")
 
 

@@ -42,9 +42,8 @@ class Introductions:
         has_zero = any(map(is_zero, claim.sides))
         if claim.is_premise and not claim.is_differentiation:
             return not claim.place or has_zero
-        if isinstance(left, Derivative) and isinstance(right, Derivative) and left.by == right.by:
-            if is_head(left.body) and not is_head(right.body) and not self.learner.known(left.body):
-                return True  # it says what the function is
+        if self.gives_the_function(left, right):
+            return True
         if claim.is_differentiation and not is_head(unbracketed(right)):
             return False
         if isinstance(left, Optimum) and is_op(left.body, "call") and self.is_new(left.body, whole):
@@ -55,7 +54,10 @@ class Introductions:
             return True
         if claim.sign != "=":
             is_bound = len(symbols_in(claim.node)) == 1 and any(map(is_value, claim.sides))
-            is_asked = bool(lead & {"constraint", "subject", "definition"}) and len(whole.ops) < 3
+            is_asked = (
+                bool(lead & {"constraint", "subject", "definition", "system"})
+                and len(whole.ops) < 3
+            )
             return is_bound or is_asked or bool(ends_with_cue(claim.block.before, "aside"))
         if is_op(left, "call") and claim.is_of_an_optimum and "definition" not in lead:
             return False
@@ -70,6 +72,13 @@ class Introductions:
         if not found:
             return bool(lead & {"constraint", "subject"}) and len(whole.ops) == 1
         return self.may_define(found[0], claim)
+
+    def gives_the_function(self, left: Node, right: Node) -> bool:
+        """Whether it is ∂J/∂w = ∂/∂w (a formula), for a J that has none yet."""
+        if not (isinstance(left, Derivative) and isinstance(right, Derivative)):
+            return False
+        is_written = left.by == right.by and not is_head(right.body)
+        return is_written and is_head(left.body) and not self.learner.known(left.body)
 
     def abbreviation(self, link: Node) -> tuple[Node, Node] | None:
         """In A (b + c) = A z, the new symbol z and the part that it stands for."""

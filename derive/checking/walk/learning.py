@@ -246,6 +246,7 @@ class Learner:
         point = symbols_in(*args_of(left, "call")[1:])
         special = {n.name for n in point if n.spelling.mark == "*" or n.spelling.accent in SPECIAL}
         is_apart = special == {n.name for n in point} and not special & self.symbols(body)
+        is_apart = is_apart or not (block.display or {n.name for n in point} & self.symbols(body))
         if point and (is_zero(body) or is_apart):
             return  # g(x) = 0 and f(x^*) = p^* speak of one point
         self.context.define(Defined(left, body, block))

@@ -326,7 +326,9 @@ class Walker:
         if claim.node in self.record.identities and not found.evidence.holds:
             return Gathered(Evidence(holds=True))
         repeated = [s for s in self.record.relations[-40:] if s.statement.body == claim.node]
-        if repeated and decide(found.evidence)[0] == "unchecked":
+        since = (each.problem.optimum.span.start for each in self.record.models[-1:])
+        is_current = repeated and repeated[-1].statement.span.start >= max(since, default=0)
+        if is_current and decide(found.evidence)[0] == "unchecked":
             standing = repeated[-1].standing
             found.note(holds=standing == "held", introduces=standing == "assumed")
             found.note(role="consequence")
@@ -343,11 +345,11 @@ def _with_next_link(
     if decide(evidence)[0] != "unchecked" or evidence.inherits or claim.words.is_loose:
         return found, None
     outer = replace(claim, node=relation(claim.sides[0], "=", chain.parts[claim.place + 2]))
-    is_plain = not has_derivative(claim.sides[1]) and not any(map(is_zero, outer.sides))
+    is_plain = not (has_derivative(chain) or claim.definitions or any(map(is_zero, outer.sides)))
     if unreadable_in(outer.node) or not (is_plain and claim.symbols <= outer.symbols):
         return found, None
     held = _judge(outer)
-    if not (held.evidence.holds and held.trial) or held.trial.obligation.grounds:
+    if not (held.evidence.holds and held.trial) or held.trial.is_moved:
         return found, None
     again = examine(claim, [replace(held.trial.obligation, blame=Blame.FAILURE)])
     return (again, (outer, held)) if decide(again.evidence)[0] == "wrong" else (found, None)

@@ -16,7 +16,7 @@ from typing import cast
 from derive.semantics import conventions
 from derive.semantics.notes import probabilities
 from derive.semantics.notes.dots import with_runs
-from derive.semantics.notes.notation import Notation, use_of, values_of
+from derive.semantics.notes.notation import Notation, square_root, use_of, values_of
 from derive.semantics.notes.trees import (
     bare,
     has_derivative,
@@ -178,6 +178,8 @@ class _Desugarer:
             return self.total(node)
         if name == "prime":
             return self.primed(node)
+        if name == "exp":
+            return rebuild(replaced(node, _with_whole_divisor), self.meaning)
         if (
             name == "partial"
             and len(names := set(base.symbols)) == 1
@@ -330,6 +332,8 @@ class _Desugarer:
         if known := probabilities.density_of(head, bracket, self.meaning):
             return self.with_scripts(scripted, known)
         arguments = tuple(map(self.meaning, bracket.args))
+        if head.name in self.notation.of_squares:  # L(μ, σ²) is a function of σ
+            arguments = tuple(square_root(each) or each for each in arguments)
         if head.name == "prod" and has_derivative(*arguments):
             return Op(span, "chain", arguments)
         exponent = args_of(scripted, "^")[1:]
@@ -369,7 +373,11 @@ class _Desugarer:
         if is_op(scripted, "T"):
             return is_unused and (is_usual or use in notation.functions)
         is_lone = isinstance(unscripted(first), Name) and not is_op(first, "T")
-        if use in self.values:
+        is_defined = isinstance(self.formula, Chain) and self.formula.parts[0].children == (
+            head,
+            bracket,
+        )
+        if use in self.values and not (is_defined and is_lone):
             return is_lone and typed is bracket and use in notation.functions
         if use in notation.functions:
             return is_unused or not is_op(first, "+") or (is_usual and head not in names_in(first))
@@ -460,6 +468,18 @@ class _Desugarer:
 def _bounds_of_variables(tests: Sequence[Chain]) -> list[Chain]:
     """With nothing under the word, in inf {f(x) : x in X}, if each test names one variable."""
     return list(tests) if all(isinstance(each.parts[0], Name) for each in tests) else []
+
+
+def _with_whole_divisor(node: Node) -> Node | None:
+    """In an exponent, a/2σ² is a/(2σ²)."""
+    *front, last = args_of(node, "*") or (node,)
+    above, *below = (args_of(front[-1], "/") if front else ()) or (node,)
+    if not (below and isinstance(below[0], Number) and above.symbols and is_op(last, "^")):
+        return None
+    whole = op("/", above, op("*", below[0], last))
+    return (
+        Op(node.span, "*", (*front[:-1], whole)) if below[0].span.end == last.span.start else None
+    )
 
 
 def _apart(under: Sequence[Node]) -> list[Node]:

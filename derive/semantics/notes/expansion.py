@@ -14,6 +14,7 @@ from derive.errors import LimitError
 from derive.problem import Spelling
 from derive.semantics.notes import conventional
 from derive.semantics.notes.context import Context, Defined, Definitions
+from derive.semantics.notes.notation import square_root
 from derive.semantics.notes.probabilities import Joint, with_events
 from derive.semantics.notes.trees import (
     bare,
@@ -21,6 +22,7 @@ from derive.semantics.notes.trees import (
     number,
     op,
     relation,
+    replaced,
     respelled,
     shift_of,
     symbol,
@@ -328,12 +330,14 @@ class Expander:
     def derivative(self, node: Derivative) -> Node:
         by = tuple(self.target(each) for each in node.by or self.default(node.body))
         body = unbracketed(node.body)
-        place = self.argument_for(by[0], body) if len(set(by)) == 1 else None
-        if place is None or not isinstance(by[0], Name) or not isinstance(body, Op):
+        variable = square_root(by[0]) or by[0] if len(set(by)) == 1 else None
+        place = self.argument_for(variable, body) if variable else None
+        if place is None or not isinstance(variable, Name) or not isinstance(body, Op):
             return replace(node, body=self.expanded(node.body), by=by)
-        point = self.point(by[0])
+        point = self.point(variable)
         call = replace(body, args=(*body.args[:place], point, *body.args[place + 1 :]))
-        own = (replace(by[0], spelling=point.spelling),) * len(by)
+        moved: dict[Node, Node] = {variable: replace(variable, spelling=point.spelling)}
+        own = tuple(replaced(each, moved.get) for each in by)
         found = replace(node, body=self.expanded(call), by=own)
         return Op(node.span, "at", (found, relation(point, "=", self.expanded(body.args[place]))))
 

@@ -34,6 +34,12 @@ def use_of(name: Name) -> Use:
     return name.name, bool(name.subscripts)
 
 
+def square_root(node: Node) -> Name | None:
+    """The σ of σ²."""
+    base, *exponent = args_of(node, "^") or (node,)
+    return base if isinstance(base, Name) and exponent and literal(exponent[0]) == 2 else None
+
+
 def values_of(formula: Node) -> set[Use]:
     """The symbols that are computed with: not those that are called, differentiated or defined."""
     aside = {id(formula), *map(id, formula.parts[:1] if isinstance(formula, Chain) else ())}
@@ -69,6 +75,12 @@ class Notation:
         firsts = [each.parts[0] for each in formulas if isinstance(each, Chain)]
         firsts += [by for each in parts if isinstance(each, Derivative) for by in each.by]
         self.subjects = {each.name for each in firsts if isinstance(each, Name)}
+        calls = (args_of(each, "*") for each in firsts)
+        self.of_squares = {
+            getattr(call[0], "name", "")
+            for call in calls
+            if len(call) == 2 and any(map(square_root, args_of(call[1], "(")[1:]))
+        }
         self.numbered = set(_numbered(parts))
         self.has_transposes = any(is_op(each, "T") for each in parts)
         self.transposes_by_t = not self.has_transposes and any(map(_has_small_t, parts))

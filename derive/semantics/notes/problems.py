@@ -14,7 +14,17 @@ from derive.semantics.patterns.definitions import Definition
 from derive.semantics.patterns.usage import terms_of
 from derive.semantics.prose import Block
 from derive.semantics.roles.variables import VariableHints, choose_variables
-from derive.syntax.nodes import Chain, Name, Node, Optimum, Reduce, args_of, is_op, walk
+from derive.syntax.nodes import (
+    Chain,
+    Name,
+    Node,
+    Optimum,
+    Reduce,
+    args_of,
+    is_op,
+    plain_letter,
+    walk,
+)
 
 SIGNS = ("=", "<=", ">=", "<", ">", "preceq", "succeq", "prec", "succ")
 
@@ -26,6 +36,7 @@ class Stated:
     optimum: Optimum
     block: Block
     is_whole: bool = True  # it has no constraint that was not understood
+    has_a_set: bool = False  # one of those is membership of a set that has only a name
 
     @property
     def sense(self) -> int:
@@ -107,9 +118,10 @@ def stated_problem(
                 names |= {name.name for name in evidence.listed}
     variables = op("row", optimum, *forms_of(names, [optimum.body, *links], context))
     under = (replace(variables, args=variables.args[1:]), *links)
-    return Stated(
-        replace(optimum, name=optimum.name[-3:], under=under), block, is_whole
-    ), warnings * bool(listed)
+    bodies = (each.body for each in every if isinstance(each.body, Chain))
+    has_a_set = any(each.ops == ("in",) and plain_letter(each.parts[1]) for each in bodies)
+    whole = replace(optimum, name=optimum.name[-3:], under=under)
+    return Stated(whole, block, is_whole, has_a_set), warnings if listed else []
 
 
 def _arguments(objective: Node) -> Sequence[Node]:

@@ -14,6 +14,7 @@ from derive.semantics.prose import Block, stances_in
 from derive.syntax.nodes import Name, Node, args_of, is_op, names_in
 
 NEAR = 12  # paragraphs of one section, within which a definition is in force
+PASSING = 4  # and one that was made in passing
 LATEST = 3  # definitions of one name that count
 
 
@@ -51,11 +52,12 @@ def _is_far(definitions: Sequence[Defined], block: Block) -> bool:
     if not definitions or is_op(definitions[-1].left, "call", "P"):
         return False
     own = definitions[-1].block
-    return own.section != block.section or own.paragraph < block.paragraph - NEAR
+    near = PASSING if _is_in_passing(definitions[-1]) else NEAR
+    return own.section != block.section or own.paragraph < block.paragraph - near
 
 
 def _is_in_passing(defined: Defined) -> bool:
-    """As Ax = b is, which has its symbol on the right; or one in a sentence that defines nothing."""
+    """As Ax = b is, with its symbol on the right; or one in a sentence that defines nothing."""
     block = defined.block
     is_aside = (
         not block.display

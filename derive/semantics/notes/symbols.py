@@ -132,11 +132,9 @@ class Symbols:
         if has_op(self.nodes, "det", "logdet"):  # beside these, a size is the matrix's
             lone = {use.name for use in self.uses if not use.subscripts}
             self.sizes |= (lone & notation.sizes) - notation.indices
-        if has_op(self.nodes, "normal"):  # and so is the n of (2π)^n
-            powers = (args_of(each, "^") for each in self.parts if is_op(each, "^"))
-            self.sizes |= {
-                n.name for base, up in powers if has_op([base], "pi") for n in up.symbols
-            }
+        if has_op(self.nodes, "normal") and has_op(self.statements, "pi"):  # as in (2π)^n
+            counts = {*conventions.SAMPLE_COUNTS, *conventions.FEATURE_COUNTS}
+            self.sizes |= {use.name for use in self.uses if not use.subscripts} & counts
         self.running = letters - self.sizes
         self.labels = self.running - self.bound if self.habits.as_labels else set()
         self.running -= self.labels
