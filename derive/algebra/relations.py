@@ -33,7 +33,7 @@ class Relation:
         return tuple(dict.fromkeys([*(i for i in self.order if i in free), *free]))
 
     @property
-    def excess(self) -> Expr:
+    def residual(self) -> Expr:
         """g for an inequality g <= 0, and left - right for an equality."""
         return self.right - self.left if self.op in (">=", ">") else self.left - self.right
 

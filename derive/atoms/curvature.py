@@ -75,7 +75,9 @@ def _require(term: Term, scope: Scope, counts: bool) -> list[Relation]:
         raise NotConvex(whole, "its exponent is not known to be above 1", unless=unless)
     _require_symmetric_and_affine(atom, whole, scope)
     needs = [
-        r for r in atom.domain() if not scope.varies(r.excess) and not facts.nonnegative(-r.excess)
+        r
+        for r in atom.domain()
+        if not scope.varies(r.residual) and not facts.nonnegative(-r.residual)
     ]
     for k, operand in enumerate(atom.operands):
         if scope.affine(operand):

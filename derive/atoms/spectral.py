@@ -130,7 +130,7 @@ def _for_all_values(relation: Relation, matrix: Over) -> Relation:
         entry.base == SPECTRUM and uses(relation.left, entry.indices)
         for entry in relation.left.atoms(Entry)
     ):
-        return semidefinite(_scaled(-relation.excess, matrix), strictly=relation.op in "<>")
+        return semidefinite(_scaled(-relation.residual, matrix), strictly=relation.op in "<>")
     return relation.map(lambda side: _lifted(side, matrix))
 
 

@@ -17,7 +17,7 @@ from derive.checking.findings import findings_of
 from derive.checking.walk.stated_problems import Directions
 from derive.checking.walk.theorems import Theorems
 from derive.checking.walk.walker import Judged, Walker
-from derive.documents import Directive, Document, Formula, read_document
+from derive.documents import Directive, Document, FormulaSpan, read_document
 from derive.documents.assembly import assembled, joined
 from derive.errors import InputError, Notice, Origin, Source, Span
 from derive.messages import message
@@ -148,7 +148,7 @@ def _with_displays(document: Document) -> Document:
     return replace(document, formulas=tuple(_set_apart(document, f) for f in document.formulas))
 
 
-def _set_apart(document: Document, formula: Formula) -> Formula:
+def _set_apart(document: Document, formula: FormulaSpan) -> FormulaSpan:
     """An inline equation that has its line to itself is displayed in all but name."""
     text, span = document.text, formula.span
     before = text[max(0, span.start - 12) : span.start].rpartition("\n")[2]

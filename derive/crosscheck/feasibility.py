@@ -23,7 +23,7 @@ def made_feasible(problem: Problem, data: Values) -> Values | None:
     if not sides:
         return None
     unknown = list(map(Symbol, sides))
-    relations += [each for each in checked_assumptions(problem) if mentions(each.excess, unknown)]
+    relations += [each for each in checked_assumptions(problem) if mentions(each.residual, unknown)]
     variables = (*problem.variables, *sides)
     nearest = replace(
         problem,
@@ -45,7 +45,7 @@ def _distance(problem: Problem, name: str, is_drawn: bool) -> Expr:
 
 
 def _with_room(relation: Relation) -> Relation:
-    return relation if relation.op == "=" else Relation(relation.excess + ROOM, "<=")
+    return relation if relation.op == "=" else Relation(relation.residual + ROOM, "<=")
 
 
 def _is_right_hand_side(quantity: Quantity, relations: list[Relation], problem: Problem) -> bool:
@@ -53,7 +53,9 @@ def _is_right_hand_side(quantity: Quantity, relations: list[Relation], problem: 
         return False
     data = frozenset(each.symbol for each in used_data(problem))
     everything = Scope(data | problem.unknowns, problem.facts)
-    terms = [term for relation in relations for term in Add.make_args(relation.excess)]
+    terms = [term for relation in relations for term in Add.make_args(relation.residual)]
     own = [term for term in terms if mentions(term, [quantity.symbol])]
-    tied = [a.excess for a in checked_assumptions(problem) if mentions(a.excess, [quantity.symbol])]
+    tied = [
+        a.residual for a in checked_assumptions(problem) if mentions(a.residual, [quantity.symbol])
+    ]
     return bool(own) and all(map(everything.affine, own + tied))

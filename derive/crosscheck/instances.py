@@ -146,8 +146,8 @@ class _Draw:
         if is_matrix_inequality(relation):
             return
         indices = relation.indices
-        excess = compute(lower(relation.excess, indices), data)
-        if relation.op == "!=" or (relation.op != "=" and np.all(excess < 0)):
+        residual = compute(lower(relation.residual, indices), data)
+        if relation.op == "!=" or (relation.op != "=" and np.all(residual < 0)):
             return
         for side in relation, relation.mirrored():
             target = side.left

@@ -68,7 +68,7 @@ def program_of(problem: Problem) -> Program:
         maximise=problem.sense == "max",
         objective=lower_convex(problem.objective, (), scope),
         constraints=tuple(
-            (lower_convex(each.excess, each.indices, scope), each.op == "=")
+            (lower_convex(each.residual, each.indices, scope), each.op == "=")
             for each in problem.constraints
         ),
         variables=tuple(lower(problem.entry(v), problem.indices(v)) for v in problem.variables),
@@ -91,10 +91,10 @@ def loop_fault(problem: Problem, data: Values, point: Values, value: float) -> s
         return f"its objective is {objective:.9g} by plain loops, not {value:.9g}"
     largest = max(np.max(np.abs(v), initial=1.0) for v in point.values())
     for number, constraint in enumerate(problem.constraints, 1):
-        terms = [_entries(term, constraint, values) for term in Add.make_args(constraint.excess)]
-        excess = abs(sum(terms)) if constraint.op == "=" else sum(terms)
-        if np.any(excess > 1e-5 * np.maximum(largest, sum(map(abs, terms)))):
-            return f"it breaks constraint {number} by {np.nanmax(excess):.2g}, by plain loops"
+        terms = [_entries(term, constraint, values) for term in Add.make_args(constraint.residual)]
+        residual = abs(sum(terms)) if constraint.op == "=" else sum(terms)
+        if np.any(residual > 1e-5 * np.maximum(largest, sum(map(abs, terms)))):
+            return f"it breaks constraint {number} by {np.nanmax(residual):.2g}, by plain loops"
     return ""
 
 
@@ -137,5 +137,5 @@ def trustworthy(problem: Problem, data: Values, solution: Solution) -> bool:
 
 def _lagrangian(problem: Problem, values: Values, multipliers: Sequence[Any]) -> float:
     pairs = zip(multipliers, problem.constraints, strict=True)
-    penalty = sum(np.sum(m * _entries(c.excess, c, values)) for m, c in pairs)
+    penalty = sum(np.sum(m * _entries(c.residual, c, values)) for m, c in pairs)
     return problem.sign * float(evaluate(problem.objective, values)) + float(penalty)

@@ -51,7 +51,7 @@ UNSEEN = dict.fromkeys(map(ord, "\u00a0\u200b\u200c\u200d\u2009\u202f\u2060\u300
 
 
 @dataclass(frozen=True)
-class Formula:
+class FormulaSpan:
     """`span` includes the delimiters and `body` does not."""
 
     span: Span
@@ -74,12 +74,12 @@ class Document:
 
     source: Source
     text: str
-    formulas: tuple[Formula, ...]
+    formulas: tuple[FormulaSpan, ...]
     macros: Mapping[str, Macro]
     directives: tuple[Directive, ...] = ()
     warnings: tuple[Notice, ...] = ()
 
-    def prose_between(self, first: Formula, second: Formula) -> str:
+    def prose_between(self, first: FormulaSpan, second: FormulaSpan) -> str:
         return self.text[first.span.end : second.span.start].strip()
 
 
@@ -152,7 +152,7 @@ def _with_delimiters(text: str, macros: Mapping[str, Macro]) -> str:
     return re.sub(r"\\[A-Za-z]+|\\.", lambda found: delimiters.get(found[0], found[0]), text)
 
 
-def _formulas(source: Source, text: str) -> Iterator[Formula]:
+def _formulas(source: Source, text: str) -> Iterator[FormulaSpan]:
     position, pieces = 0, text.split("$$")
     sets_apart = any(re.search(r"(?<!\\)\$", piece) for piece in pieces[::2])
     sets_apart = sets_apart or all(RELATION.search(p) or p[40:] for p in pieces[1::2])
@@ -162,7 +162,9 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
     while found := MATH.search(text, position):
         start, position = found.span()
         if quoted := next((group for group in quotes if found[group]), None):
-            yield Formula(Span(source, start, position), Span(source, *found.span(quoted)), False)
+            yield FormulaSpan(
+                Span(source, start, position), Span(source, *found.span(quoted)), False
+            )
         if _is_prose_fence(found):
             prose_fences.append(found["ticks"])
             continue
@@ -174,7 +176,7 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
         closer = ending.search(text, position, position + 10 * limits.FORMULA_TOKENS)
         if closer is None or closer.lastgroup == "paragraph" or _is_stray(found, closer):
             if found["opener"] not in ("$", "\\(", "\\\\(", "\\\\[") and not found["fence"]:
-                yield Formula(
+                yield FormulaSpan(
                     Span(source, start, position), Span(source, start, start), True, False
                 )
             continue
@@ -184,7 +186,7 @@ def _formulas(source: Source, text: str) -> Iterator[Formula]:
         if found["opener"] == "\\[" and ESCAPED_WORDS.search(body.text):
             continue
         if not found["fence"] or found["language"] in ("math", "latex", "tex", "katex"):
-            yield Formula(whole, body, _is_display(found, text, whole, sets_apart))
+            yield FormulaSpan(whole, body, _is_display(found, text, whole, sets_apart))
 
 
 def _is_stray(opening: re.Match[str], closer: re.Match[str]) -> bool:
@@ -230,7 +232,7 @@ def _is_display(opening: re.Match[str], text: str, whole: Span, sets_apart: bool
     return bool(is_long) or not in_sentence or (sets_apart and bool(RELATION.search(whole.text)))
 
 
-def _with_bare_problem(source: Source, text: str, formulas: list[Formula]) -> list[Formula]:
+def _with_bare_problem(source: Source, text: str, formulas: list[FormulaSpan]) -> list[FormulaSpan]:
     """A problem that was pasted with no delimiters runs to an empty line, or to prose."""
     found = BARE_PROBLEM.search(text)
     if not found or any(f.span.start <= found.start() < f.span.end for f in formulas):
@@ -241,4 +243,4 @@ def _with_bare_problem(source: Source, text: str, formulas: list[Formula]) -> li
         ends.append(prose.start())
     span = Span(source, start, min(ends, default=len(text)))
     others = [f for f in formulas if f.span.end <= span.start or f.span.start >= span.end]
-    return sorted([*others, Formula(span, span, True)], key=lambda f: f.span.start)
+    return sorted([*others, FormulaSpan(span, span, True)], key=lambda f: f.span.start)

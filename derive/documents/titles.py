@@ -6,7 +6,7 @@ import re
 
 from derive.documents.assembly import is_latex
 from derive.documents.macros import argument_at
-from derive.documents.markup import Document, Formula
+from derive.documents.markup import Document, FormulaSpan
 from derive_reports.glyphs import NAMED_LETTERS
 
 LONGEST = 200
@@ -22,7 +22,7 @@ _FIRST_LINE = re.compile(
 )
 
 
-def title_of(document: Document, formula: Formula) -> str:
+def title_of(document: Document, formula: FormulaSpan) -> str:
     """Empty if the text has neither."""
     before = document.text[: formula.span.start]
     if is_latex(document.source):

@@ -115,7 +115,7 @@ class Checker:
         for old, new in zip(
             plain, (c for c in self.split.constraints if not c.in_cone), strict=False
         ):
-            self.same("a constraint in atoms", old.excess, substitute(new.form.expr, known), old)
+            self.same("a constraint in atoms", old.residual, substitute(new.form.expr, known), old)
 
     def stationarity(self, lagrangian: Expr, blocks: Sequence[Block]) -> None:
         parts = parts_of(self.split)
@@ -167,8 +167,10 @@ class Checker:
 
         def feasible(constraints: Sequence[Relation], numbers: Values) -> Iterator[bool]:
             for c in constraints:
-                excesses = (evaluate(c.excess, numbers, at) for at in positions(c.indices, numbers))
-                yield all((abs(e) if c.op == "=" else e) <= 1e-9 for e in excesses)
+                residuals = (
+                    evaluate(c.residual, numbers, at) for at in positions(c.indices, numbers)
+                )
+                yield all((abs(e) if c.op == "=" else e) <= 1e-9 for e in residuals)
 
         kept = {key_of(c, after.facts) for c in after.constraints if c not in step.gives}
         old = [c.map(lambda side: substitute(side, values)) for c in before.constraints]
@@ -254,7 +256,7 @@ def _at_minimum(
             return
         bounds = [relation for term in block.terms for relation in term.atom.domain()]
         if any(
-            evaluate(r.excess, values, at) >= 0
+            evaluate(r.residual, values, at) >= 0
             for r in bounds
             for at in positions(r.indices, values)
         ):
@@ -270,8 +272,8 @@ def _at_minimum(
         yield evaluate(Add(function, *linear), values), evaluate(block.value, values)
         for c in block.conditions:
             for at in positions(c.indices, values):
-                excess = evaluate(c.excess, values, at)
-                yield 0, excess if c.op == "=" or math.isnan(excess) else max(0, excess)
+                residual = evaluate(c.residual, values, at)
+                yield 0, residual if c.op == "=" or math.isnan(residual) else max(0, residual)
         for at in positions(indices_of(block.entry), values) if block.minimiser is not None else ():
             if block.divisor is None or evaluate(block.divisor, values, at) != 0:
                 yield evaluate(block.entry, values, at), evaluate(block.minimiser, values, at)

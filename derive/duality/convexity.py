@@ -66,7 +66,7 @@ def _assuming(problem: Problem, need: Need, span: Span | None) -> Problem:
 
 
 def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
-    """The forms of the minimised objective and of each constraint's excess.
+    """The forms of the minimised objective and of each constraint's residual.
 
     The problem comes back with the assumptions that its functions' domains put on the data.
     """
@@ -79,22 +79,24 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
     )
     forms, notices = [], []
     for constraint in problem.constraints:
-        excess = constraint.excess
-        if constraint.op == "=" and (form := _of_named_functions(excess, scope)):
+        residual = constraint.residual
+        if constraint.op == "=" and (form := _of_named_functions(residual, scope)):
             names = ", ".join(sorted({term.atom.value().name for term in form.terms}))
             notices.append(
                 Notice(messages.message("reading.assumed", "affine", name=names), constraint.span)
             )
             forms.append(form)
             continue
-        if constraint.op == "=" and not scope.affine(excess):
-            excess = tidy(excess, scope.unknowns, scope.facts)
-            if not scope.affine(canonical(excess, scope.facts)):
+        if constraint.op == "=" and not scope.affine(residual):
+            residual = tidy(residual, scope.unknowns, scope.facts)
+            if not scope.affine(canonical(residual, scope.facts)):
                 message = (
                     "this equality is not affine in the variables, so the problem is not convex"
                 )
                 raise InputError(message, constraint.span, "If an inequality would do, write that.")
-        form, more = _form(problem, excess, constraint.span, "this constraint is {} convex", False)
+        form, more = _form(
+            problem, residual, constraint.span, "this constraint is {} convex", False
+        )
         forms.append(form)
         needs += more
     needs = [need for need in dict.fromkeys(needs) if need not in problem.assumptions]
@@ -107,10 +109,10 @@ def require_convex(problem: Problem) -> tuple[Problem, Form, list[Form]]:
     return replace(problem, assumptions=assumptions, warnings=warnings), objective, forms
 
 
-def _of_named_functions(excess: Expr, scope: Scope) -> Form | None:
+def _of_named_functions(residual: Expr, scope: Scope) -> Form | None:
     """The form of h(x) = 0, for an h that is known only by its name."""
     try:
-        form = analyse(excess, scope) if excess.has(Apply) else None
+        form = analyse(residual, scope) if residual.has(Apply) else None
     except NoAtom:
         return None
     return form if form and all(isinstance(term.atom, Abstract) for term in form.terms) else None
@@ -118,13 +120,15 @@ def _of_named_functions(excess: Expr, scope: Scope) -> Form | None:
 
 def _narrowed(problem: Problem, forms: list[Form]) -> list[Notice]:
     """1 / u has values for u < 0 too, but is convex only for u > 0: say that this is taken."""
-    signs = (c.excess for c in problem.constraints if c.op != "=")
-    known = {canonical(Over(excess, *free_indices(excess)), problem.facts) for excess in signs}
+    signs = (c.residual for c in problem.constraints if c.op != "=")
+    known = {
+        canonical(Over(residual, *free_indices(residual)), problem.facts) for residual in signs
+    }
     notices = []
     for term in (term for form in forms for term in form.terms):
         value, domain = term.atom.value(), term.atom.domain()
         if value.has(MatrixPower) and any(is_matrix_inequality(r) and r.op == ">" for r in domain):
-            if canonical(Over(domain[0].excess, *domain[0].indices), problem.facts) not in known:
+            if canonical(Over(domain[0].residual, *domain[0].indices), problem.facts) not in known:
                 message = messages.message("reading.kept", "matrix")
                 notices.append(Notice(message, problem.place(term.origin, problem.span)))
             continue

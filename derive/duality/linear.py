@@ -142,7 +142,7 @@ def _leans_negative(expr: Expr, scope: Scope) -> bool:
 def balanced(relation: Relation, scope: Scope) -> Relation:
     """An affine relation with its unknowns on the left, and as few minus signs as may be."""
     relation = relation.closed()
-    if not scope.affine(relation.excess) or is_matrix_inequality(relation):
+    if not scope.affine(relation.residual) or is_matrix_inequality(relation):
         return relation.map(lambda side: neat(side, scope))
     outside = [f for f in Mul.make_args(relation.left) if base_of(1 - f) in scope.facts.binary]
     if outside and relation.op == "=" and relation.right == 0:  # it holds off a subset

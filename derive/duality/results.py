@@ -37,7 +37,7 @@ class Assignment:
 class Constraint:
     """A constraint of the split problem. The Lagrangian gains multiplier * `form`.
 
-    `form` is `relation.excess` in atoms, each on affine operands. The multiplier is an entry with
+    `form` is `relation.residual` in atoms, each on affine operands. The multiplier is an entry with
     the relation's indices. A constraint that ties a new variable to an argument `defines` it.
     One that is `in_cone` is only a block of a matrix inequality: see `ConeConstraint`.
     """
@@ -173,10 +173,10 @@ class Simplification:
 
 @dataclass(frozen=True)
 class Slackness:
-    """multiplier * excess = 0."""
+    """multiplier * residual = 0."""
 
     multiplier: Expr
-    excess: Expr
+    residual: Expr
 
 
 @dataclass(frozen=True)
@@ -318,7 +318,7 @@ class Derivation:
         problem = self.problem
         return any(
             q.is_abstract and (q.role != "function" or q.shown) for q in problem.quantities.values()
-        ) or any(c.op == "=" and c.excess.has(Apply) for c in problem.constraints)
+        ) or any(c.op == "=" and c.residual.has(Apply) for c in problem.constraints)
 
     @property
     def for_solvers(self) -> Derivation:

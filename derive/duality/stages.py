@@ -68,7 +68,7 @@ def _opened(problem: Problem, objective: Form, parts: Split) -> tuple[Derivation
         parts,
         lagrangian_of(parts),
         open_blocks(parts),
-        slackness=tuple(Slackness(c.multiplier, c.relation.excess) for c in inequalities),
+        slackness=tuple(Slackness(c.multiplier, c.relation.residual) for c in inequalities),
         warnings=problem.warnings,
     )
     checker = Checker(parts)

@@ -60,7 +60,7 @@ def product(compiler: Compiler, left: Term, right: Term) -> Term:
     if len(left.axes) == len(right.axes) == 1:
         if left.is_row == right.is_row:
             compiler.ambiguities.add("entries")
-        if left.is_row == right.is_row and compiler.symbols.habits.by_entries:
+        if left.is_row == right.is_row and compiler.symbols.mode.by_entries:
             return entrywise(compiler, np.multiply, left, right)
         if right.is_row and not left.is_row:
             return Term((left.shape[0], right.shape[1]), lambda frame: left(frame) * right(frame))
@@ -77,7 +77,7 @@ def _product(compiler: Compiler, node: Op, scope: Scope) -> Term:
         before, after = ({name.name for name in node.args[n].symbols} for n in (k, k + 2))
         if terms[k].is_row and len(terms[k + 2].axes) == 1 and before & after:
             matrices.note_form(compiler, factor)
-    if compiler.symbols.habits.by_entries and not any(term.is_row for term in terms[:-1]):
+    if compiler.symbols.mode.by_entries and not any(term.is_row for term in terms[:-1]):
         return reduce(lambda right, left: product(compiler, left, right), terms[::-1])
     return reduce(lambda left, right: product(compiler, left, right), terms)
 
@@ -112,7 +112,7 @@ def _power(compiler: Compiler, node: Op, scope: Scope) -> Term:
         square = inner(compiler, vector, vector)
         return Term(NUMBER, lambda frame: square(frame) ** (exponent(frame) / 2))
     base, value = compiler.term(node.args[0], scope), literal(node.args[1])
-    is_entrywise = compiler.symbols.habits.by_entries and (value or 0) > 0
+    is_entrywise = compiler.symbols.mode.by_entries and (value or 0) > 0
     if base.axes[1:] and not exponent.axes and not is_entrywise:
         matrices.note_form(compiler, node.args[0])
         return matrices.power(compiler, base, exponent)

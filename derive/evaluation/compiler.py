@@ -326,5 +326,5 @@ def _tabulated(frame: Frame, binders: Sequence[Binder], body: Term) -> Any:
         return body.entries(frame)
     inner, length, _ = binders[0].enter(frame)
     rank = len(binders) - 1 + len(body.axes)
-    found = frame.spread(_tabulated(inner, binders[1:], body), length, rank)
+    found = frame.broadcast(_tabulated(inner, binders[1:], body), length, rank)
     return np.moveaxis(found, 0, found.ndim - 1 - rank)

@@ -86,13 +86,13 @@ def slopes(frame: Frame, body: Term, target: Target, is_uniform: bool = False) -
         steps = frame.on_new_axis(_stencil(target.shape(frame), is_uniform, is_short))
         frame.memo[target, is_uniform] = target.shift(frame, steps), len(steps)
     inner, length = frame.memo[target, is_uniform]
-    values = frame.spread(body(inner), length)
+    values = frame.broadcast(body(inner), length)
     if is_short:
         return (values[: length // 2] - values[length // 2 :]) / (2 * SHORT)
     ahead, behind, far_ahead, far_behind = values.reshape(4, -1, *values.shape[1:])
     near, far = (ahead - behind) / (2 * STEP), (far_ahead - far_behind) / (4 * STEP)
-    bend = np.abs(ahead + behind - far_ahead - far_behind) / STEP
-    is_smooth = np.abs(near - far) + bend / 300 < 1e-3 * (1 + np.abs(near))
+    curvature = np.abs(ahead + behind - far_ahead - far_behind) / STEP
+    is_smooth = np.abs(near - far) + curvature / 300 < 1e-3 * (1 + np.abs(near))
     return np.where(is_smooth, (4 * near - far) / 3, np.nan)
 
 
@@ -123,7 +123,7 @@ def _first(compiler: Compiler, body: Term, by: Node, scope: Scope, node: Node) -
 
         return Term(shape_of(target.axes), gradient)
     compiler.ambiguities |= {"layout", "entries"}
-    if compiler.symbols.habits.by_entries and len(body.axes) == len(target.axes):
+    if compiler.symbols.mode.by_entries and len(body.axes) == len(target.axes):
         for one, other in zip(body.axes, target.axes, strict=True):
             compiler.sizes.equate(one, other)
         return Term(body.shape, lambda frame: slopes(frame, body, target, True)[0])

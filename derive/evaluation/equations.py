@@ -63,7 +63,7 @@ def move_onto(
     errors, jacobian = linearised(point)
     sizes, damping = _size(errors), np.full(instance.count, 0.05)
     history, scale = [sizes], instance.plan.scale  # small data have large multipliers
-    for _ in range(ITERATIONS * bool(count)):
+    for _ in range(ITERATIONS if count else 0):
         is_open = (sizes > SOLVED) & np.isfinite(sizes)
         is_stuck = (
             len(history) > PATIENCE and not (is_open & (sizes < history[-1 - PATIENCE] / 2)).any()
@@ -114,7 +114,7 @@ def _bounds(instance: Instance, raw: dict[Hashable, Any]) -> list[Any]:
     for key, entries in raw.items():
         traits = instance.traits[key]
         if traits.is_bounded and not traits.kinds:
-            margin = MARGIN * traits.is_strict * min(1, traits.high - traits.low)
+            margin = (MARGIN if traits.is_strict else 0) * min(1, traits.high - traits.low)
             flat = entries.reshape(*entries.shape[:2], -1)
             found.append(flat - np.clip(flat, traits.low + margin, traits.high - margin))
     return found

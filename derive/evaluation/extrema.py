@@ -162,7 +162,7 @@ def _sampled(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Term
                 points,
             )
         points = np.abs(points) if symbols_in(names[k])[0].name in signed else points
-        values = frame.spread(least(moved(frame, count, [own], [points]), k + 1)[0], count)
+        values = frame.broadcast(least(moved(frame, count, [own], [points]), k + 1)[0], count)
         if names[k] in sets:
             is_in = (
                 np.moveaxis(frame.instance.fixed(("set", sets[names[k]]), (count,)), -1, 0) > -0.4
@@ -231,7 +231,7 @@ def _by_newton(search: Search, frame: Frame, count: int) -> tuple[Any, Any]:
         inner = shifted(frame, len(points), search.variables, _steps(search, frame, points))
         inner.is_solving = True
         frame.budget.steps -= ITERATION
-        return search.sign * frame.spread(search.body(inner), len(points))[..., 0, 0]
+        return search.sign * frame.broadcast(search.body(inner), len(points))[..., 0, 0]
 
     start = _start(count)
     lead = values(frame.on_new_axis(start[None])).shape[1:]
@@ -256,7 +256,7 @@ def _values(search: Search, frame: Frame, points: Any, smoothing: float) -> tupl
     signs = np.repeat(
         ["", *(each.sign for each in search.constraints)], [p.shape[-1] for p in parts]
     )
-    return frame.spread(side_by_side(parts), len(points), 1), signs
+    return frame.broadcast(side_by_side(parts), len(points), 1), signs
 
 
 def _minimised(

@@ -16,7 +16,7 @@ class NotUnderstood(Unevaluable):
     def __init__(self, node: Node) -> None:
         text = " ".join(node.span.text.split())
         super().__init__(
-            message("checking.not_understood", text=text[:40] + "..." * bool(text[40:]))
+            message("checking.not_understood", text=text[:40] + ("..." if text[40:] else ""))
         )
 
 

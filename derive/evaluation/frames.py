@@ -153,7 +153,7 @@ class Frame:
         missing = self.depth + 1 + len(shape) - drawn.ndim
         return drawn.reshape(count, *[1] * missing, *drawn.shape[1:])
 
-    def spread(self, value: Any, length: int, rank: int = 2) -> Any:
+    def broadcast(self, value: Any, length: int, rank: int = 2) -> Any:
         """A value from the next frame, with that frame's axis written out."""
         missing = self.depth + 1 + rank - value.ndim
         value = value.reshape(*[1] * missing, *value.shape) if missing else value

@@ -38,7 +38,7 @@ class Plan:
     """How a batch is drawn: so many instances of each `Domain`."""
 
     counts: tuple[int, int, int, int]
-    spread: float = 0  # the scales of the symbols range over so many powers of ten each way
+    decades: float = 0  # the scales of the symbols range over so many powers of ten each way
     scale: float = 1  # by which the data have since been shrunk
     is_whole: bool = False  # entries are small whole numbers
 
@@ -115,16 +115,16 @@ class Instance:
         is_signed = domains <= (Domain.REAL if is_weight else Domain.WEIGHTS)
         if traits.is_real or (shape and traits.kinds):
             is_signed = is_signed | (not shape or bool(traits.kinds))
-        is_zero = is_signed & (luck > 0.93) & (self.plan.spread > 0.7)
+        is_zero = is_signed & (luck > 0.93) & (self.plan.decades > 0.7)
         return np.where(is_zero, 0, np.where(is_signed & (luck < 0.47), -sizes, sizes))
 
     def scales(self, shape: tuple[int, ...]) -> Any:
-        if not self.plan.spread:
+        if not self.plan.decades:
             return 1.0
         powers = self.random.uniform(-1, 1, self.count) * self.random.choice(
             [0.2, 0.6, 1], self.count
         )
-        scales = 10 ** (self.plan.spread * powers)
+        scales = 10 ** (self.plan.decades * powers)
         self.scale = np.maximum(self.scale, scales)
         return scales.reshape(-1, *[1] * len(shape))
 

@@ -60,7 +60,7 @@ def _moment(compiler: Compiler, node: Op, scope: Scope) -> Term:
 
     def values(frame: Frame, term: Term) -> Any:
         inner, count = _outcomes(frame, random, compiler.reading.is_independent)
-        return frame.spread(term(inner), count)
+        return frame.broadcast(term(inner), count)
 
     if node.name == "E":
         return Term(terms[0].shape, lambda frame: values(frame, terms[0]).mean(axis=0))
@@ -78,18 +78,18 @@ def _moment(compiler: Compiler, node: Op, scope: Scope) -> Term:
 
 
 def _normal(compiler: Compiler, node: Op, scope: Scope) -> Term:
-    point, mean, spread = compiler.terms(node.args, scope)
+    point, mean, covariance = compiler.terms(node.args, scope)
     offset = column(entrywise(compiler, np.subtract, point, mean))
-    if spread.axes:
+    if covariance.axes:
         matrices.note_form(compiler, node.args[2])
-        matrices.note_order(compiler, spread)
+        matrices.note_order(compiler, covariance)
         if len(offset.axes) != 1:
             raise ShapeFault
-        compiler.sizes.equate(matrices.square(compiler, spread).shape[0], offset.axes[0])
+        compiler.sizes.equate(matrices.square(compiler, covariance).shape[0], offset.axes[0])
 
     def rule(frame: Frame) -> Any:
         away = offset(frame)
-        variance = spread(frame) * (1 if spread.axes else np.eye(away.shape[-2]))
+        variance = covariance(frame) * (1 if covariance.axes else np.eye(away.shape[-2]))
         form = np.swapaxes(away, -1, -2) @ matrices.inverse(variance) @ away
         return np.exp(-form / 2) / np.sqrt(matrices.determinant(2 * np.pi * variance))
 

@@ -20,14 +20,14 @@ def minimised(values: Callable[[Any], Any], start: Any) -> tuple[Any, Any]:
 
     `start` has the batch axes and then the unknowns. `values` takes a stack of such points.
     """
-    count, spread = start.shape[-1], (slice(None), *[None] * (start.ndim - 1))
+    count, over_batch = start.shape[-1], (slice(None), *[None] * (start.ndim - 1))
     units, pairs = np.eye(count), list(combinations(range(count), 2))
     stencil = STEP * np.array(
         [0 * units[0], *units, *-units, *(units[i] + units[j] for i, j in pairs)]
     )
     point = start
     for _ in range(ITERATIONS):
-        found = np.moveaxis(values(point + stencil[spread]), 0, -1)
+        found = np.moveaxis(values(point + stencil[over_batch]), 0, -1)
         slope, curvature = _derivatives(found, count, pairs)
         is_finite, is_far = np.isfinite(found).all(axis=-1), np.abs(point).max(axis=-1) > FAR
         is_open = is_finite & ~is_far & (np.abs(slope).max(axis=-1) > FLAT / 10)
@@ -36,7 +36,7 @@ def minimised(values: Callable[[Any], Any], start: Any) -> tuple[Any, Any]:
         sizes, axes = np.linalg.eigh(curvature)
         step = -(axes / np.maximum(np.abs(sizes), FLAT)[..., None, :]) @ axes.mT @ slope[..., None]
         step = step[..., 0] * is_open[..., None]
-        reached = np.nan_to_num(values(point + LENGTHS[(*spread, None)] * step), nan=np.inf)
+        reached = np.nan_to_num(values(point + LENGTHS[(*over_batch, None)] * step), nan=np.inf)
         point = point + LENGTHS[reached.argmin(axis=0)][..., None] * step
     is_least = is_finite & ~is_far & (np.abs(slope).max(axis=-1) < 10 * FLAT)
     is_least &= np.linalg.eigvalsh(curvature)[..., 0] > -0.01

@@ -54,7 +54,7 @@ def _reduced(name: str, binder: Binder, body: Term, is_series: bool) -> Term:
     def rule(frame: Frame) -> Any:
         inner, length, mask = binder.enter(frame)
         value = body(inner) if mask is None else np.where(mask, body(inner), EMPTY[name])
-        value = frame.spread(value, length)
+        value = frame.broadcast(value, length)
         if name == "sum":
             found = value.sum(axis=0)
             return np.where(np.abs(value[-1]) < 1e-9, found, np.nan) if is_series else found
@@ -81,7 +81,7 @@ def _listed(binder: Binder, body: Term) -> Term:
 
     def rule(frame: Frame) -> Any:
         inner, length, _ = whole.enter(frame)
-        return np.moveaxis(frame.spread(body(inner), length)[..., 0], 0, -2)
+        return np.moveaxis(frame.broadcast(body(inner), length)[..., 0], 0, -2)
 
     return Term(shape_of((binder.size, *body.axes)), rule)
 
@@ -107,7 +107,7 @@ def _summed_over(variables: Sequence[Variable], within: Node | None, body: Term)
         if key not in frame.memo:
             points = [each.samples(frame, POINTS, within) for each in variables]
             frame.memo[key] = moved(frame, POINTS, variables, points)
-        return frame.spread(body(frame.memo[key]), POINTS).sum(axis=0)
+        return frame.broadcast(body(frame.memo[key]), POINTS).sum(axis=0)
 
     return Term(body.shape, rule)
 
@@ -125,7 +125,7 @@ def _integral(compiler: Compiler, node: Op, scope: Scope) -> Term:
         low, high = [end.entries(frame) for end in ends] or [np.array(-np.inf), np.array(np.inf)]
         points, weights = _quadrature(frame, low, high)
         values = body(moved(frame, len(points), [over], [points]))
-        terms = frame.spread(values * weights[..., None, None], len(points))
+        terms = frame.broadcast(values * weights[..., None, None], len(points))
         if len(points) == NODES:
             return terms.sum(axis=0)
         terms = np.where(np.isnan(terms) & (np.abs(points) > 20)[..., None, None], 0, terms)
@@ -162,7 +162,7 @@ def _limit(compiler: Compiler, node: Op, scope: Scope) -> Term:
     def rule(frame: Frame) -> Any:
         end, steps = target.entries(frame), frame.on_new_axis(np.array([4e-4, 2e-4, 1e-4]))
         points = np.where(np.isfinite(end), end + steps, np.sign(end) / steps)
-        far, middle, near = frame.spread(body(moved(frame, 3, [over], [points])), 3)
+        far, middle, near = frame.broadcast(body(moved(frame, 3, [over], [points])), 3)
         found = (8 * near - 6 * middle + far) / 3
         return np.where(np.abs(2 * near - middle - found) < 1e-5, found, np.nan)
 

@@ -56,7 +56,7 @@ class Relation:
     def residuals(self, frame: Frame) -> Any:
         if self.sign not in SIGNS:
             return self.gaps(frame)
-        return np.maximum(self.gaps(frame) + MARGIN * (self.sign in STRICT), 0)
+        return np.maximum(self.gaps(frame) + (MARGIN if self.sign in STRICT else 0), 0)
 
 
 def side_by_side(parts: Sequence[Any]) -> Any:

@@ -36,7 +36,7 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
     for k, argument in enumerate(() if is_entrywise else arguments):
         for n, size in enumerate(argument.axes):
             sizes.suggest(size, sizes.unknown((name, "argument", k, len(argument.axes), n)), -1)
-    is_affine = head.name in symbols.habits.affine
+    is_affine = head.name in symbols.mode.affine
 
     def rule(frame: Frame) -> Any:
         point = arguments[0](frame)[..., None] if is_entrywise else _joined(frame, arguments)

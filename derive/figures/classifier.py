@@ -183,7 +183,7 @@ def _hinges(context: FigureContext, matrix: Symbol) -> list[Expr]:
     """Expressions level − label × score that are held to zero or less, or paid for above it."""
     derivation = context.derivation
     constraints = derivation.split.constraints[: len(context.problem.constraints)]
-    found = [c.relation.excess for c in constraints if c.is_signed and not c.form.terms]
+    found = [c.relation.residual for c in constraints if c.is_signed and not c.form.terms]
     found += [term.atom.u for term in derivation.objective.terms if term.atom.value().has(Max)]
     return [expr for expr in found if mentions(expr, [matrix])]
 

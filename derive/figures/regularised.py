@@ -108,7 +108,7 @@ def _loss(context: FigureContext, matrix: Quantity) -> Expr:
     problem = context.derivation.without_slacks or context.problem
     rows = [quantity.symbol for quantity in context.by_row(matrix)]
     by_row = [q.symbol for q in problem.having("variable") if matrix.axes[0] in q.axes]
-    if by_row or any(mentions(constraint.excess, rows) for constraint in problem.constraints):
+    if by_row or any(mentions(constraint.residual, rows) for constraint in problem.constraints):
         raise NoFigure
     terms = Add.make_args(problem.objective)
     return problem.sign * Add(*(term for term in terms if mentions(term, rows)))

@@ -53,7 +53,7 @@ def _violation(relation: Relation, scope: Scope, features: Range | None) -> Arra
         return program.call(
             "negative_eigenvalues", joined(blocks_of(relation.left)), program.deferred(sizes)
         )
-    array = lower_convex(relation.excess, relation.indices, scope, full=False)
+    array = lower_convex(relation.residual, relation.indices, scope, full=False)
     # Under a kernel a vector of feature space has a length, but no entries.
     array = program.reduce("norm", array, axes) if (axes := _on(relation, features)) else array
     array = array.args[0] if array.op == "transpose" and array.args[0].op == "add" else array
@@ -107,7 +107,7 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> Arr
     ]
     multipliers = [each for each in movable if problem.quantities[each].role == "multiplier"]
     for relation in problem.constraints:
-        if relation.op == "=" and scope.affine(relation.excess):
+        if relation.op == "=" and scope.affine(relation.residual):
             free = (each for each in multipliers if not problem.quantities[each].structure)
             moves = (_balance(relation, each, bounds[each], problem) for each in free)
             steps += [move for move in moves if move]
@@ -122,7 +122,7 @@ def repair(problem: Problem, name: str, doc: str, movable: Sequence[str]) -> Arr
 def _symmetrised(problem: Problem, name: str) -> Step | None:
     if not problem.quantities[name].structure:
         return None
-    parts = (problem.objective, *(c.excess for c in problem.constraints))
+    parts = (problem.objective, *(c.residual for c in problem.constraints))
     atoms = (atom for part in parts for atom in atoms_in(part, scope_of(problem)))
     if any(
         a.primitive == "matrix_fraction" and base_of(a.operands[1]) == Symbol(name) for a in atoms
@@ -177,7 +177,7 @@ def _bounds(problem: Problem, name: str, relations: Sequence[Relation]) -> _Boun
 
 def _balance(relation: Relation, name: str, bounds: _Bounds, problem: Problem) -> Step | None:
     """Fix an equality through a multiplier of which each entry stands in one of its rows only."""
-    occurrences = _occurrences(relation.excess, name)
+    occurrences = _occurrences(relation.residual, name)
     patterns = {
         tuple(i if i in relation.indices else None for i in e.args[1:]) for e in occurrences
     }
@@ -189,10 +189,10 @@ def _balance(relation: Relation, name: str, bounds: _Bounds, problem: Problem) -
         return None
     axes = problem.quantities[name].axes
     indices = [i or fresh_index(axis) for i, axis in zip(pattern, axes, strict=True)]
-    slope = lower(derivative(relation.excess, entry(Symbol(name), *indices)), indices, full=False)
+    slope = lower(derivative(relation.residual, entry(Symbol(name), *indices)), indices, full=False)
     along = tuple(k for k, i in enumerate(pattern) if not i)
     axis = [program.keyword("axis", program.literal(along))] if rows else []
-    residual = lower(relation.excess, rows)
+    residual = lower(relation.residual, rows)
     arguments = program.name(name), slope, residual, bounds.low, bounds.high, *axis
     return Step(name, program.call("balance", *arguments))
 
@@ -201,8 +201,8 @@ def _rescaling(dual: Problem) -> list[Step]:
     """Scale all multipliers down until each bound on a norm holds."""
     scope, factors = scope_of(dual), []
     for relation in dual.constraints:
-        size = Add(*(term for term in Add.make_args(relation.excess) if scope.varies(term)))
-        bound, degree = size - relation.excess, _homogeneity(size, scope)
+        size = Add(*(term for term in Add.make_args(relation.residual) if scope.varies(term)))
+        bound, degree = size - relation.residual, _homogeneity(size, scope)
         if relation.op == "=":
             if bound != 0:
                 return []

@@ -41,7 +41,7 @@ def bounds_of(problem: Problem) -> dict[str, int]:
     """The data that only bound something, from above (1) or from below (-1)."""
     sides: dict[str, set[int | None]] = {}
     for constraint in problem.constraints:
-        for term in Add.make_args(constraint.excess):
+        for term in Add.make_args(constraint.residual):
             for q in (q for q in used_data(problem) if mentions(term, [q.symbol])):
                 own = [
                     f

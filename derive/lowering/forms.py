@@ -160,6 +160,6 @@ def atoms_in(expr: Expr, scope: Scope) -> Iterator[Atom]:
 def domains(problem: Problem) -> list[Relation]:
     """What the variables must satisfy for the problem's functions to be finite."""
     scope = scope_of(problem)
-    parts = [problem.objective, *(constraint.excess for constraint in problem.constraints)]
+    parts = [problem.objective, *(constraint.residual for constraint in problem.constraints)]
     found = (each for part in parts for atom in atoms_in(part, scope) for each in atom.domain())
-    return [each for each in found if scope.varies(each.excess)]
+    return [each for each in found if scope.varies(each.residual)]

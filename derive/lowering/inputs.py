@@ -121,7 +121,7 @@ def checked_assumptions(problem: Problem) -> list[Relation]:
     implied = (each for part in parts_of(problem) for each in _domains(part))
     unproved = (each for each in implied if not _follows(each, problem.facts))
     every = dict.fromkeys([*problem.assumptions, *unproved])
-    return [each for each in every if symbols(each.excess) <= given]
+    return [each for each in every if symbols(each.residual) <= given]
 
 
 def _domains(expr: Basic, beside: frozenset[Symbol] = frozenset()) -> Iterator[Relation]:
@@ -182,7 +182,7 @@ def _declared_faults(problem: Problem, quantity: Quantity) -> Iterator[tuple[str
 def undeclared_labels(problem: Problem) -> tuple[str, ...]:
     """Vectors of no stated sign that multiply a row's score inside a loss or an inequality."""
     scope = scope_of(problem)
-    places = [c.excess for c in problem.constraints if c.op != "="]
+    places = [c.residual for c in problem.constraints if c.op != "="]
     places += [u for atom in atoms_in(problem.objective, scope) for u in atom.operands]
     found = set()
     for node in (node for place in places for node in walk(place) if isinstance(node, Mul)):

@@ -34,7 +34,7 @@ def multiplier_method(derivation: Derivation) -> Method:
             "What each multiplier multiplies in the Lagrangian"
             f"{cite(derivation, 'lagrangian')}: zero or, for an inequality, at most zero.",
             {
-                c.name: lower_convex(c.relation.excess, c.relation.indices, scope)
+                c.name: lower_convex(c.relation.residual, c.relation.indices, scope)
                 for c in constraints
             },
         ),

@@ -51,7 +51,7 @@ def affine_parts(expr: Expr, problem: Problem) -> Iterator[Expr]:
 
 def _scores(problem: Problem, data: Quantity, weights: Quantity) -> Score | None:
     try:
-        wholes = (problem.objective, *(each.excess for each in problem.constraints))
+        wholes = (problem.objective, *(each.residual for each in problem.constraints))
         parts = [p for w in wholes for p in affine_parts(w, problem) if mentions(p, [data.symbol])]
     except NoAtom:
         return None

@@ -39,7 +39,7 @@ def kkt(derivation: results.Derivation) -> Iterator[Relation]:
     for cone in derivation.split.cones:
         yield from cone.slackness
     for each in derivation.slackness:
-        yield Relation(each.multiplier * each.excess, "=")
+        yield Relation(each.multiplier * each.residual, "=")
 
 
 def updated(update: results.Update) -> Expr:

@@ -109,7 +109,7 @@ def kkt(derivation: Derivation) -> Display:
         "feasibility": compacted(printer.relations(split.problem.constraints)),
         "signs": compacted(printer.relations(split.signs)),
         "slackness": [
-            printer.statement(_product(each.multiplier, each.excess), "=", 0, vector=False)
+            printer.statement(_product(each.multiplier, each.residual), "=", 0, vector=False)
             for each in derivation.slackness
         ]
         + [_complementary(printer, cone) for cone in split.cones],
@@ -132,9 +132,9 @@ def _complementary(printer: Printer, cone: ConeConstraint) -> Statement:
     return printer.about_matrices(cone.relation.left, write)
 
 
-def _product(multiplier: Expr, excess: Expr) -> Expr:
+def _product(multiplier: Expr, residual: Expr) -> Expr:
     """μ ξ rather than −μ ξ."""
-    product = multiplier * excess
+    product = multiplier * residual
     return -product if product.as_coeff_Mul()[0] < 0 else product
 
 

@@ -13,8 +13,8 @@ def labels_of(derivation: Derivation) -> str | None:
     score, problem = derivation.score, derivation.problem
     if score is None:
         return None
-    excesses = (constraint.relation.excess for constraint in derivation.split.constraints)
-    products = (node for excess in excesses for node in walk(excess) if isinstance(node, Mul))
+    residuals = (constraint.relation.residual for constraint in derivation.split.constraints)
+    products = (node for residual in residuals for node in walk(residual) if isinstance(node, Mul))
     for product in (p for p in products if mentions(p, [Symbol(score.data)])):
         for factor in (f for f in product.args if isinstance(f, Entry)):
             quantity = problem.quantities.get(factor.base.name)

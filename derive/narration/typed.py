@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
 
-from derive.documents import Document, Formula
+from derive.documents import Document, FormulaSpan
 from derive.errors import Source, Span
 from derive.syntax import nodes
 from derive.syntax.clauses import parse_formula
@@ -36,7 +36,7 @@ def typeset(latex: str, macros: Mapping[str, Any]) -> MathNode | None:
     span = Span(source, 0, len(latex))
     parts: list[Part] = []
     try:
-        parsed = parse_formula(Document(source, latex, (), macros), Formula(span, span, True))
+        parsed = parse_formula(Document(source, latex, (), macros), FormulaSpan(span, span, True))
         for clause in parsed.clauses:
             link = LINKS.get(clause.link, ("quad", Words(clause.link), "quad"))
             parts += [*(link if parts else ()), _node(clause.node)]
@@ -108,7 +108,8 @@ def _name(name: nodes.Name) -> MathNode:
             raise _Unsupported
         base = tree.Accent(base, accent)
     above: list[Part] = [MARKS.get(mark, "*") for mark in spelling.mark]
-    above += [fenced(indices.pop(0))] if name.raised else []
+    if name.raised:
+        above.append(fenced(indices.pop(0)))
     if spelling.label:
         (above if spelling.high else indices).insert(0, Words(spelling.label))
     return script(base, joined(indices) if indices else None, row(*above) if above else None)

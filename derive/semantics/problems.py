@@ -194,9 +194,9 @@ def _with_relations(
     constraints, assumptions, sources = list[Relation](), [], []
     for relation, statement in elaborated.relations:
         is_own = statement.proximity == Proximity.CONSTRAINT
-        if not mentions(relation.excess, problem.unknowns):
+        if not mentions(relation.residual, problem.unknowns):
             assumptions.append(symbol_first(relation))
-            if not relation.excess.as_coeff_Mul()[1].is_Symbol:
+            if not relation.residual.as_coeff_Mul()[1].is_Symbol:
                 warnings.append(Notice(messages.message("reading.no_variable"), relation.span))
             continue
         if relation.op == "!=":

@@ -83,7 +83,7 @@ def _stands_alone(problem: Problem, matrix: Quantity) -> bool:
     size = symbols(along.size)
     nodes = {node for part in parts_of(problem) for node in walk(part)}
     other_ranges = {node.range for node in nodes if isinstance(node, Index)} - {along}
-    assumed = set().union(*(symbols(each.excess) for each in checked_assumptions(problem)))
+    assumed = set().union(*(symbols(each.residual) for each in checked_assumptions(problem)))
     unknowns = [problem.quantities[name] for name in problem.variables]
     return bool(size) and not (
         size & (nodes | assumed)

@@ -43,7 +43,9 @@ def load_data(
     if missing := [quantity for quantity in needed if quantity.name not in values]:
         numbers = " ".join(f"--set {q.name}=VALUE" for q in missing if not q.axes)
         hint = f"Give each number as in {numbers}." if numbers else ""
-        hint += " Arrays come by name from a JSON or .npz file." * any(q.axes for q in missing)
+        hint += (
+            " Arrays come by name from a JSON or .npz file." if any(q.axes for q in missing) else ""
+        )
         names = ", ".join(quantity.name for quantity in missing)
         raise InputError(f"{path} gives no value for {names}", hint=hint.strip())
     return Loaded(values, file, wanted)

@@ -113,7 +113,7 @@ def _link(derivation: Derivation, score: Score, target: Quantity) -> Link:
     indices = (score.row, *(index for index in free_indices(value) if index != score.row))
     if len(indices) != len(target.axes) or target.encoding:
         return ""
-    wholes = (problem.objective, *(each.excess for each in problem.constraints))
+    wholes = (problem.objective, *(each.residual for each in problem.constraints))
     parts = [p for w in wholes for p in affine_parts(w, problem) if mentions(p, [target.symbol])]
     entry, matrix = Entry(target.symbol, *indices), [Symbol(score.data)]
     fitted = (

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from derive.documents.markup import Document, Formula
+from derive.documents.markup import Document, FormulaSpan
 from derive.errors import InputError, LimitError, Notice
 from derive.syntax.cursor import outermost, span_of, split
 from derive.syntax.labels import without_labels
@@ -30,7 +30,7 @@ ENDS_OPERAND = frozenset(
 class Parsed:
     """A formula's statements. One that cannot be read is an `Unreadable` in its place."""
 
-    formula: Formula
+    formula: FormulaSpan
     clauses: tuple[Clause, ...]
     tags: tuple[str, ...] = ()
     warnings: tuple[Notice, ...] = ()
@@ -47,7 +47,7 @@ class _Piece:
     node: Node | None = None
 
 
-def parse_formula(document: Document, formula: Formula) -> Parsed:
+def parse_formula(document: Document, formula: FormulaSpan) -> Parsed:
     session = Session(_clauses)
     try:
         if not formula.closed:
@@ -150,7 +150,8 @@ def _next_statement(tokens: Sequence[Token], start: int) -> list[Token]:
     for _, token in outermost(tokens[start : start + 400]):
         if token.kind in SEPARATORS and token.kind != ".":
             break
-        found += [token] * (token.kind != "&")
+        if token.kind != "&":
+            found.append(token)
     return found
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 from sympy import S
 
 from derive.errors import InputError, Span
+from derive.syntax.binders import binders_of, unbound_letters
 from derive.syntax.cursor import matching, outermost, span_of, split
 from derive.syntax.layout import separator_in
 from derive.syntax.nodes import (
@@ -23,15 +23,12 @@ from derive.syntax.nodes import (
     Op,
     Optimum,
     Piecewise,
-    Quantifier,
     Reduce,
     Unreadable,
     args_of,
     index_letters,
     is_op,
-    plain_letter,
     sides_of,
-    walk,
 )
 from derive.syntax.scanner import Token
 from derive.syntax.vocabulary import RELATIONS
@@ -222,7 +219,7 @@ def _differential_at(tokens: Sequence[Token], start: int) -> int:
         following = tokens[start + len(spelling) :][:1]
         is_script = start and tokens[start - 1].kind in ("_", "^")
         if texts[: len(spelling)] == spelling and following and not is_script:
-            return len(spelling) * (following[0].kind in DIFFERENTIATED)
+            return len(spelling) if following[0].kind in DIFFERENTIATED else 0
     return 0
 
 
@@ -256,68 +253,6 @@ def statements(parser: Parser, tokens: Sequence[Token]) -> list[Node]:
     return nodes
 
 
-def binders_of(
-    items: list[Node], last: Node | None, body: Node
-) -> tuple[tuple[Quantifier, ...], tuple[Chain, ...]] | None:
-    """The indices that the text under a sum introduces, and the conditions on them."""
-    over: list[Quantifier] = []
-    conditions: list[Chain] = []
-    spans: list[Span] = []  # of the conditions
-    for item in items:
-        bound = [letter for quantifier in over for letter in quantifier.letters]
-        letters = tuple(map(plain_letter, args_of(item, "*") or (item,)))
-        if isinstance(item, Quantifier):
-            over.append(item)
-        elif all(letters) and conditions and conditions[-1].ops == ("!=",):  # k != i, j
-            conditions.append(replace(conditions[-1], parts=(conditions[-1].parts[0], item)))
-        elif all(letters):
-            over.append(Quantifier(item.span, letters, last and Number(item.span, S.One), last))
-        elif not isinstance(item, Chain):
-            return None
-        elif stated := range_in(item):
-            over.append(stated)
-        elif item.ops == ("=",) and plain_letter(item.parts[0]) not in ("", *bound):
-            over.append(Quantifier(item.span, (plain_letter(item.parts[0]),), item.parts[1], last))
-        elif introduced := introduced_by(item):
-            new = tuple(letter for letter in introduced if letter not in bound)
-            end = None if item.ops[0] == "!=" else last  # all others, wherever they start
-            before = item.span.source.text[items[0].span.end : item.span.start]
-            has_colon = re.search(r"[:|]|\\mid|\\colon", before)
-            is_filter = over and (has_colon or over[-1].span not in spans)  # j : (i, j) in E
-            if new and not is_filter:
-                over.append(Quantifier(item.span, new, end and Number(item.span, S.One), end))
-            spans.append(item.span)
-            conditions.append(item)
-        else:
-            return None
-    if not items and (letters := tuple(_unbound(body)[:1])):
-        over.append(Quantifier(body.span, letters, last and Number(body.span, S.One), last))
-    return tuple(over), tuple(conditions)
-
-
-def introduced_by(condition: Chain) -> list[str]:
-    """The indices that `i in S`, `(i, j) in E`, `j < i`, `y_i = 1` or `1 <= i < j <= n` runs."""
-    first = condition.parts[0]
-    if len(condition.ops) > 1:
-        return list(filter(None, map(plain_letter, condition.parts[1:-1])))
-    letters = [plain_letter(each) for each in args_of(first, "(", "{", "*") or (first,)]
-    return letters if all(letters) else index_letters(first)
-
-
-def _unbound(node: Node) -> list[str]:
-    """The letters in its subscripts that no sum inside it binds."""
-    inner = {x for each in walk(node) if isinstance(each, Quantifier) for x in each.letters}
-    return [letter for letter in index_letters(node) if letter not in inner]
-
-
-def range_in(chain: Chain) -> Quantifier | None:
-    """1 <= i <= m, as a range."""
-    if chain.ops != ("<=", "<=") or not isinstance(chain.parts[0], Number):
-        return None
-    letter = plain_letter(chain.parts[1])
-    return Quantifier(chain.span, (letter,), chain.parts[0], chain.parts[2]) if letter else None
-
-
 def optimum(parser: Parser) -> Node:
     """A problem, the largest of several terms, or the largest over an index."""
     first = parser.take()
@@ -341,7 +276,11 @@ def optimum(parser: Parser) -> Node:
     while parser.at("+", "-"):
         position, term = parser.position, parser.signed(parser.product)
         is_next = is_op(terms[0], "[", "(", "{") and not terms[1:] and _starts_an_optimum(term)
-        if is_next or is_op(terms[0], "setof") or (is_index and letters.isdisjoint(_unbound(term))):
+        if (
+            is_next
+            or is_op(terms[0], "setof")
+            or (is_index and letters.isdisjoint(unbound_letters(term)))
+        ):
             parser.position = position
             break
         terms.append(term)

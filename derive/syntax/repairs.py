@@ -70,7 +70,7 @@ def _closing_angle(tokens: list[Token], start: int) -> int:
             kinds = [each.kind for each in following]
             is_bound = kinds[:2] == ["-", "digit"] and tokens[start - 1].kind == "letter"
             ends = not kinds or kinds[0] in {"_"} | AFTER_A_VALUE | RELATIONS | CLOSING
-            return (start + k + 1) * (token.kind == ">" and has_comma and ends and not is_bound)
+            return start + k + 1 if token.kind == ">" and has_comma and ends and not is_bound else 0
     return 0
 
 
@@ -81,7 +81,8 @@ def _condition_bar(tokens: list[Token], k: int) -> int:
     bars, depth = [], 0
     for position, token in enumerate(tokens[k + 1 : k + LOOKAHEAD], k + 1):
         depth += (token.kind in CLOSERS) - (token.kind in CLOSING)
-        bars += [position] * (token.kind in ("|", "||") and depth == 1)
+        if token.kind in ("|", "||") and depth == 1:
+            bars.append(position)
         if depth == 0:
             break
     return bars[0] if len(bars) == 1 else 0

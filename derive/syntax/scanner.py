@@ -67,7 +67,8 @@ def _lexemes(text: str, body: Span) -> Iterator[Token]:
                 raise _unclosed(Span(body.source, found.end(), found.end() + 1))
         span = Span(body.source, found.start(), position)
         if kind == "space":
-            yield from [Token("command", r"\;", span)] * ("\n" in lexeme)
+            if "\n" in lexeme:
+                yield Token("command", r"\;", span)
         elif kind == "row":
             yield Token("\\\\", "\\\\", span)
         elif kind == "raw":
@@ -105,7 +106,8 @@ def _phrase(phrase: str, span: Span, otherwise: str, command: str = "") -> Itera
         phrase, command = phrase[switch.end() :], f"text{switch[1]}"
     key, bare = words.squeezed(phrase), re.sub(r"\\?[\s~]|\\[,;]", "", phrase)
     if len(bare) == 1 and bare.isascii():
-        yield from [Token("command", r"\mathbf", span)] * ("bf" in command)
+        if "bf" in command:
+            yield Token("command", r"\mathbf", span)
         yield from _characters(bare, span)
     elif not key:
         yield Token("command", r"\;", span)
@@ -113,7 +115,7 @@ def _phrase(phrase: str, span: Span, otherwise: str, command: str = "") -> Itera
         yield Token("tag", tag[1], span)
     elif re.fullmatch(r"\w+(?: [x×] \w+)+", phrase.strip()) and len(bare) < 8:  # sizes, as n x p
         for k, size in enumerate(re.split(" [x×] ", phrase.strip())):
-            yield from _typed_at(r"\times " * bool(k) + size, Token("prose", phrase, span))
+            yield from _typed_at((r"\times " if k else "") + size, Token("prose", phrase, span))
     elif re.fullmatch(r"[A-Za-z][-+]\d+", bare):  # the end of a range, as M+1
         yield from _typed_at(bare, Token("prose", phrase, span))
     elif key in words.LINKS:
@@ -195,8 +197,9 @@ def _characters(lexeme: str, span: Span) -> Iterator[Token]:
     if len(plain) > 1:
         yield Token("command", lexeme, span)
         return
-    prefix = {"<super>": "^", "<sub>": "_"}.get(script) or r"\mathbb" * (lexeme == "ℝ")
-    yield from [Token("command", prefix, span)] * bool(prefix)
+    prefix = {"<super>": "^", "<sub>": "_"}.get(script) or (r"\mathbb" if lexeme == "ℝ" else "")
+    if prefix:
+        yield Token("command", prefix, span)
     greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(plain, ""))
     if greek or lexeme == "ℓ":
         name = greek[2].lower().replace("lamda", "lambda") if greek else "ell"
@@ -276,7 +279,8 @@ def _uniform(tokens: list[Token]) -> list[Token]:
         if text in words.IGNORED_WITH_ARGUMENT or text == r"\hspace":
             _group(pending, "{", "}", token)
         if text in words.WIDE_GAPS or words.SYNONYMS.get(text) == "&":
-            result += [replace(token, kind="&")] * (text[0] == "&")
+            if text[0] == "&":
+                result.append(replace(token, kind="&"))
             gap = WIDE
         elif text in words.NARROW_GAPS:
             gap = max(gap, NARROW)

@@ -201,10 +201,11 @@ def _as_label(tokens: Sequence[Token]) -> str:
     text, kinds = "".join(token.text for token in tokens), {token.kind for token in tokens}
     if len(tokens) == 1 and text in HEIGHTS:
         return HEIGHTS[text]
-    is_word = len(text) > 2 and (kinds <= {"optimum", "word", "prose"} or len(text) == len(tokens))
-    is_word |= len(text) == 2 and kinds <= {"word", "prose"}  # as \text{eq}
-    is_word |= len(tokens) == 2 and text.isupper() and "T" not in text  # as LS
-    return text if text == "0" or (is_word and text.isascii() and text.isalpha()) else ""
+    is_long = len(text) > 2 and (kinds <= {"optimum", "word", "prose"} or len(text) == len(tokens))
+    is_upright = len(text) == 2 and kinds <= {"word", "prose"}  # as \text{eq}
+    is_acronym = len(tokens) == 2 and text.isupper() and "T" not in text  # as LS
+    is_word = (is_long or is_upright or is_acronym) and text.isascii() and text.isalpha()
+    return text if text == "0" or is_word else ""
 
 
 def _is_transpose(tokens: Sequence[Token]) -> bool:

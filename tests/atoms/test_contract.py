@@ -70,9 +70,9 @@ def named(atom, point, names="ut"):
 def holds(relations, values, slack=0.0):
     return all(
         (
-            abs(evaluate(r.excess, values, at)) <= slack
+            abs(evaluate(r.residual, values, at)) <= slack
             if r.op == "="
-            else COMPARISONS["<" if r.op in "<>" else "<="](evaluate(r.excess, values, at), slack)
+            else COMPARISONS["<" if r.op in "<>" else "<="](evaluate(r.residual, values, at), slack)
         )
         for r in relations
         for at in positions(r.indices, values)

@@ -68,9 +68,9 @@ def gradient(kind, M, x):
     return np.reshape(by_matrix, (3, 3)) / (2 * h), np.reshape(by_other, x.shape) / (2 * h)
 
 
-def excess(conjugate, **values):
-    excesses = [(each.op, number(each.excess, **values)) for each in conjugate.domain]
-    return max([abs(value) if op == "=" else value for op, value in excesses], default=-1)
+def residual(conjugate, **values):
+    residuals = [(each.op, number(each.residual, **values)) for each in conjugate.domain]
+    return max([abs(value) if op == "=" else value for op, value in residuals], default=-1)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -97,11 +97,11 @@ def test_the_conjugate_is_the_supremum(kind):
     drawn = list(points(kind, 8))
     for M, x in drawn:
         G, g = (WEIGHT * part for part in gradient(kind, M, x))
-        assert excess(conjugate, V=G, v=g) < 1e-5
+        assert residual(conjugate, V=G, v=g) < 1e-5
         best = np.sum(G * M) + np.sum(g * x) - WEIGHT * function(M, x)
         assert number(conjugate.value, V=G, v=g) == pytest.approx(best, abs=1e-5)
         for scale in -1.0, 0.6, 1.5:
-            if excess(conjugate, V=scale * G, v=scale * g) < 1e-9:
+            if residual(conjugate, V=scale * G, v=scale * g) < 1e-9:
                 bound = number(conjugate.value, V=scale * G, v=scale * g)
                 for size in 0.01, 1, 100:
                     gain = scale * size * (np.sum(G * M) + np.sum(g * x))

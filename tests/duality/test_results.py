@@ -36,9 +36,9 @@ def value(formula, values):
 
 
 def holds(relation, values, at):
-    excess = evaluate(relation.excess, values, at)
-    return {"=": abs(excess) < 1e-5, "<": excess < -1e-5, ">": excess < -1e-5}.get(
-        relation.op, excess < 1e-5
+    residual = evaluate(relation.residual, values, at)
+    return {"=": abs(residual) < 1e-5, "<": residual < -1e-5, ">": residual < -1e-5}.get(
+        relation.op, residual < 1e-5
     )
 
 

@@ -15,7 +15,7 @@ from derive.semantics.notes.binding import bind
 from derive.semantics.notes.context import Context
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.notation import Notation
-from derive.semantics.notes.symbols import Habits
+from derive.semantics.notes.symbols import BindingMode
 from derive.semantics.prose import blocks_of
 
 PLAN = Plan((5, 0, 0, 0))
@@ -41,7 +41,7 @@ def evaluated(latex):
     (statement,) = typed_statements(block)
     notation = Notation([statement.node], [block])
     bound = bind(
-        [with_meaning(statement, notation).node], block, Context(notation), {}, {}, Habits()
+        [with_meaning(statement, notation).node], block, Context(notation), {}, {}, BindingMode()
     )
     compiler = compiler_for(bound.symbols, Reading())
     term = compiler.term(bound.statements[0], compiler.root)

@@ -107,7 +107,7 @@ def assert_read(problem, expected):
 def test_constraints_in_any_layout(text):
     problem = read(text)
     values = values_for(problem)
-    margin, sign = (evaluate(Over(c.excess, *c.indices), values) for c in problem.constraints)
+    margin, sign = (evaluate(Over(c.residual, *c.indices), values) for c in problem.constraints)
     assert set(problem.variables) == {"w", "b", "xi"}
     assert margin == pytest.approx(1 - xi - y * (X @ w + b))
     assert sign == pytest.approx(-xi)

@@ -143,5 +143,5 @@ def test_a_relation_beside_the_problem_is_used_or_named(seed):
     for typed in (*rows, extra):
         start = text.index(typed)
         assert any(start <= place.start < start + len(typed) for place in places), (typed, text)
-    assumed = {s.name for each in problem.assumptions for s in each.excess.free_symbols}
+    assumed = {s.name for each in problem.assumptions for s in each.residual.free_symbols}
     assert letters["x"] not in assumed

@@ -14,7 +14,7 @@ from derive.semantics.notes.context import Defined, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.problems import occurrences, occurrences_under
-from derive.semantics.notes.symbols import Habits
+from derive.semantics.notes.symbols import BindingMode
 from derive.semantics.notes.trees import (
     bare,
     for_all,
@@ -196,7 +196,7 @@ def _with_other_definitions(
     sections = {each.block.section for each in used} | {each.block.section for each in facts}
     if (has_ranks or sections - {section}) and (usual <= APART or used):
         far = {each.head.name: () for each in used if each.block.section != section}
-        yield replace(_under(first, far), habits=Habits(is_local=True))
+        yield replace(_under(first, far), mode=BindingMode(is_local=True))
 
 
 def _sides(claim: Claim, definitions: Definitions) -> list[set[str]]:

@@ -184,7 +184,7 @@ def _pairing(
     targets = [*slacks, for_all(relation(op("+", *squares), "=", 0))] if squares else slacks
     objective = for_all(relation(whole, "=", model.problem.objective))
     obligation = replace(base, goals=lambda _: [objective, *slopes, *targets])
-    bound = bound_for(claim, obligation, obligation.habits, claim.node)
+    bound = bound_for(claim, obligation, obligation.mode, claim.node)
     trial = Trial(claim, obligation, bound, Reading(), Budget(limits.CHECKING_STEPS))
     frame = trial.frame(PATTERNS[0], PLAIN, {})
     assert frame

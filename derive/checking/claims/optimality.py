@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from derive.checking.claims.identities import RELATIONS, first_definitions
+from derive.checking.claims.subjects import (
+    after_renaming,
+    names_and_renames,
+    optimal_names,
+    speaks_of,
+)
 from derive.checking.claims.updates import updated
 from derive.checking.context.models import Model, Naming
 from derive.checking.context.obligations import Blame, Claim, Obligation
@@ -40,7 +46,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     ):
         return  # at an optimum, any slope is as good as another
     yield from _dual_function(claim)
-    stated = [each for each in claim.record.models[::-1] if _speaks_of(claim, each)][:MODELS]
+    stated = [each for each in claim.record.models[::-1] if speaks_of(claim, each)][:MODELS]
     for model in stated[:1]:
         same = (each for each in model.feasibility if each.body == claim.node)
         for each in same:
@@ -101,63 +107,8 @@ def _has_decorated(claim: Claim) -> bool:
     return any(name.spelling.mark == "*" for name in symbols_in(claim.node))
 
 
-def optimal_names(
-    used: Sequence[Name], unknowns: Collection[Name], data: Collection[str]
-) -> dict[str, Spelling]:
-    """w^*, ŵ and w_{ML} are the variable w, at the optimum."""
-    found = {}
-    for use in (each for each in used if each.name not in data):
-        own = [
-            n.spelling
-            for n in unknowns
-            if n.spelling.letter.removeprefix("var") == use.spelling.letter.removeprefix("var")
-        ]
-        if any(each.name == use.name for each in own):
-            continue
-        same = [
-            s
-            for s in own
-            if s.accent in ("", use.spelling.accent) and use.spelling.label.startswith(s.label)
-        ]
-        if same:
-            found[use.name] = max(same, key=lambda spelling: len(spelling.name))
-    return found
-
-
-def _names(claim: Claim, model: Model) -> tuple[list[Name], dict[str, Spelling]]:
-    """The claim's symbols, and the unknowns of the model that decorated ones stand for."""
-    nodes = [claim.node, *claim.premises]
-    unknowns = [
-        *model.problem.variables,
-        *(name for name, _ in model.naming.values()),
-        *model.dual_variables,
-    ]
-    heads = [each for each in symbols_in(*nodes) if claim.record.context.definitions.get(each.name)]
-    decorated = optimal_names(heads, unknowns, model.symbols) if not claim.place else {}
-    used = occurrences(nodes, claim.record.context, [*model.unknowns, *decorated])
-    return used, optimal_names(used, unknowns, model.symbols)
-
-
-def _renamed(names: Sequence[Name], renames: Mapping[str, Spelling]) -> set[str]:
-    return {renames[each.name].name if each.name in renames else each.name for each in names}
-
-
-def _speaks_of(claim: Claim, model: Model) -> bool:
-    used, renames = _names(claim, model)
-    names = _renamed(used, renames)
-    new = names - model.symbols - model.unknowns - claim.record.context.notation.sizes
-    unpaired = len(model.constraints) - len(model.naming)
-    shared = len(names) - len(new)
-    if len({each.name for each in renames.values()}) < len(renames):
-        return False  # it speaks of two points
-    is_about = names & model.unknowns or (
-        new and unpaired and (shared or names <= {n.name for n in claim.record.signed})
-    )
-    return bool(is_about) and len(new) <= unpaired + 1
-
-
 def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation]:
-    used, renames = _names(claim, model)
+    used, renames = names_and_renames(claim, model)
     notation, record = claim.record.context.notation, claim.record
     letters = notation.indices - {each.name for each in used if each.subscripts}
     known = model.symbols | model.unknowns | notation.sizes | letters
@@ -178,9 +129,10 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     )
     is_data = any(n.subscripts and n.name.upper() in model.symbols for n in new)  # x_j of X
     namings = list(islice(model.namings(new), NAMINGS)) if new and not is_data else []
-    namings += [dict(model.naming)] * (not new or is_new_point)
+    if not new or is_new_point:
+        namings.append(dict(model.naming))
     is_certain = not claim.words.lead & {"definition", "loose"} and model.problem.is_whole
-    multipliers = _renamed(used, renames) & (model.unknowns - model.variables)
+    multipliers = after_renaming(used, renames) & (model.unknowns - model.variables)
     if (
         claim.is_introduction
         and not multipliers
@@ -217,7 +169,7 @@ def _with_naming(
     blame: Blame,
 ) -> Iterator[Obligation]:
     multipliers = {name.name for name, _ in naming.values()}
-    names = _renamed(used, renames)
+    names = after_renaming(used, renames)
     later = {
         n: d[:1]
         for n, d in claim.record.later.items()
@@ -249,7 +201,7 @@ def _with_naming(
         definitions,
         renames,
         model.traits,
-        model.habits,
+        model.mode,
         model.variables,
         model.problem.optimum if is_solved else None,
         is_kinked=model.has_kink and not is_solved,
@@ -354,7 +306,7 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             else []
         )
         decorated = optimal_names(
-            heads or symbols_in(claim.node) * bool(variables),
+            heads or (symbols_in(claim.node) if variables else []),
             variables or occurrences([each.node], context),
             each.symbols,
         )
@@ -366,7 +318,7 @@ def _unstated(claim: Claim) -> Iterator[Model]:
             ]
         )
         renames = optimal_names(used, variables, each.symbols)
-        names = _renamed(used, renames)
+        names = after_renaming(used, renames)
         new = names - each.symbols - context.notation.sizes - context.notation.indices
         if (
             [name for name in new if "_bar" not in name]
@@ -377,7 +329,7 @@ def _unstated(claim: Claim) -> Iterator[Model]:
         has_both = {each.name for each in used} & {each.name for each in renames.values()}
         if has_both and not (heads and heads[0].indices):
             continue  # it speaks of two points, and not of the best value of one entry
-        subject = _renamed(heads, renames)
+        subject = after_renaming(heads, renames)
         choices = [each.differentiated, [n for n in variables if n.name in subject], variables]
         for own in dict.fromkeys(frozenset(n.name for n in some) for some in choices):
             if own:

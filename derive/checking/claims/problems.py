@@ -53,7 +53,7 @@ def _base(model: Model, naming: Naming, role: str, needs_multipliers: bool) -> O
         role=role,
         definitions=model.definitions(naming),
         traits=model.traits,
-        habits=model.habits,
+        mode=model.mode,
         variables=model.variables,
         optimum=model.problem.optimum if is_solved else None,
         is_kinked=model.has_kink and not is_solved,

@@ -36,7 +36,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
 def _slope(node: Node) -> tuple[Node, Name] | None:
     """What it differentiates, and by which symbol."""
     body, *_ = args_of(node, "gradient") or (node,)
-    by = node.by if isinstance(node, Derivative) else args_of(body, "call")[1:] * (body is not node)
+    by = (
+        node.by
+        if isinstance(node, Derivative)
+        else (args_of(body, "call")[1:] if body is not node else ())
+    )
     body = node.body if isinstance(node, Derivative) else body
     return (body, by[0]) if len(by) == 1 and isinstance(by[0], Name) else None
 

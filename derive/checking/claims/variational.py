@@ -50,7 +50,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             (*model.optimality, *(beside if others else ())),
             role="optimality",
             definitions=model.frozen,
-            habits=model.habits,
+            mode=model.mode,
             variables=frozenset([variable.name, feasible.name]),
             is_solved=True,
         )

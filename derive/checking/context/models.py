@@ -14,7 +14,7 @@ from derive.semantics.notes.context import Context, Defined, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.problems import Stated, occurrences
-from derive.semantics.notes.symbols import Habits
+from derive.semantics.notes.symbols import BindingMode
 from derive.semantics.notes.trees import (
     bare,
     difference,
@@ -144,12 +144,12 @@ class Model:
         return has_kinks(self.parts) or has_kinks(objective, at_zero=True)
 
     @cached_property
-    def habits(self) -> Habits:
+    def mode(self) -> BindingMode:
         """A function that an equation sets to 0 is affine, and so is a feature map."""
         pairs = zip(self.constraints, self.expanded[1:], strict=True)
         calls = (part for own, link in pairs if own.is_equation for part in walk(link))
         of_data = (e for e in self.parts if not self.variables & {n.name for n in names_in(e)})
-        return Habits(
+        return BindingMode(
             affine=frozenset(names_in(e)[0].name for e in (*calls, *of_data) if is_op(e, "call"))
         )
 

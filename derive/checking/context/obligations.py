@@ -15,7 +15,7 @@ from derive.semantics.notes.conventional import is_transform_of_known
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits
 from derive.semantics.notes.problems import occurrences
-from derive.semantics.notes.symbols import Habits
+from derive.semantics.notes.symbols import BindingMode
 from derive.semantics.notes.trees import (
     for_all,
     has_derivative,
@@ -129,7 +129,7 @@ class Obligation:
     definitions: Definitions = field(default_factory=dict)  # in the place of the text's
     renames: Mapping[str, Spelling] = field(default_factory=dict)
     traits: Mapping[str, Traits] = field(default_factory=dict)
-    habits: Habits = field(default_factory=Habits)
+    mode: BindingMode = field(default_factory=BindingMode)
     variables: frozenset[str] = frozenset()  # if the hypotheses say that these are optimal
     optimum: Optimum | None = None  # to be solved, in the place of hypotheses
     is_kinked: bool = False  # the hypotheses are the stationarity of a function with kinks

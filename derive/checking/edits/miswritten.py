@@ -94,7 +94,7 @@ def _sign(term: Node) -> Edit:
         or bool(re.search(r"\\(?:[lg]eq?|quad|\\)$|(?:matrix|cases)\}$", before))
     )
     if inner := args_of(term, "neg"):
-        return edit_of("sign", term, inner[0], "+ " * (not is_first) + inner[0].span.text)
+        return edit_of("sign", term, inner[0], ("" if is_first else "+ ") + inner[0].span.text)
     if before.endswith("+"):
         span = replace(span, start=text.rindex("+", 0, span.start))
     typed = typed.removeprefix("+").strip()
@@ -194,7 +194,7 @@ def _with_moved_transpose(one: Node, other: Node) -> Iterator[tuple[Node, Node]]
 
 def _text(node: Node) -> str:
     is_new = is_op(node, "T") and node.span == node.children[0].span
-    return node.span.text + r"^\top" * is_new
+    return node.span.text + (r"^\top" if is_new else "")
 
 
 def _indices(node: Node, letters: Sequence[str], may_shift: bool) -> Iterator[Edit]:

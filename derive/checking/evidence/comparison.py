@@ -85,7 +85,7 @@ def errors_of(
     scale = frame.instance.scale[:, None, None] ** 2
     errors = gap / (tolerance.relative * np.minimum(size, 1e200) + tolerance.absolute * scale)
     if not np.isfinite(size).all():
-        has_infinity = frame.instance.plan.spread < 0.75
+        has_infinity = frame.instance.plan.decades < 0.75
         errors = np.where(
             np.isinf(size), np.where(left == right, 0, gap if has_infinity else np.nan), errors
         )

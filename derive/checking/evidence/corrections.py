@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from derive.checking.edits.places import Edit
 from derive.checking.evidence.trials import Trial, bound_for
-from derive.documents import Document, Formula
+from derive.documents import Document, FormulaSpan
 from derive.errors import InputError, Source, Span
 from derive.evaluation.faults import Unevaluable
 from derive.evaluation.instances import Domain
@@ -41,7 +41,7 @@ def _holds(new: str, edit: Edit, side: Node, trial: Trial) -> bool:
     source = Source("correction", spliced(side.span, edit.span, record.document.text, new))
     span = Span(source, 0, len(source.text))
     document = Document(source, source.text, (), record.document.macros)
-    clauses = parse_formula(document, Formula(span, span, True)).clauses
+    clauses = parse_formula(document, FormulaSpan(span, span, True)).clauses
     if len(clauses) != 1:
         return False
     read = replace(
@@ -52,7 +52,7 @@ def _holds(new: str, edit: Edit, side: Node, trial: Trial) -> bool:
         if trial.test(trial.edited(node), widest=Domain.WEIGHTS).domain in WIDE:
             return True
     with suppress(Unevaluable, InputError):  # it has symbols of its own, as a prox has
-        bound = bound_for(trial.claim, trial.obligation, trial.symbols.habits, node)
+        bound = bound_for(trial.claim, trial.obligation, trial.symbols.mode, node)
         own = Trial(trial.claim, trial.obligation, bound, trial.reading, trial.budget)
         return own.test(own.goals, widest=Domain.WEIGHTS).domain in WIDE
     return False

@@ -12,7 +12,7 @@ from derive.checking.decision import Evidence
 from derive.checking.edits.places import Edit
 from derive.checking.evidence.corrections import typed_correction
 from derive.checking.evidence.proofs import is_proved
-from derive.checking.evidence.readings import other_habits, readings_of
+from derive.checking.evidence.readings import other_modes, readings_of
 from derive.checking.evidence.rescue import Rescue, narrowed, rescues
 from derive.checking.evidence.slips import Failure, bears_out, find_slip
 from derive.checking.evidence.trials import Outcome, Trial, bound_for
@@ -81,8 +81,8 @@ class _Examination:
         self.seen: set[object] = set()
 
     def bounds(self, obligation: Obligation, ambiguities: set[str]) -> Iterator[Bound]:
-        first = bound_for(self.claim, obligation, obligation.habits, self.claim.node)
-        if not self.is_new(first.statements, first.definitions, first.habits, obligation.is_solved):
+        first = bound_for(self.claim, obligation, obligation.mode, self.claim.node)
+        if not self.is_new(first.statements, first.definitions, first.mode, obligation.is_solved):
             return
         symbols = first.symbols
         self.budget.steps -= BINDING * len(symbols.parts)
@@ -90,8 +90,8 @@ class _Examination:
         if not self.is_new(first.statements, table, obligation.is_solved):
             return
         yield first
-        for habits in other_habits(first, obligation, ambiguities):
-            yield bound_for(self.claim, obligation, habits, self.claim.node)
+        for mode in other_modes(first, obligation, ambiguities):
+            yield bound_for(self.claim, obligation, mode, self.claim.node)
 
     def is_new(self, *key: object) -> bool:
         """Whether no obligation before it has come to the same."""
@@ -206,7 +206,7 @@ class _Examination:
                 ):
                     return True
             is_random = has_op(trial.symbols.nodes, "E", "Var", "Cov", "joint")
-            others = [replace(trial.reading, is_independent=True)] * is_random
+            others = [replace(trial.reading, is_independent=True)] if is_random else []
             for reading in (each for each in others if each != trial.reading):
                 other = Trial(self.claim, trial.obligation, trial.bound, reading, self.budget)
                 if not self.claim.words.is_universal and self.accepts(
@@ -238,7 +238,7 @@ class _Examination:
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)
         found.note(slip=found.edit.kind if found.edit else "", role=failure.obligation.role)
-        found.note(rescue=found.evidence.rescue * self.is_excused)
+        found.note(rescue=found.evidence.rescue if self.is_excused else "")
         found.note(is_beyond_doubt=bool(certain), has_no_shapes=not failure.trial)
         self.budget.steps = limits.CHECKING_STEPS
         if found.edit and found.trial:

@@ -8,16 +8,16 @@ from dataclasses import replace
 from derive.checking.context.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
 from derive.semantics.notes.binding import Bound
-from derive.semantics.notes.symbols import Habits, Symbols
+from derive.semantics.notes.symbols import BindingMode, Symbols
 from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Chain, Optimum, is_op
 
 
-def other_habits(
+def other_modes(
     bound: Bound, obligation: Obligation, ambiguities: Collection[str]
-) -> Iterator[Habits]:
+) -> Iterator[BindingMode]:
     """Those that would give other ranks or products than the first did."""
-    symbols, first = bound.symbols, obligation.habits
+    symbols, first = bound.symbols, obligation.mode
     if obligation.hypotheses or obligation.optimum:
         return
     if "entries" in ambiguities:

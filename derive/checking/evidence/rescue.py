@@ -173,7 +173,7 @@ def _of_one_symbol(key: Key, use: Name, is_label: bool, is_square: bool) -> Iter
         )
 
     if has_entries or not key[1]:
-        entry = typed + "_i" * bool(key[1] == 1)
+        entry = typed + ("_i" if key[1] == 1 else "")
         yield rescue(rf"{entry} \in \{{-1, 1\}}", Traits(members=(-1, 1)))
         yield rescue(rf"{entry} \in \{{0, 1\}}", Traits(members=(0, 1)), False)
     if key[1]:

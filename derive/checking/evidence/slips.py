@@ -219,7 +219,7 @@ def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
 def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) -> Iterator[Trial]:
     node = edit.applied(claim.node)
     try:
-        bound = bound_for(claim, obligation, obligation.habits, node)
+        bound = bound_for(claim, obligation, obligation.mode, node)
         reading = next(readings_of(claim, obligation, bound.symbols))
         budget.steps -= 4 * len(bound.symbols.parts)
         trial = Trial(claim, obligation, bound, reading, budget)

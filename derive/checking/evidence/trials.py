@@ -32,7 +32,7 @@ from derive.evaluation.relations import Relation, relation
 from derive.evaluation.sizes import Lengths
 from derive.semantics.notes.binding import Bound, bind
 from derive.semantics.notes.facts import Traits, of_kind
-from derive.semantics.notes.symbols import Habits, Key
+from derive.semantics.notes.symbols import BindingMode, Key
 from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Derivative, Name, Node, Optimum, Piecewise, args_of
 
@@ -41,9 +41,9 @@ SEARCHED_INSTANCES = 5
 SMALL = ((3, 2, 2), (2, 3, 2))  # where a problem has matrices for variables
 LARGE, MANY = (24, 2, 3), (8, 2, 2)
 PLAIN, MOVED, SOLVED = Plan((4, 2, 2, 2)), Plan((0, 8, 0, 0)), Plan((0, 3, 0, 1))
-OPTIMAL = Plan((0, 10, 0, 0), spread=0.7)
+OPTIMAL = Plan((0, 10, 0, 0), decades=0.7)
 ON_DOMAIN, SOLVED_ON_DOMAIN = Plan((0, 4, 0, 4)), Plan((0, 2, 0, 3))
-WIDE = Plan((64, 32, 12, 12), spread=3)
+WIDE = Plan((64, 32, 12, 12), decades=3)
 POSITIVE = Traits(low=0, is_strict=True)
 Extra = Mapping[Hashable, Traits]
 NO_TRAITS: Extra = {}
@@ -60,11 +60,11 @@ class Outcome:
     is_sharp: bool = False  # they were nearly equal somewhere
 
 
-def bound_for(claim: Claim, obligation: Obligation, habits: Habits, node: Node) -> Bound:
+def bound_for(claim: Claim, obligation: Obligation, mode: BindingMode, node: Node) -> Bound:
     optimum = [obligation.optimum] if obligation.optimum else []
     statements = [*obligation.hypotheses, *optimum, *obligation.goals(node)]
     context, renames = claim.record.context, obligation.renames
-    return bind(statements, claim.block, context, obligation.definitions, renames, habits)
+    return bind(statements, claim.block, context, obligation.definitions, renames, mode)
 
 
 class Trial:
@@ -236,10 +236,10 @@ class Trial:
         is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(
             self.symbols.nodes, "integral", "limit"
         )
-        plan = replace(WIDE, spread=0.8) if is_rough else WIDE
+        plan = replace(WIDE, decades=0.8) if is_rough else WIDE
         yield next(self.batches(goals))[0], plan
         if self.compiler.sizes.free and not is_rough and len(self.symbols.bound) < 3:
-            yield LARGE, Plan((10, 6, 4, 4), spread=1)
+            yield LARGE, Plan((10, 6, 4, 4), decades=1)
 
     def on(self, frame: Frame, goals: Sequence[Relation]) -> Compared:
         found = compared(goals[0], frame, self.tolerance)

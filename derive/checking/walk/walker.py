@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from derive.checking.claims import obligations_of
 from derive.checking.claims.updates import updated, without_steps
-from derive.checking.context.obligations import Blame, Claim
+from derive.checking.context.obligations import Claim
 from derive.checking.context.record import record_for, signs_in
 from derive.checking.context.statements import (
     continued,
@@ -19,9 +18,10 @@ from derive.checking.context.statements import (
 )
 from derive.checking.context.words import words_of
 from derive.checking.decision import Evidence, decide
-from derive.checking.evidence.examination import Gathered, examine
+from derive.checking.evidence.examination import Gathered
 from derive.checking.walk.introductions import Introductions
 from derive.checking.walk.learning import Learner
+from derive.checking.walk.links import as_given, judge, not_claiming, with_next_link
 from derive.checking.walk.premises import ARROWS, cases_of, conditioned
 from derive.checking.walk.stated_problems import (
     Directions,
@@ -33,7 +33,6 @@ from derive.checking.walk.stated_problems import (
 from derive.documents import Document
 from derive.errors import Notice
 from derive.evaluation.conditions import SIGNS
-from derive.messages import message
 from derive.semantics.notes.context import is_head
 from derive.semantics.notes.desugaring import desugared
 from derive.semantics.notes.facts import stated_facts
@@ -41,7 +40,6 @@ from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.relevance import irrelevant_to
 from derive.semantics.notes.trees import (
     has_derivative,
-    has_op,
     is_value,
     is_zero,
     links_of,
@@ -63,14 +61,6 @@ class Judged:
     node: Node
     block: Block
     claims: tuple[tuple[Claim | Node, Gathered], ...]
-
-
-def _given(role: str = "identity") -> Gathered:
-    return Gathered(Evidence(introduces=True, role=role))
-
-
-def _judge(claim: Claim) -> Gathered:
-    return examine(claim, obligations_of(claim))
 
 
 class Walker:
@@ -192,7 +182,7 @@ class Walker:
             return
         first = statements[0].node
         if k in self.constraints:
-            yield Judged(first, block, ((first, _given("constraint")),))
+            yield Judged(first, block, ((first, as_given("constraint")),))
             return
         if isinstance(first, Chain) and is_head(first.parts[0]):  # as in L = ..., μ >= 0
             self.record.later_signs |= dict(signs_in(statements[1:], block))
@@ -231,14 +221,14 @@ class Walker:
             self.learner.define(optimum.body, node.parts[1], block)
             optimum = replace(optimum, body=node.parts[1])
             links = [replace(template, node=link, place=1) for link in links_of(node)[1:]]
-        judged = [(each, _judge(each)) for each in links]
+        judged = [(each, judge(each)) for each in links]
         model = problems.model(optimum, constraints, block)
         span = node.span.to(own[-1].node.span) if own and not following else node.span
         whole = replace(model.problem.optimum, span=span)
         claim = replace(template, node=whole, is_introduction=True)
-        found = _judge(claim) if model.problem.is_whole else _given()
+        found = judge(claim) if model.problem.is_whole else as_given()
         if decide(found.evidence)[0] == "given":
-            found = _given("problem")
+            found = as_given("problem")
         is_announced = "dual" in claim.words.near and self.record.is_dual_of_last(model)
         if self.record.models and (found.evidence.role == "dual" or is_announced):
             self.record.models.insert(-1, model)  # the text goes on to speak of the primal
@@ -264,7 +254,7 @@ class Walker:
                 own = trial.obligation.definitions
                 claim = replace(claim, setting={name: () for name in own if not own[name]})
             if not skipped:
-                found, skipped = _with_next_link(claim, self.link(claim))
+                found, skipped = with_next_link(claim, self.link(claim))
             else:
                 (claim, found), skipped = skipped, None
             judged.append((claim, found))
@@ -286,19 +276,19 @@ class Walker:
         """One that stands alone claims nothing, unless the words say what it is."""
         if broken := unreadable_in(node):
             return Gathered(Evidence(obstacle=broken.error.message))
-        found = _judge(replace(template, node=node, is_introduction=True))
+        found = judge(replace(template, node=node, is_introduction=True))
         if len(node.descendants) > 6:
             self.learner.objective(node, template.block)
         return found
 
     def link(self, claim: Claim) -> Gathered:
         if claim.sign == "sim" and not unreadable_in(claim.node):
-            return _judge(replace(claim, is_introduction=True))
+            return judge(replace(claim, is_introduction=True))
         if claim.sign not in CLAIMING:
-            return _not_claiming(claim)
+            return not_claiming(claim)
         is_cut_off = is_op(claim.sides[0], "(") and is_head(unbracketed(claim.sides[0]))
         if (claim.is_premise and claim.sign != "=") or (is_cut_off and not claim.place):
-            return _given()
+            return as_given()
         if broken := unreadable_in(claim.node):
             return Gathered(Evidence(obstacle=broken.error.message))
         sides = [unbracketed(side) for side in claim.sides]
@@ -306,19 +296,19 @@ class Walker:
             is_named = not claim.place or is_head(sides[claim.sign == "=:"])
             equation = relation(claim.sides[0], "=", claim.sides[1])
             if is_named and not self.introductions.may_be_lagrangian(claim.sides[1]):
-                return _given()
-            return _judge(replace(claim, node=equation))
+                return as_given()
+            return judge(replace(claim, node=equation))
         if claim.is_introduction and self.introductions.can_only_define(claim):
-            return _given()
+            return as_given()
         if any(map(_has_several_solutions, sides)) and any(map(is_head, sides)):
-            return _given("problem")
-        found = _judge(claim)
+            return as_given("problem")
+        found = judge(claim)
         if (
             found.evidence.obstacle
             and not found.evidence.holds
             and self.learner.drops_unread(claim)
         ):
-            found = _judge(claim)
+            found = judge(claim)
         return self.with_repetition(claim, found)
 
     def with_repetition(self, claim: Claim, found: Gathered) -> Gathered:
@@ -335,26 +325,6 @@ class Walker:
         return found
 
 
-def _with_next_link(
-    claim: Claim, found: Gathered
-) -> tuple[Gathered, tuple[Claim, Gathered] | None]:
-    """In a = b = c, b is wrong if a = c holds and a = b does not. Then also the claim a = c."""
-    chain, evidence = claim.chain, found.evidence
-    if not chain or chain.ops[claim.place : claim.place + 2] != ("=", "=") or not evidence.fails:
-        return found, None
-    if decide(evidence)[0] != "unchecked" or evidence.inherits or claim.words.is_loose:
-        return found, None
-    outer = replace(claim, node=relation(claim.sides[0], "=", chain.parts[claim.place + 2]))
-    is_plain = not (has_derivative(chain) or claim.definitions or any(map(is_zero, outer.sides)))
-    if unreadable_in(outer.node) or not (is_plain and claim.symbols <= outer.symbols):
-        return found, None
-    held = _judge(outer)
-    if not (held.evidence.holds and held.trial) or held.trial.is_moved:
-        return found, None
-    again = examine(claim, [replace(held.trial.obligation, blame=Blame.FAILURE)])
-    return (again, (outer, held)) if decide(again.evidence)[0] == "wrong" else (found, None)
-
-
 def _is_step(statement: Statement) -> bool:
     return not statement.link and without_steps(statement.node) is not None
 
@@ -369,13 +339,3 @@ def _has_conditions(ranges: Sequence[Node]) -> bool:
 
 def _has_several_solutions(side: Node) -> bool:
     return isinstance(side, Optimum) and "arg" in side.name and bool(side.under[0].children[1:])
-
-
-def _not_claiming(claim: Claim) -> Gathered:
-    """A membership or an arrow declares something, unless it is about a slope."""
-    is_limit = claim.sign == "->" and has_derivative(claim.node)
-    is_subgradient = claim.sign in ("in", "subset") and has_op([claim.node], "partial")
-    if not (is_limit or is_subgradient) or stated_facts(claim.node, claim.block):
-        return _given()
-    text = " ".join(claim.node.span.text.split())[:40]
-    return Gathered(Evidence(obstacle=message("checking.not_understood", text=text)))

@@ -61,8 +61,8 @@ def _for_an_offset(split: Split, blocks: Sequence[Block]) -> tuple[Box, ...]:
 def _of_slack(split: Split, block: Block) -> Found | None:
     """A variable s >= 0 with a cost, which loosens one other inequality."""
     symbol, scope = base_of(block.entry), dual_scope(split)
-    own = [c for c in split.constraints if mentions(c.relation.excess, [symbol])]
-    lines = [linear_in(c.relation.excess, symbol) for c in own]
+    own = [c for c in split.constraints if mentions(c.relation.residual, [symbol])]
+    lines = [linear_in(c.relation.residual, symbol) for c in own]
     if len(own) != 2 or any(c.is_equality for c in own):
         return None
     pairs = sorted(
@@ -151,7 +151,7 @@ def _arranged(relation: Relation) -> Relation:
 def _offset(problem: Problem, blocks: Sequence[Block], tight: Relation) -> Assignment | None:
     for block in blocks:
         line = (
-            linear_in(tight.excess, block.entry)
+            linear_in(tight.residual, block.entry)
             if block.kind == "linear" and block.entry.is_Symbol
             else None
         )

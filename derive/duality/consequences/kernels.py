@@ -68,7 +68,7 @@ def _scored(expr: Basic, data: Symbol, cores: list[Over]) -> Expr:
 
 
 def _pieces(problem: Problem) -> list[Expr]:
-    return [problem.objective, *(constraint.excess for constraint in problem.constraints)]
+    return [problem.objective, *(constraint.residual for constraint in problem.constraints)]
 
 
 def score_of(problem: Problem, data: Quantity) -> Score | None:

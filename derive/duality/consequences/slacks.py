@@ -22,8 +22,8 @@ def _lines(problem: Problem, name: str) -> dict[int, Linear] | None:
         return None
     found = {}
     for k, constraint in enumerate(problem.constraints):
-        if mentions(constraint.excess, [Symbol(name)]):
-            line = linear_in(constraint.excess, Symbol(name))
+        if mentions(constraint.residual, [Symbol(name)]):
+            line = linear_in(constraint.residual, Symbol(name))
             if (
                 not line
                 or scope_of(problem).varies(line.slope)
@@ -41,7 +41,7 @@ def _most_axes_first(problem: Problem) -> list[str]:
 def _has_domain(form: Form, problem: Problem) -> bool:
     scope = scope_of(problem)
     inner = (analyse(u, scope) for term in form.terms for u in term.atom.operands)
-    own = (scope.varies(r.excess) for term in form.terms for r in term.atom.domain())
+    own = (scope.varies(r.residual) for term in form.terms for r in term.atom.domain())
     is_named = any(isinstance(term.atom, NamedSet) for term in form.terms)
     return any(own) or is_named or any(_has_domain(each, problem) for each in inner)
 

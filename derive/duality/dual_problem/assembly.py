@@ -28,8 +28,8 @@ def first_draft(split: Split, found: Elimination) -> Draft:
     conditions = [condition for block in found.blocks for condition in block.conditions]
     for block in found.blocks:
         for condition in block.conditions:
-            excess = problem.facts.interval(condition.excess)
-            if excess.positive or (condition.op == "=" and excess.excludes_zero):
+            residual = problem.facts.interval(condition.residual)
+            if residual.positive or (condition.op == "=" and residual.excludes_zero):
                 message = f"the problem is unbounded for all data: nothing holds {block.name} back"
                 raise InputError(message, problem.span, "Is a constraint or a term missing?")
     return pruned(
@@ -81,12 +81,12 @@ def open_domains(form: Form, facts: Facts) -> set[tuple[bool, Expr]]:
 
 def _two_sided(relation: Relation) -> Relation:
     """a - b >= 0 as b <= a."""
-    terms = Add.make_args(relation.excess)
+    terms = Add.make_args(relation.residual)
     below = Add(*(term for term in terms if not mostly_negative(term)))
-    if relation.right != 0 or below == 0 or below == relation.excess:
+    if relation.right != 0 or below == 0 or below == relation.residual:
         return relation
     return replace(
-        relation, left=below, op=relation.op.replace(">", "<"), right=below - relation.excess
+        relation, left=below, op=relation.op.replace(">", "<"), right=below - relation.residual
     )
 
 
@@ -105,6 +105,6 @@ def restricted(problem: Problem, variables: Iterable[str]) -> Problem:
         variables=tuple(name for name in variables if name in used),
         quantities={name: q for name, q in problem.quantities.items() if name in used},
         assumptions=tuple(
-            a for a in problem.assumptions if {s.name for s in symbols(a.excess)} <= used
+            a for a in problem.assumptions if {s.name for s in symbols(a.residual)} <= used
         ),
     )

@@ -57,7 +57,7 @@ class Draft:
             return resummed(substitute(expr, values))
 
         kept = [
-            balanced(c.map(put), scope) if mentions(c.excess, values) else c
+            balanced(c.map(put), scope) if mentions(c.residual, values) else c
             for c in self.constraints
             if c not in dropped
         ]
@@ -77,7 +77,7 @@ def pruned(draft: Draft) -> Draft:
     kept: dict[tuple[bool, Expr], Relation] = {}
     signs = draft.with_signs()
     for relation in (c for c in draft.constraints if not _is_assumed(c, draft.facts)):
-        interval = (draft.facts if is_sign(relation) else signs).interval(relation.excess)
+        interval = (draft.facts if is_sign(relation) else signs).interval(relation.residual)
         if interval.high > 0 or (relation.op == "=" and interval.low < 0):
             kept.setdefault(key_of(relation, draft.facts), relation)
     return replace(draft, constraints=tuple(kept.values()))
@@ -91,4 +91,4 @@ def _is_assumed(relation: Relation, facts: Facts) -> bool:
 
 def key_of(relation: Relation, facts: Facts) -> tuple[bool, Expr]:
     """A key that is equal for two relations that say the same."""
-    return relation.op == "=", canonical(Over(relation.excess, *relation.indices), facts)
+    return relation.op == "=", canonical(Over(relation.residual, *relation.indices), facts)

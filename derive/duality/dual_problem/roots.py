@@ -51,13 +51,13 @@ def without_roots(
 
 
 def _roots(problem: Problem) -> set[MatrixPower]:
-    parts = (problem.objective, *(c.excess for c in problem.constraints))
+    parts = (problem.objective, *(c.residual for c in problem.constraints))
     return {each for part in parts for each in part.atoms(MatrixPower) if each.power == S.Half}
 
 
 def _matrix_beside(dual: Problem, target: Entry) -> Over | None:
     """The P of P^(1/2) m, in the indices of `target`."""
-    parts = (dual.objective, *(c.excess for c in dual.constraints))
+    parts = (dual.objective, *(c.residual for c in dual.constraints))
     for term in (m for part in parts for s in part.atoms(Sum) for m in _products(s, dual)):
         own = [f for f in term if isinstance(f, Entry) and f.base == target.base]
         roots = (f for f in term if isinstance(f, MatrixPower) and f.power == S.Half)

@@ -68,7 +68,7 @@ def on_supports(draft: Draft) -> Iterator[Move]:
     A multiplier that stands masked inside a matrix is zero outside the mask, which then goes.
     """
     for target in (entry for entry in draft.entries if indices_of(entry)[1:]):
-        parts = (draft.value, *(c.excess for c in draft.constraints))
+        parts = (draft.value, *(c.residual for c in draft.constraints))
         products = [
             m for part in parts for f in part.atoms(OfMatrix, Semidefinite) for m in f.atoms(Mul)
         ]
@@ -79,7 +79,7 @@ def on_supports(draft: Draft) -> Iterator[Move]:
             continue
         mask = Entry(*masks, *indices_of(target))
         inside = assignment(target, mask * target)
-        others = (draft.value, *(c.excess for c in draft.about(target)[1]))
+        others = (draft.value, *(c.residual for c in draft.about(target)[1]))
         if not all(equal(part, substitute(part, inside), draft.facts) for part in others):
             continue
         outside = Relation((1 - mask) * target, "=", order=indices_of(target))
@@ -106,7 +106,7 @@ def _unmasked(target: Expr, name: Symbol, draft: Draft, expr: Expr) -> Expr:
 
 
 def _solved(draft: Draft, relation: Relation, target: Expr) -> Assignment | None:
-    linear = linear_in(relation.excess, base_of(target))
+    linear = linear_in(relation.residual, base_of(target))
     if not linear or relation.op != "=" or {*linear.indices} != {*relation.indices}:
         return None
     is_usable = draft.facts.nonzero(linear.slope) and not draft.scope.varies(linear.slope)
@@ -115,7 +115,7 @@ def _solved(draft: Draft, relation: Relation, target: Expr) -> Assignment | None
 
 def _solved_on_a_subset(draft: Draft, relation: Relation, target: Expr) -> Assignment | None:
     """Where a mask multiplies the whole equality, the multiplier may be 0 outside it."""
-    linear = linear_in(relation.excess, base_of(target))
+    linear = linear_in(relation.residual, base_of(target))
     if not linear or relation.op != "=" or {*linear.indices} != {*relation.indices}:
         return None
     scale, mask = linear.slope.as_coeff_Mul()
@@ -175,7 +175,7 @@ def _bound(draft: Draft, target: Expr) -> Move | None:
         return None
     floors = []
     for relation in others:
-        line = linear_in(relation.excess, base_of(target))
+        line = linear_in(relation.residual, base_of(target))
         if not line or relation.op == "=" or not line.slope.is_number:
             return None
         if line.slope < 0:

@@ -32,7 +32,7 @@ def dualised(
         blocks[b, a] = transposed(Over(multiplier, *own))
         blocks[a, b] = Over(multiplier, *own)
         share = Relation((1 if a == b else 2) * at(grid[a][b], own), ">=", S.Zero, indices)
-        constraints.append(Constraint(share, Form(share.excess), multiplier, in_cone=True))
+        constraints.append(Constraint(share, Form(share.residual), multiplier, in_cone=True))
     dual = semidefinite(*(blocks[a, b] for a in places for b in places))
     names = tuple(base_of(constraint.multiplier).name for constraint in constraints)
     return ConeConstraint(relation, dual, names), constraints

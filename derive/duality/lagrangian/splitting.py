@@ -112,8 +112,8 @@ def split(problem: Problem, objective: Form, forms: Sequence[Form], which: Argum
 def _multiplier(row: _Row, relation: Relation, given: Spelling | None, namer: Namer) -> Expr:
     """A symmetric constraint on a symmetric variable needs only a symmetric multiplier."""
     problem, indices = namer.problem, relation.indices
-    is_symmetric = mentions(relation.excess, problem.facts.symmetric & problem.unknowns)
-    is_symmetric = is_symmetric and is_symmetric_in(relation.excess, indices, problem.facts)
+    is_symmetric = mentions(relation.residual, problem.facts.symmetric & problem.unknowns)
+    is_symmetric = is_symmetric and is_symmetric_in(relation.residual, indices, problem.facts)
     if is_symmetric or row.is_matrix:
         spelling = given or namer.free(MATRIX_MULTIPLIERS)
         return namer.add_matrix(spelling, "multiplier", indices, is_symmetric)
@@ -178,8 +178,8 @@ class _Splitter:
 
     def is_shifted(self, entry: Expr) -> bool:
         """Whether it stands in a constraint that ties neighbours together, as dynamics do."""
-        excesses = (row.relation.excess for row in self.rows if row.relation)
-        return any(each.has(Delta) and mentions(each, symbols(entry)) for each in excesses)
+        residuals = (row.relation.residual for row in self.rows if row.relation)
+        return any(each.has(Delta) and mentions(each, symbols(entry)) for each in residuals)
 
     def keeps_symmetry(self, term: Term, row: _Row, indices: tuple[Index, ...]) -> bool:
         """Whether the term treats a matrix as its transpose. Then a symmetric one minimises it."""
@@ -242,7 +242,7 @@ class _Splitter:
         op = "=" if self.scope.affine(operand) else "<="
         left, right = (new, operand) if direction == DECREASING else (operand, new)
         relation = Relation(left, op, right, new.args[1:])
-        form = analyse(relation.excess, self.scope)
+        form = analyse(relation.residual, self.scope)
         self.rows.append(_Row(form, relation, Assignment(new, operand), is_matrix=is_matrix))
 
 
@@ -262,5 +262,5 @@ def _kind(term: Term, row: _Row) -> str:
 
 def lagrangian_of(split: Split) -> Expr:
     """The Lagrangian, in the problem's own sense."""
-    terms = (total(c.multiplier * c.relation.excess, *c.indices) for c in split.constraints)
+    terms = (total(c.multiplier * c.relation.residual, *c.indices) for c in split.constraints)
     return Add(split.problem.objective, *(split.problem.sign * term for term in terms))

@@ -22,7 +22,7 @@ def with_squares(problem: Problem) -> tuple[Problem, tuple[Assignment, ...]]:
     for name in problem.variables:
         quantity = problem.quantities[name]
         is_entrywise = quantity.shown == len(quantity.axes) and not quantity.structure
-        is_held = any(mentions(c.excess, [quantity.symbol]) for c in problem.constraints)
+        is_held = any(mentions(c.residual, [quantity.symbol]) for c in problem.constraints)
         if is_entrywise and is_held and (found := _substituted(problem, name)):
             problem = found[0]
             roots.append(found[1])
@@ -57,7 +57,7 @@ def _substituted(problem: Problem, name: str) -> tuple[Problem, Assignment] | No
         replace(sign, span=c.span) if is_own_sign(c) else c.map(put) for c in problem.constraints
     ]
     objective = put(problem.objective)
-    if any(mentions(part, [old]) for part in (objective, *(c.excess for c in constraints))):
+    if any(mentions(part, [old]) for part in (objective, *(c.residual for c in constraints))):
         return None
     changed = replace(
         problem.with_quantities(square),

@@ -106,7 +106,7 @@ class _Lagrangian:
         for step in derivation.simplifications:
             if step.rule != "slack" or step.eliminated is None or len(step.gives) != 1:
                 continue
-            bound, slack = step.gives[0], -self.constraints[step.eliminated.name].relation.excess
+            bound, slack = step.gives[0], -self.constraints[step.eliminated.name].relation.residual
             if not all(isinstance(each, Symbol | Entry) for each in (bound.left, slack)):
                 continue
             is_upper = bound.op == "<=" and not mentions(bound.right, multipliers)
@@ -131,19 +131,21 @@ class _Lagrangian:
             if (
                 ends
                 and all(ends)
-                and not mentions(Tuple(block.value, *(c.excess for c in block.conditions)), others)
+                and not mentions(
+                    Tuple(block.value, *(c.residual for c in block.conditions)), others
+                )
             ):
                 box = dict(filter(None, ends))
                 self.boxes[constraint.name] = [box.get(op, "None") for op in (">=", "<=")]
                 self.slacks |= assignment(block.entry, S.Zero)
                 self.linear += block.value
 
-    def excess(self, constraint: Constraint) -> Expr:
+    def residual(self, constraint: Constraint) -> Expr:
         """The slope of what is left in this constraint's multiplier."""
-        own = substitute(constraint.relation.excess, self.slacks)
+        own = substitute(constraint.relation.residual, self.slacks)
         return own + derivative(self.linear, constraint.multiplier)
 
-    def multiplier(self, constraint: Constraint, excess: Expr) -> _Mover:
+    def multiplier(self, constraint: Constraint, residual: Expr) -> _Mover:
         derivation, name = self.derivation, constraint.name
         projection = "np.maximum(@, 0)" if constraint.is_signed else "@"
         if name in self.boxes:
@@ -152,7 +154,7 @@ class _Lagrangian:
             if any(name in cone.names and cone.names[1:] for cone in derivation.split.cones):
                 raise NotApplicable("its matrix inequality has several blocks")
             projection = "nearest_semidefinite(@)"
-        slope = line(derivation, name, excess, constraint.multiplier, "lagrangian")
+        slope = line(derivation, name, residual, constraint.multiplier, "lagrangian")
         cited = cite(derivation, "dual" if name in self.boxes else "kkt").strip()
         start = _zeros(constraint.multiplier)
         powers = (power for f in derivation.recovery for power in f.value.atoms(Pow))
@@ -173,14 +175,14 @@ def _end(condition: Relation, multiplier: Symbol) -> tuple[str, str] | None:
     """The sign and the code of a bound, if the condition is one on the entries of this symbol."""
     entries = {
         node
-        for node in walk(condition.excess)
+        for node in walk(condition.residual)
         if isinstance(node, Entry) and node.base == multiplier
     }
     if condition.op == "=" or len(entries) != 1:
         return None
     (own,) = entries
-    slope, rest = condition.excess.expand().coeff(own), condition.excess.subs(own, 0)
-    if not slope.is_number or (slope * own + rest - condition.excess).expand() != 0:
+    slope, rest = condition.residual.expand().coeff(own), condition.residual.subs(own, 0)
+    if not slope.is_number or (slope * own + rest - condition.residual).expand() != 0:
         return None
     return "<=" if slope > 0 else ">=", code(-rest / slope, own.indices)
 
@@ -205,12 +207,12 @@ def dual_ascent(derivation: Derivation) -> str:
     offset = saddle.free[0] if saddle.free else None
     movers, shifted = [], []
     for constraint in saddle.constraints.values():
-        excess, slope = saddle.excess(constraint), Symbol(f"slope_{constraint.name}")
+        residual, slope = saddle.residual(constraint), Symbol(f"slope_{constraint.name}")
         whole = entry(slope, *constraint.indices)
         if offset:
-            whole += derivative(excess, offset.entry) * offset.entry
-            excess = substitute(excess, {offset.entry: S.Zero})
-        movers.append(saddle.multiplier(constraint, excess))
+            whole += derivative(residual, offset.entry) * offset.entry
+            residual = substitute(residual, {offset.entry: S.Zero})
+        movers.append(saddle.multiplier(constraint, residual))
         shifted.append(code(whole, constraint.indices))
     if not movers:
         raise NotApplicable("it has no multipliers")
@@ -234,7 +236,7 @@ def extragradient(derivation: Derivation) -> str:
         down, key = -derivation.problem.sign * S(block.gradient), f"stationarity:{block.name}"
         slope = line(derivation, block.name, down, block.entry, key)
         movers.append(_Mover(slope.name, _zeros(block.entry), slope, "@", slope.cited))
-    movers += [saddle.multiplier(c, saddle.excess(c)) for c in saddle.constraints.values()]
+    movers += [saddle.multiplier(c, saddle.residual(c)) for c in saddle.constraints.values()]
     if not movers:
         raise NotApplicable("it has nothing to iterate on")
     cited = cite(derivation, "lagrangian").strip()

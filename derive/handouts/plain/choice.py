@@ -84,8 +84,8 @@ def _agrees(source: str, problem: Problem, check: CrossCheck) -> bool:
         optimum = solve_by_cvxpy(*stand_ins.on_support(problem, data, point)).value
     size = max(np.max(np.abs(value), initial=1.0) for value in point.values())
     for constraint in problem.constraints:
-        excess = np.array(evaluate(Over(constraint.excess, *constraint.indices), values), float)
-        if not np.all((abs(excess) if constraint.op == "=" else excess) <= AGREEMENT * size):
+        residual = np.array(evaluate(Over(constraint.residual, *constraint.indices), values), float)
+        if not np.all((abs(residual) if constraint.op == "=" else residual) <= AGREEMENT * size):
             return False
     value = float(evaluate(problem.objective, values))
     return optimum is not None and abs(value - optimum) <= AGREEMENT * max(1.0, abs(optimum))

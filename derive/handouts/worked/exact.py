@@ -97,7 +97,7 @@ def exact_point(
     ties: list[_Local] = []
     local = {**data, **arranged([_Local(*each, ties) for each in zip(near, unknowns, strict=True)])}
     try:
-        sides = [(c.op, side) for c in conditions for side in _excesses(c, local)]
+        sides = [(c.op, side) for c in conditions for side in _residuals(c, local)]
     except TypeError:
         return None
     equations = [side.polynomial for op, side in sides if op == "="]
@@ -110,11 +110,11 @@ def exact_point(
     return None
 
 
-def _excesses(condition: Relation, values: Values) -> Iterator[_Local]:
+def _residuals(condition: Relation, values: Values) -> Iterator[_Local]:
     if not isinstance(condition.left, Semidefinite):
         for at in positions(condition.indices, values):
-            if isinstance(excess := evaluate(condition.excess, values, at), _Local):
-                yield excess
+            if isinstance(residual := evaluate(condition.residual, values, at), _Local):
+                yield residual
 
 
 def _solved(

@@ -221,9 +221,9 @@ def _is_on_a_domains_edge(example: Example) -> bool:
     """
     domains = (r for term in example.derivation.objective.terms for r in term.atom.domain())
     return any(
-        np.any(np.abs(example.of(relation.excess, relation.indices).astype(float)) < 1e-6)
+        np.any(np.abs(example.of(relation.residual, relation.indices).astype(float)) < 1e-6)
         for relation in domains
-        if mentions(relation.excess, example.problem.unknowns)
+        if mentions(relation.residual, example.problem.unknowns)
     )
 
 

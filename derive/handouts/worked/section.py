@@ -209,12 +209,12 @@ class _Writer:
             left, right = (
                 self.example.of(side, indices) for side in (relation.left, relation.right)
             )
-            excess = left - right
+            residual = left - right
             if not self.example.exact:
                 least = 1e-3 if relation in case.when else 100.0
                 scale = np.max(np.abs(left), initial=least)
-                excess = np.where(np.abs(excess) <= tolerance * scale, 0, excess)
-            found.append(np.array(COMPARISONS[relation.op](excess, 0), dtype=bool))
+                residual = np.where(np.abs(residual) <= tolerance * scale, 0, residual)
+            found.append(np.array(COMPARISONS[relation.op](residual, 0), dtype=bool))
         return np.all(found, axis=0)
 
     def variables(self) -> list[Block]:

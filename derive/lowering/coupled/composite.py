@@ -63,7 +63,7 @@ class Piece:
         atom, varying = self.atom, Symbol("(argument)")
         if atom is None or atom.slopes() is None:
             return False
-        return not any(each.excess.has(varying) for each in atom.on(varying).domain())
+        return not any(each.residual.has(varying) for each in atom.on(varying).domain())
 
 
 @dataclass(frozen=True)

@@ -192,7 +192,7 @@ def _steps(loss: SmoothLoss, parts: dict[Symbol, Atom | Expr]) -> list[Step]:
             continue
         value = form_tensor(Form(S.Zero, (Term(S.One, part),)), scope)
         steps.append(Step(name.name, laid_out(value, rows, full=False)))
-        if tests := [each for each in part.domain() if scope.varies(each.excess)]:
+        if tests := [each for each in part.domain() if scope.varies(each.residual)]:
             inside = Cases((name, *(Condition(t.left, t.op, t.right) for t in tests)))
             steps.append(
                 Step(name.name, lower(inside, rows, full=False), "NaN outside the domain.")

@@ -306,7 +306,7 @@ def stays_in_range(problem: Problem, value: Expr, index: Index) -> bool:
     """
     if any(q.target == index.range and base_of(value) == q.symbol for q in problem.having("data")):
         return True
-    corners, assumed = [value], [-each.excess for each in problem.assumptions if each.op == ">="]
+    corners, assumed = [value], [-each.residual for each in problem.assumptions if each.op == ">="]
     for free in free_indices(value):
         corners = [
             reindex(c, {free: e}) for c in corners for e in (free.range.first, free.range.last)

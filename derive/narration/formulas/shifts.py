@@ -92,7 +92,7 @@ def on(expr: Basic, index: Index, stretch: Subrange) -> Expr:
 def least_sizes(problem: Problem) -> list[Relation]:
     """That the ranges are long enough for the boundary terms at their two ends to differ."""
     least: dict[Expr, int] = {}
-    for part in (problem.objective, *(c.excess for c in problem.constraints)):
+    for part in (problem.objective, *(c.residual for c in problem.constraints)):
         part = _regrouped(problem, part)
         arrays = (node for node in walk(part) if isinstance(node, Over))
         for array in (Over(part, *free_indices(part)), *arrays):

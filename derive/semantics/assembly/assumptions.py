@@ -93,11 +93,11 @@ def _adds_information(
 
 def is_same(one: Relation, other: Relation) -> bool:
     """Whether two relations say the same, up to the names of their indices."""
-    mine, theirs = free_indices(one.excess), free_indices(other.excess)
+    mine, theirs = free_indices(one.residual), free_indices(other.residual)
     if [i.range for i in mine] != [i.range for i in theirs] or len(one.op) != len(other.op):
         return False
-    excess = reindex(one.excess, dict(zip(mine, theirs, strict=True)))
-    return equal(excess, other.excess) or (one.op == "=" and equal(-excess, other.excess))
+    residual = reindex(one.residual, dict(zip(mine, theirs, strict=True)))
+    return equal(residual, other.residual) or (one.op == "=" and equal(-residual, other.residual))
 
 
 def require_understood(

@@ -23,7 +23,9 @@ from derive.syntax.vocabulary import BOLD
 
 def quantities_of(elaborated: ElaboratedProblem, text: ResolvedProblem) -> dict[str, Quantity]:
     """The symbols that occur in the problem, by name. Refuses a variable that cancels out."""
-    whole = Tuple(elaborated.objective, *(relation.excess for relation, _ in elaborated.relations))
+    whole = Tuple(
+        elaborated.objective, *(relation.residual for relation, _ in elaborated.relations)
+    )
     present = {symbol.name for symbol in symbols(whole)}
     roles: dict[str, Role] = dict.fromkeys(text.variables, "variable")
     for call in whole.atoms(Apply):

@@ -70,7 +70,7 @@ def elaborate_problem(text: ResolvedProblem, sign: int) -> ElaboratedProblem:
     value, unknowns = restrictions.applied(value), set(map(Symbol, text.variables))
     relations = [(restrictions.in_relation(_where(r, mask, unknowns)), s) for r, mask, s in found]
     axes = {name: sizes.axes_of(name) for name in (*known.ranks, *_names(text), *elaborator.masks)}
-    _require_known_sizes(Tuple(value, *(r.excess for r, _ in relations)), axes, text)
+    _require_known_sizes(Tuple(value, *(r.residual for r, _ in relations)), axes, text)
     firsts = {name.name: name for name in reversed(names_in(*text.nodes))}
     elaborator.warnings += [_doubt(firsts[name], len(axes[name])) for name in sorted(doubts)]
     for name, guess in sizes.guesses.items():
@@ -93,7 +93,7 @@ def _where(relation: Relation, mask: Expr, unknowns: Collection[Symbol]) -> Rela
     """Where the mask is 0, the relation reads 0 = 0."""
     if mask == 1:
         return relation
-    if not mentions(relation.excess, unknowns):
+    if not mentions(relation.residual, unknowns):
         relation = relation.closed()
     return relation.map(lambda side: masked(side, mask))
 

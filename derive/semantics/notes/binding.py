@@ -11,7 +11,7 @@ from derive.semantics.notes.context import Context, Definitions
 from derive.semantics.notes.dependents import dependents_in
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.probabilities import Joint
-from derive.semantics.notes.symbols import Habits, Symbols
+from derive.semantics.notes.symbols import BindingMode, Symbols
 from derive.semantics.patterns.definitions import Definition
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Node, Op, Quantifier, is_op, names_in, walk
@@ -24,14 +24,14 @@ class Bound:
     statements: tuple[Node, ...]
     expander: Expander
     definitions: tuple[Definition, ...]
-    habits: Habits
+    mode: BindingMode
     section: int
     has_dependents: bool
 
     @cached_property
     def symbols(self) -> Symbols:
         context = self.expander.context
-        return Symbols(self.statements, self.definitions, context, self.habits, self.section)
+        return Symbols(self.statements, self.definitions, context, self.mode, self.section)
 
 
 def bind(
@@ -40,7 +40,7 @@ def bind(
     context: Context,
     overrides: Definitions,
     renames: Mapping[str, Spelling],
-    habits: Habits,
+    mode: BindingMode,
 ) -> Bound:
     """`overrides` stand in the place of the context's definitions of the same names."""
     expander = Expander(context, context.offering(overrides), renames)
@@ -54,7 +54,7 @@ def bind(
         expanded = [expander.expanded(each) for each in statements]
         definitions = expander.reached(*expanded)
     return Bound(
-        tuple(expanded), expander, tuple(definitions), habits, block.section, bool(dependents)
+        tuple(expanded), expander, tuple(definitions), mode, block.section, bool(dependents)
     )
 
 

@@ -94,7 +94,7 @@ class Expander:
         kept = (
             1
             if node.name in ("pick", "||")
-            else len(node.args) * (node.name not in ("like", "restriction"))
+            else (len(node.args) if node.name not in ("like", "restriction") else 0)
         )
         own = tuple(map(self.expanded, node.args[:kept]))
         return (
@@ -209,7 +209,9 @@ class Expander:
             str(getattr(part, "value", None) or getattr(part, "name", 0)) for part in labels
         )
         kept = tuple(part for k, part in enumerate(name.subscripts) if k not in fixed)
-        name = respelled(name, label=name.spelling.label + label + "f" * (len(fixed) > len(labels)))
+        name = respelled(
+            name, label=name.spelling.label + label + ("f" if len(fixed) > len(labels) else "")
+        )
         return replace(name, subscripts=kept, raised=name.raised and 0 not in fixed)
 
     def aligned(self, head: Name, body: Node) -> Node:

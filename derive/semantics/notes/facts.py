@@ -78,7 +78,7 @@ def stated_facts(node: Node, block: Block) -> list[Fact]:
             -math.inf if low is None else low,
             math.inf if high is None else high,
             tuple(map(float, each.members)),
-            frozenset(filter(None, [each.structure, "integer" * is_count])),
+            frozenset(filter(None, [each.structure, "integer" if is_count else ""])),
             any(sign in "<>" for sign, _ in each.bounds),
             is_real=each.sizes is not None and not each.bounds,
         )
@@ -120,7 +120,7 @@ def worded_facts(node: Node, block: Block) -> Iterator[Fact]:
     traits = Traits(
         0 if is_positive else -math.inf, kinds=kinds, is_strict="positive" in block.facts
     )
-    words = " and ".join(sorted([*kinds - {"random"}, *["positive"] * is_positive]))
+    words = " and ".join(sorted([*kinds - {"random"}, *(["positive"] if is_positive else [])]))
     for name in subjects_of(node) if kinds or is_positive or rank is not None else ():
         is_entry = len([each for each in name.subscripts if plain_letter(each)]) > 1
         yield Fact(name, traits, block, rank=None if is_entry else rank, words=words)

@@ -1,4 +1,4 @@
-"""The habits of one text: which letters are indices, and which symbols are functions."""
+"""The mode of one text: which letters are indices, and which symbols are functions."""
 
 from __future__ import annotations
 

@@ -173,7 +173,7 @@ def events_of(node: Node) -> tuple[list[Event], list[Event]]:
         if not isinstance(subject, Name):
             return Event("", value, literal(value) is not None)
         is_apart = names.count(subject.name) > 1 or not subject.indices
-        own = "".join(each.span.text for each in subject.subscripts) * is_apart
+        own = "".join(each.span.text for each in subject.subscripts) if is_apart else ""
         return Event(subject.name.lower() + own, value)
 
     return [event(part) for part in rows[0]], [event(part) for part in rows[1]]

@@ -236,14 +236,14 @@ def _stacked(kind: str) -> Outcome:
     return ("V", 0) if kind in "NS" else ("M", 0.5 + 4 * (kind == "M"))
 
 
-def _alike(a: str, b: str, spread: float) -> Outcome:
-    """`spread` is the cost of a number that stands for each entry."""
+def _alike(a: str, b: str, broadcast: float) -> Outcome:
+    """`broadcast` is the cost of a number that stands for each entry."""
     if a == b or "N" in (a, b):
         return (b if a == "N" else a), 0
     if "S" in (a, b):
         kind = b if a == "S" else a
-        return kind, spread + 1.5 * (kind == "M")
-    return ("M", spread + 2) if "M" in (a, b) else (a, 1.5)
+        return kind, broadcast + 1.5 * (kind == "M")
+    return ("M", broadcast + 2) if "M" in (a, b) else (a, 1.5)
 
 
 @cache

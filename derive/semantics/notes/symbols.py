@@ -49,7 +49,7 @@ MOMENTS = ("E", "Var", "Cov")
 
 
 @dataclass(frozen=True)
-class Habits:
+class BindingMode:
     """What bears on the ranks, beyond the formulas."""
 
     by_entries: bool = False  # two vectors side by side are multiplied entry by entry
@@ -66,10 +66,10 @@ class Symbols:
         statements: Sequence[Node],
         definitions: Sequence[Definition],
         context: Context,
-        habits: Habits,
+        mode: BindingMode,
         section: int,
     ) -> None:
-        self.context, self.habits, self.section = context, habits, section
+        self.context, self.mode, self.section = context, mode, section
         self.statements, self.all_definitions = statements, definitions
         self.nodes = [*statements, *(relation(d.head, "=", d.body) for d in definitions)]
         self.parts = [each for node in self.nodes for each in walk(node)]
@@ -92,12 +92,12 @@ class Symbols:
         for use in self.uses:
             form = self.form(use)[0]
             self.siblings.setdefault(form[0], set()).add(form)
-        self.ranks = RankSearch(self.choice, habits.by_entries).ranks(self.nodes)
+        self.ranks = RankSearch(self.choice, mode.by_entries).ranks(self.nodes)
         self.definitions = self._without_circles()
 
     def counts(self, section: int) -> bool:
         """Whether what that section says of a letter is taken."""
-        return section == self.section or not self.habits.is_local
+        return section == self.section or not self.mode.is_local
 
     def _find_indices(self) -> None:
         stated = [each for each in self.parts if isinstance(each, Quantifier)]
@@ -136,7 +136,7 @@ class Symbols:
             counts = {*conventions.SAMPLE_COUNTS, *conventions.FEATURE_COUNTS}
             self.sizes |= {use.name for use in self.uses if not use.subscripts} & counts
         self.running = letters - self.sizes
-        self.labels = self.running - self.bound if self.habits.as_labels else set()
+        self.labels = self.running - self.bound if self.mode.as_labels else set()
         self.running -= self.labels
         self.from_zero = any(q.first and literal(q.first) == 0 for q in stated)
         self.runs = {
@@ -263,7 +263,7 @@ class Symbols:
         likely = [f.rank for f in facts if f.rank is not None and self.form(f.name)[0][1] == count]
         if form in self.context.ranks and self.counts(self.context.ranks[form][1]) and not longer:
             likely.append(self.context.ranks[form][0])
-        if not self.habits.is_local:
+        if not self.mode.is_local:
             costs[0] += 1.0 * (
                 (name.name, bool(count)) in self.context.notation.arrays and count < 2
             )
@@ -403,7 +403,7 @@ class Symbols:
     @cached_property
     def acts_on_entries(self) -> bool:
         """Whether a function from vectors to vectors is meant entry by entry."""
-        return self.habits.by_entries or any(is_op(each, "odot") for each in self.parts)
+        return self.mode.by_entries or any(is_op(each, "odot") for each in self.parts)
 
     @cached_property
     def stacks(self) -> dict[Key, Key]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.documents import Document, Formula
+from derive.documents import Document, FormulaSpan
 from derive.errors import Notice, Span
 from derive.messages import message
 from derive.semantics.passages.search import Passage
@@ -23,7 +23,7 @@ def with_lone_formula(document: Document) -> Document:
         return document
     start = document.text.index(text)
     span = Span(document.source, start, start + len(text))
-    return replace(document, formulas=(Formula(span, span, display=True),))
+    return replace(document, formulas=(FormulaSpan(span, span, display=True),))
 
 
 def over_parameters(passage: Passage, blocks: Sequence[Block]) -> Passage:

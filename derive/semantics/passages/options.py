@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from derive.documents import Document, Formula
+from derive.documents import Document, FormulaSpan
 from derive.errors import InputError, Source, Span
 from derive.semantics.passages.statements import starts_a_problem
 from derive.semantics.prose import Block
@@ -38,7 +38,9 @@ def clauses_at(span: Span, document: Document) -> list[Clause]:
     marked = DOLLARS.finditer(source.text, span.start, span.end)
     bodies = [Span(source, *found.span(found.lastindex or 0)) for found in marked] or [span]
     own = replace(document, source=source, text=source.text)
-    found = [c for body in bodies for c in parse_formula(own, Formula(body, body, False)).clauses]
+    found = [
+        c for body in bodies for c in parse_formula(own, FormulaSpan(body, body, False)).clauses
+    ]
     for clause in found:
         if isinstance(clause.node, Unreadable):
             raise clause.node.error

@@ -11,6 +11,7 @@ from derive.semantics.passages.search import Passage, states_an_optimum
 from derive.semantics.patterns.ellipses import gathered, without_dots
 from derive.semantics.patterns.ranges import ranged_letters
 from derive.semantics.prose import Block, cues_in, ends_with_cue
+from derive.syntax.binders import introduced_by
 from derive.syntax.nodes import (
     Chain,
     Clause,
@@ -26,7 +27,6 @@ from derive.syntax.nodes import (
     rebuild,
     walk,
 )
-from derive.syntax.operators import introduced_by
 
 INEQUALITIES = frozenset(["<", "<=", ">", ">=", "succ", "succeq", "prec", "preceq"])
 

@@ -11,6 +11,7 @@ from derive import messages
 from derive.algebra import Range
 from derive.errors import Notice
 from derive.semantics.patterns.ellipses import as_node, whole_number
+from derive.syntax.binders import introduced_by
 from derive.syntax.nodes import (
     Chain,
     Name,
@@ -27,7 +28,6 @@ from derive.syntax.nodes import (
     rebuild,
     walk,
 )
-from derive.syntax.operators import introduced_by
 
 
 def at_most(low: Expr, high: Expr) -> bool:

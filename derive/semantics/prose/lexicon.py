@@ -36,7 +36,8 @@ def _alternatives(phrases: list[str], plural: bool = False) -> str:
         body = re.escape(phrase).replace(r"\ ", "[ -]")
         if not (phrase.isascii() and phrase[0].isalpha()):
             return body
-        return rf"(?<![a-z]){body}{'s?' * (plural and len(phrase) > 3)}(?![a-z])"
+        ending = "s?" if plural and len(phrase) > 3 else ""
+        return rf"(?<![a-z]){body}{ending}(?![a-z])"
 
     return "(?:" + "|".join(map(one, sorted(phrases, key=len, reverse=True))) + ")"
 

@@ -131,7 +131,8 @@ def _in_sentences(document: Document) -> Iterator[Block]:
         parts[0] = parts[0].removeprefix("$").strip()
         if previous:
             previous.after = parts[0][:REACH]
-            parts += [""] * (len(parts) == 1 and _ends_sentence(previous, text))
+            if len(parts) == 1 and _ends_sentence(previous, text):
+                parts.append("")
         items, headings = list(ITEM.finditer(marked)), len(HEADING.findall(marked))
         if not items and not headings and not re.search(r"[.!?。！？]\s*$", gap):
             while parts[1:] and not parts[-1] and formula.display:  # an empty line before a display

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from derive import messages
 from derive.errors import InputError, Notice, Span
 from derive.semantics import conventions
 from derive.semantics.patterns.declarations import unprimed
 from derive.semantics.patterns.usage import factors_in, sums_in, terms_of, values_in
-from derive.syntax.nodes import Chain, Name, Node, Number, Op, Reduce, args_of, is_op, walk
-
-SEARCH = 2_000  # sets of variables that are tried
+from derive.semantics.roles.covers import (
+    Part,
+    ProblemForm,
+    is_plain_name,
+    objective_terms,
+    parts_of,
+    smallest_covers,
+    value_names,
+)
+from derive.syntax.nodes import Chain, Name, Node, Op, Reduce, args_of, is_op, walk
 
 
 @dataclass
@@ -27,157 +33,11 @@ class VariableHints:
     are_under_min: bool = False  # the listed ones, rather than the parameters of a head J(w)
 
 
-@dataclass(frozen=True)
-class _Part:
-    """A term of the objective, or a constraint, in which one of `symbols` should vary."""
-
-    symbols: frozenset[str]
-    why: str  # a form of the message "reading.unlisted"
-    is_needed: bool = True
-
-
-@dataclass
-class _Form:
-    """The objective and the constraints, as far as they show which symbols can be variables."""
-
-    objective: Node
-    constraints: Sequence[Node]
-    names: dict[str, Name] = field(init=False)
-    conflicts: set[frozenset[str]] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.names = {}
-        for name in values_in(self.objective, *self.constraints):
-            self.names.setdefault(name.name, name)
-        self.conflicts = {pair for product in self.products() for pair in _conflicts(product)}
-
-    def products(self) -> Iterator[Node]:
-        nodes = (each for node in (self.objective, *self.constraints) for each in walk(node))
-        return (each for each in nodes if is_op(each, "*", "cdot", "times", "odot", "inner"))
-
-    def allows(self, chosen: Collection[str], name: str) -> bool:
-        """A product of two variables is not convex."""
-        return not any(frozenset([name, other]) in self.conflicts for other in chosen)
-
-    @property
-    def bounded(self) -> set[str]:
-        """The symbols that stand alone between two bounds."""
-        chains = (
-            node
-            for node in self.constraints
-            if isinstance(node, Chain) and node.ops == ("<=", "<=")
-        )
-        return {
-            name
-            for chain in chains
-            if isinstance(chain.parts[1], Name)
-            for name in _symbols(chain.parts[1])
-        }
-
-    def links(self) -> Iterator[tuple[Node, str, Node]]:
-        for node in self.constraints:
-            yield from (
-                node.links() if isinstance(node, Chain) else [(node, "in", Number(node.span, 0))]
-            )
-
-
-def _symbols(*nodes: Node) -> frozenset[str]:
-    return frozenset(name.name for name in values_in(*nodes))
-
-
-def _conflicts(product: Node) -> Iterator[frozenset[str]]:
-    factors = args_of(product, "inner") or factors_in(product)
-    for one, other in itertools.combinations(map(_symbols, factors), 2):
-        for a, b in itertools.product(one, other):
-            if not {a, b} <= one & other:  # as in a quadratic form of x - r
-                yield frozenset([a, b])
-
-
-def _terms(node: Node) -> list[Node]:
-    """The terms of an objective, through its sums and the brackets that a weight multiplies."""
-    if isinstance(node, Reduce) and node.name == "sum":
-        return _terms(node.body)
-    inner = args_of(node, "+", "neg", "(", "[")
-    if inner:
-        return [term for each in inner for term in _terms(each)]
-    *weights, last = factors_in(node)
-    is_weighted = all(not _symbols(w) or is_op(w, "/") or _is_plain(w) for w in weights)
-    return _terms(last) if weights and is_weighted and isinstance(last, Reduce) else [node]
-
-
-def _is_plain(node: Node) -> bool:
-    return isinstance(node, Name) and not node.subscripts
-
-
-def _parts(form: _Form, has_list: bool) -> Iterator[_Part]:
-    links = list(form.links())
-    simple = [all(isinstance(s, Name) or not _symbols(s) for s in (a, b)) for a, _, b in links]
-    compound = [link for link, is_simple in zip(links, simple, strict=True) if not is_simple]
-    in_objective = _symbols(form.objective)
-    constrained = _symbols(*form.constraints)
-    # Alone on the right of a constraint, or on either side of an inequality, stands a bound.
-    bounds = {
-        side.name
-        for left, op, right in links
-        for side, other in ((left, right), (right, left))
-        if isinstance(side, Name) and _symbols(other) and (op != "=" or side is right)
-    }
-    slacks = {
-        term.name
-        for left, op, right in compound
-        if op == "="
-        for term in (*terms_of(left), *terms_of(right))
-        if isinstance(term, Name) and term is not right
-    }
-    yield _Part(in_objective, "objective")
-    for term in _terms(form.objective):
-        own = _symbols(term)
-        candidates = own & constrained - bounds if has_list or isinstance(term, Name) else own
-        yield _Part(candidates, "cost", False)
-    for (left, op, right), is_simple in zip(links, simple, strict=True):
-        own = _symbols(left, right)
-        if op in ("<", ">", "!=") and is_simple:
-            continue
-        why = "constraint"
-        if is_simple and has_list:
-            own &= (
-                in_objective & _symbols(*(side for a, _, b in compound for side in (a, b)))
-            ) | slacks
-        elif has_list and op != "=":
-            own = own - (bounds - in_objective) or own
-        elif is_simple:
-            own -= (
-                bounds - in_objective
-                if own - bounds or own & in_objective or len(own) < 2
-                else set()
-            )
-        yield _Part(own, why, not is_simple)
-
-
-def _covers(form: _Form, parts: Sequence[_Part], start: frozenset[str]) -> list[frozenset[str]]:
-    """The smallest sets, of those that leave the fewest parts without a variable."""
-    best: dict[frozenset[str], tuple[int, int, int]] = {}
-    pending = [(start, 0)]
-    for _ in range(SEARCH):
-        if not pending:
-            break
-        chosen, position = pending.pop()
-        while position < len(parts) and parts[position].symbols & chosen:
-            position += 1
-        if position == len(parts):
-            missed = [part for part in parts if part.symbols and not part.symbols & chosen]
-            best[chosen] = sum(part.is_needed for part in missed), len(missed), len(chosen)
-            continue
-        options = [name for name in sorted(parts[position].symbols) if form.allows(chosen, name)]
-        pending += [(chosen | {name}, position + 1) for name in options] or [(chosen, position + 1)]
-    return [chosen for chosen, cost in best.items() if cost == min(best.values())]
-
-
 def choose_variables(
     evidence: VariableHints, objective: Node, constraints: Sequence[Node]
 ) -> tuple[list[str], list[Notice]]:
     """The names of the variables, and a warning for each guess."""
-    form = _Form(objective, constraints)
+    form = ProblemForm(objective, constraints)
     found, warnings = _listed(evidence, form)
     if evidence.exact:
         return found, warnings
@@ -188,14 +48,14 @@ def choose_variables(
         found = [name for name in evidence.worded if name in form.names]
         found = found if _fits(found, form) else []
     is_stated = bool(found)
-    called = [a for each in walk(objective) for a in args_of(each, "call")[1:] if _is_plain(a)]
-    start = frozenset(found or (_symbols(*called) - set(evidence.data)))
+    called = [a for each in walk(objective) for a in args_of(each, "call")[1:] if is_plain_name(a)]
+    start = frozenset(found or (value_names(*called) - set(evidence.data)))
     parts = [
         replace(part, symbols=part.symbols - (set(evidence.data) - start))
-        for part in _parts(form, is_stated)
+        for part in parts_of(form, is_stated)
     ]
     parts.sort(key=lambda part: len(part.symbols))
-    covers = _covers(form, parts, start)
+    covers = smallest_covers(form, parts, start)
     if is_stated:
         # Where a list leaves a choice, what it leaves out stays data.
         chosen = frozenset.intersection(*covers) if covers else start
@@ -216,15 +76,15 @@ def choose_variables(
     return list(dict.fromkeys([*found, *(name for name in form.names if name in chosen)])), warnings
 
 
-def _fits(worded: Sequence[str], form: _Form) -> bool:
+def _fits(worded: Sequence[str], form: ProblemForm) -> bool:
     """Words are doubted where they rule out the only symbol that a constraint bounds."""
-    lone = (part.symbols for part in _parts(form, has_list=False) if len(part.symbols) == 1)
+    lone = (part.symbols for part in parts_of(form, has_list=False) if len(part.symbols) == 1)
     return all(
         name in worded or form.allows(worded, name) for (name,) in lone if name in form.bounded
     )
 
 
-def _listed(evidence: VariableHints, form: _Form) -> tuple[list[str], list[Notice]]:
+def _listed(evidence: VariableHints, form: ProblemForm) -> tuple[list[str], list[Notice]]:
     found, warnings = [], []
     for name in evidence.listed:
         family = [
@@ -247,7 +107,7 @@ def _listed(evidence: VariableHints, form: _Form) -> tuple[list[str], list[Notic
     return list(dict.fromkeys(found)), warnings
 
 
-def _usual(form: _Form, evidence: VariableHints) -> list[str]:
+def _usual(form: ProblemForm, evidence: VariableHints) -> list[str]:
     """The customary letters: w, θ or β, else α, else x."""
     names = [name for name in form.names.values() if name.name not in evidence.data]
     weights = [name for name in names if name.spelling.letter in conventions.WEIGHTS][:1]
@@ -258,7 +118,7 @@ def _usual(form: _Form, evidence: VariableHints) -> list[str]:
 
 
 def _guessed(
-    covers: list[frozenset[str]], form: _Form, evidence: VariableHints, parts: Sequence[_Part]
+    covers: list[frozenset[str]], form: ProblemForm, evidence: VariableHints, parts: Sequence[Part]
 ) -> tuple[frozenset[str], bool]:
     """The set, and whether the letters had to choose it."""
     usual, sought = set(_usual(form, evidence)), set(evidence.sought)
@@ -274,7 +134,7 @@ def _guessed(
     covers = best(covers, [sum(len(each & part.symbols) for part in parts) for each in covers])
     is_a_choice = len(covers) > 1
     covers = best(covers, [len(each & usual) for each in covers])
-    mapped = _symbols(*(factors_in(p)[-1] for p in form.products() if _is_matrix_product(p)))
+    mapped = value_names(*(factors_in(p)[-1] for p in form.products() if _is_matrix_product(p)))
     covers = best(covers, [len(each & mapped) for each in covers])
     if len(covers) > 1 and all(each - covers[0] <= sought >= covers[0] - each for each in covers):
         covers = covers[:1]  # the others are added below
@@ -282,9 +142,9 @@ def _guessed(
         raise _ambiguous(covers, form, form.objective.span)
     (chosen,) = covers
     for product in form.products():  # in Ax - u, with u a variable, one of A and x is too
-        own = _symbols(product) - set(evidence.data)
+        own = value_names(product) - set(evidence.data)
         options = [name for name in form.names if name in own and form.allows(chosen, name)]
-        if _symbols(product) & chosen or not options or not _is_linear_map(product):
+        if value_names(product) & chosen or not options or not _is_linear_map(product):
             continue
         if picked := [name for name in options if name in sought] or [
             n for n in options if n in usual
@@ -302,22 +162,22 @@ def _is_matrix_product(product: Node) -> bool:
     """Whether it is written as a matrix times a vector."""
     first, last = factors_in(product)[0], factors_in(product)[-1]
     return (
-        _is_plain(first)
-        and _is_plain(last)
-        and min(_symbols(first))[0].isupper()
-        and min(_symbols(last)).islower()
+        is_plain_name(first)
+        and is_plain_name(last)
+        and min(value_names(first))[0].isupper()
+        and min(value_names(last)).islower()
     )
 
 
 def _is_linear_map(product: Node) -> bool:
     """Whether it is written like a matrix times a vector, or an inner product."""
-    factors = [factor for factor in factors_in(product) if _symbols(factor)]
+    factors = [factor for factor in factors_in(product) if value_names(factor)]
     first = factors[0] if factors[1:] else None
     is_capital = isinstance(first, Name) and first.spelling.letter[0].isupper()
     return is_op(product, "inner") or is_capital or is_op(first, "T", "prime")
 
 
-def _ambiguous(sets: Sequence[frozenset[str]], form: _Form, span: Span) -> InputError:
+def _ambiguous(sets: Sequence[frozenset[str]], form: ProblemForm, span: Span) -> InputError:
     union = frozenset().union(*sets)
     sets = (
         [*sets[:3], union]
@@ -334,26 +194,26 @@ def _ambiguous(sets: Sequence[frozenset[str]], form: _Form, span: Span) -> Input
     return InputError(message, span, hint)
 
 
-def _added_to_a_product(chosen: Collection[str], form: _Form) -> Iterator[Name]:
+def _added_to_a_product(chosen: Collection[str], form: ProblemForm) -> Iterator[Name]:
     """The b of w^T x + b and of y - Xw - b, but not that of Aw - b."""
     for node in (each for whole in (form.objective, *form.constraints) for each in walk(whole)):
         terms = terms_of(node) if is_op(node, "+") else []
-        products = [t for t in terms if not isinstance(t, Name) and _symbols(t) & set(chosen)]
+        products = [t for t in terms if not isinstance(t, Name) and value_names(t) & set(chosen)]
         for term in terms if products else ():
             is_added = any(term is each for each in args_of(node, "+")[1:])
             is_indexed = any(name.subscripts for name in values_in(*products))
-            if _is_plain(term) and (is_added or is_indexed or len(terms) > 2):
+            if is_plain_name(term) and (is_added or is_indexed or len(terms) > 2):
                 yield term  # type: ignore[misc]
 
 
-def _offsets(chosen: Collection[str], form: _Form, evidence: VariableHints) -> frozenset[str]:
+def _offsets(chosen: Collection[str], form: ProblemForm, evidence: VariableHints) -> frozenset[str]:
     r"""The \beta_0 beside x^T \beta. In \beta - \beta_0 it is a fixed point instead."""
     points = {
         term.name
         for terms in sums_in([form.objective, *form.constraints])
         for term in terms
         if isinstance(term, Name)
-        if any(_is_plain(t) and _symbols(t) == {term.spelling.letter} for t in terms)
+        if any(is_plain_name(t) and value_names(t) == {term.spelling.letter} for t in terms)
     }
     return frozenset(
         name.name
@@ -365,19 +225,19 @@ def _offsets(chosen: Collection[str], form: _Form, evidence: VariableHints) -> f
 
 
 def _beside_weights(
-    chosen: Collection[str], form: _Form, evidence: VariableHints
+    chosen: Collection[str], form: ProblemForm, evidence: VariableHints
 ) -> frozenset[str]:
     if not any(form.names[name].spelling.letter in conventions.WEIGHTS for name in chosen):
         return frozenset()
     added = {name.name for name in _added_to_a_product(chosen, form)}
-    added |= {name.name for t in _terms(form.objective) if isinstance(name := t, Name)} & _symbols(
-        *form.constraints
-    )
+    added |= {
+        name.name for t in objective_terms(form.objective) if isinstance(name := t, Name)
+    } & value_names(*form.constraints)
     return frozenset(added & set(conventions.BESIDE_WEIGHTS)) - {*evidence.data, *chosen}
 
 
 def _unlisted_offsets(
-    chosen: Collection[str], form: _Form, evidence: VariableHints
+    chosen: Collection[str], form: ProblemForm, evidence: VariableHints
 ) -> list[Notice]:
     names = _beside_weights(chosen, form, evidence) - set(evidence.declared)
     return [
@@ -393,7 +253,9 @@ def listed_names(items: Sequence[Node]) -> list[Name]:
         if isinstance(item, Chain):
             is_first = item.ops[0] == "in" or len(item.parts) == 2
             sides = [
-                side for side in (item.parts[:1] if is_first else item.parts[1:2]) if _symbols(side)
+                side
+                for side in (item.parts[:1] if is_first else item.parts[1:2])
+                if value_names(side)
             ]
             found += listed_names(sides or item.parts[1:])
         elif isinstance(item, Reduce):

@@ -97,7 +97,7 @@ def members_of(name: str, value: Any, family: int, width: int) -> Any:
     ):
         return np.argwhere(value)
     members = as_numbers(name, value)
-    if members.size and members.shape[1:] != (width,) * (width > 1):
+    if members.size and members.shape[1:] != ((width,) if width > 1 else ()):
         what = "positions" if width == 1 else f"lists of {width} positions, such as [0, 1]"
         raise ValueError(f"{name} must be a list of {what}, but has shape {members.shape}")
     require_positions(name, members, np.inf)

@@ -84,13 +84,13 @@ def meaning(problem, is_shifted=False):
     def closed(relation):
         if isinstance(relation.left, MaxOver):  # |v_j| <= c is printed as a norm
             relation = replace(relation, left=relation.left.body)
-        excess = oriented(relation.excess)
-        signs = (excess, -excess) if relation.op == "=" else (excess,)
+        residual = oriented(relation.residual)
+        signs = (residual, -residual) if relation.op == "=" else (residual,)
         orders = {relation.indices, relation.indices[::-1]}
         forms = (Over(sign, *order) for sign in signs for order in orders)
         return relation.op in "<>", frozenset(canonical(form, problem.facts) for form in forms)
 
-    used = symbols(Tuple(problem.objective, *(c.excess for c in problem.constraints)))
+    used = symbols(Tuple(problem.objective, *(c.residual for c in problem.constraints)))
     declared = {
         q.name: (q.axes, frozenset(q.members), q.structure)
         for q in problem.quantities.values()
@@ -103,7 +103,7 @@ def meaning(problem, is_shifted=False):
         if is_shifted
         else canonical(oriented(problem.objective), problem.facts),
         "constraints": set(map(closed, problem.constraints)),
-        "assumptions": {closed(a) for a in problem.assumptions if symbols(a.excess) <= used},
+        "assumptions": {closed(a) for a in problem.assumptions if symbols(a.residual) <= used},
         "symbols": declared,
     }
 

@@ -100,7 +100,7 @@ def block_working_set(
     squares = x.power(2).sum(axis=0) if sparse.issparse(x) else np.einsum("ij,ij->j", x, x)
     squares = np.append(
         squares if np.ndim(penalty.weights) else np.full(n, squares.mean()),
-        [x.shape[0]] * model.has_offset,
+        [x.shape[0]] if model.has_offset else [],
     )
     point = model.first_point(start, own)
     value, ridges = point.value + own(point.theta), model.ridge.max(axis=1)
