@@ -137,13 +137,13 @@ def _kronecker(compiler: Compiler, node: Op, scope: Scope) -> Term:
 
     def rule(frame: Frame) -> Any:
         whole = left(frame)[..., :, None, :, None] * right(frame)[..., None, :, None, :]
-        return whole.reshape(*whole.shape[:-4], whole.shape[-4] * whole.shape[-3], -1)
+        whole = whole.reshape(*whole.shape[:-4], whole.shape[-4] * whole.shape[-3], -1)
+        if whole.shape[-2:] != tuple(frame.instance.lengths[size] for size in (rows, columns)):
+            raise ShapeFault
+        return whole
 
     pairs = enumerate(zip(left.shape, right.shape, strict=True))
-    rows, columns = (
-        b if a == ONE else a if b == ONE else compiler.sizes.unknown((id(node), k))
-        for k, (a, b) in pairs
-    )
+    rows, columns = (compiler.sizes.product(a, b, (id(node), k)) for k, (a, b) in pairs)
     return Term((rows, columns), rule)
 
 

@@ -32,11 +32,18 @@ class Sizes:
         self.likely: list[tuple[int, Size, Size]] = []
         self.least: list[tuple[Size, int]] = []
         self.summed: list[Size] = []
+        self.products: list[tuple[Size, Size, Size]] = []  # the first is the product of the others
         self.from_zero: list[Size] = []  # axes whose first entry has the index 0
         self.settled = 0  # this many unknowns can no longer be tied to each other
 
     def unknown(self, key: Hashable) -> Size:
         return 0, ((self.unknowns.setdefault(key, len(self.unknowns)), 1),)
+
+    def product(self, one: Size, other: Size, key: Hashable) -> Size:
+        if ONE in (one, other):
+            return other if one == ONE else one
+        self.products.append((self.unknown(key), one, other))
+        return self.unknown(key)
 
     def resolved(self, size: Size) -> Size:
         for unknown, multiple in size[1]:
@@ -95,6 +102,11 @@ class Lengths:
                 self.chosen[unknown] = max(self.chosen[unknown], least - number)
         self.zeros = {sizes.resolved(each) for each in sizes.from_zero}
         self.known: dict[Size, tuple[int, int]] = {}
+        for whole, one, other in sizes.products:
+            number, terms = sizes.resolved(whole)
+            if not number and [multiple for _, multiple in terms] == [1]:
+                self.chosen[terms[0][0]] = self[one] * self[other]
+                self.known.clear()
 
     def axis(self, size: Size) -> tuple[int, int]:
         """Its first index, and its length."""

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.syntax.cursor import Cursor, matching, outermost, split
+from derive.syntax.cursor import Cursor, matching, outermost, span_of, split
 from derive.syntax.repairs import repaired
 from derive.syntax.scanner import WIDE, Token
 from derive.syntax.vocabulary import RELATIONS
@@ -19,7 +19,7 @@ BEFORE_A_LIST = (ROW, "&", "link", "prose", "implies", "iff", ",", ":", ".")
 def flattened(tokens: Sequence[Token]) -> list[Token]:
     """Rows of plain tokens, in which only cases and matrices remain environments."""
     rows = _rows(_unstacked(_braced_lists(repaired(list(tokens)))))
-    return _set_builder(_without_reasons(_unwrapped(_with_asides(rows))))
+    return _set_builder(_without_reasons(_unwrapped(_with_asides(_with_tags(rows)))))
 
 
 def has_relation(tokens: Sequence[Token]) -> bool:
@@ -130,6 +130,20 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
             dropped |= {start, end}
             tokens[start + 1] = replace(tokens[start + 1], gap=token.gap)
     return [token for position, token in enumerate(tokens) if position not in dropped]
+
+
+def _with_tags(tokens: list[Token]) -> list[Token]:
+    """A number in brackets, alone in the last cell after a statement, is the row's tag."""
+    changed: dict[int, list[Token]] = {}
+    for start, token in outermost(tokens):
+        if token.kind == "&" and start and [t.kind for t in tokens[start + 1 : start + 2]] == ["("]:
+            end = matching(tokens, start + 1)
+            inside, after = tokens[start + 2 : end], tokens[end + 1 : end + 2]
+            is_alone = all(t.kind == ROW for t in after) and {t.kind for t in inside} == {"digit"}
+            if is_alone and tokens[start - 1].kind not in (*RELATIONS, ROW, "+", "-"):
+                changed |= {k: [] for k in range(start, end + 1)}
+                changed[start] = [replace(inside[0], kind="tag", text=span_of(inside).text)]
+    return [each for k, token in enumerate(tokens) for each in changed.get(k, [token])]
 
 
 def _with_asides(tokens: list[Token]) -> list[Token]:

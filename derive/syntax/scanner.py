@@ -113,7 +113,11 @@ def _phrase(phrase: str, span: Span, otherwise: str, command: str = "") -> Itera
         yield Token("command", r"\;", span)
     elif tag := re.fullmatch(r"[(（]([\d.-]+[a-z]?|[A-Z]+[\d.-]*)[)）]'*", bare):
         yield Token("tag", tag[1], span)
-    elif re.fullmatch(r"\w+(?: [x×] \w+)+", phrase.strip()) and len(bare) < 8:  # sizes, as n x p
+    elif (
+        re.fullmatch(r"\w+(?: [x×] \w+)+", phrase.strip())
+        and len(bare) < 8
+        and not bare[0].isdigit()
+    ):  # sizes, as n x p
         for k, size in enumerate(re.split(" [x×] ", phrase.strip())):
             yield from _typed_at((r"\times " if k else "") + size, Token("prose", phrase, span))
     elif re.fullmatch(r"[A-Za-z][-+]\d+", bare):  # the end of a range, as M+1

@@ -180,8 +180,9 @@ def _superscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
                 node.spelling, label=node.spelling.label + label, high=not node.spelling.label
             ),
         )
-    closes = kinds.index(")") if ")" in kinds else 0
-    is_index = kinds[0] == "(" and closes and (closes == len(bare) - 1 or closes == 2)
+    closing = {"(": ")", "[": "]"}.get(kinds[0])  # a sample as x^{(i)}, or a layer as W^{[l]}
+    closes = kinds.index(closing) if closing in kinds else 0
+    is_index = closes and (closes == len(bare) - 1 or closes == 2)
     if isinstance(node, Name) and is_index and _looks_like_index(bare[1:closes]):
         raised = subscripts(parser, bare[1:closes])
         node = replace(node, subscripts=raised + node.subscripts, raised=True)

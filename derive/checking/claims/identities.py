@@ -240,9 +240,12 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
         return Blame.NEVER
     is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
     is_of_some_functions = is_of_some_functions or _has_one_sided_function(claim)
-    if words.is_universal and not (has_op(sides, "gradient") or is_of_some_functions):
-        return Blame.FAILURE
+    if "update" in words.lead and claim.sign == "=" and _recurs(claim):
+        return Blame.NEVER
     own, other = _sides(claim, definitions)
+    is_condition = claim.sign == "=" and any(map(is_zero, sides)) and bool(claim.node.indices)
+    if words.is_universal and not (has_op(sides, "gradient") or is_of_some_functions):
+        return Blame.NEVER if is_condition else Blame.FAILURE
     if len(other - own if has_derivative(claim.node) else own ^ other) > APART:
         return Blame.NEVER
     if "expansion" in words.lead and claim.sign == "=" and own == other:
@@ -262,11 +265,19 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
     return Blame.OMISSION if is_close else Blame.SLIP
 
 
+def _recurs(claim: Claim) -> bool:
+    """Whether the right side has all the letters of the left, as a step of an algorithm does."""
+    left, right = ({name.name for name in side.symbols} for side in claim.sides)
+    return not claim.place and not claim.is_differentiation and left < right
+
+
 def _has_one_sided_function(claim: Claim) -> bool:
-    """Whether only one side has some undefined function, which its name may say enough of."""
-    calls = ([each for each in walk(side) if is_op(each, "call")] for side in claim.sides)
-    left, right = ({names_in(each)[0].name for each in own} for own in calls)
-    return any(not claim.record.context.definitions.get(name) for name in left ^ right)
+    """Whether only one side has some function that is not defined near it."""
+    known = claim.record.context.definitions
+    return not all(
+        any(_is_near(each.block, claim.block) for each in known.get(name, ()))
+        for name in claim.one_sided_functions
+    )
 
 
 def _is_explicit(claim: Claim) -> bool:

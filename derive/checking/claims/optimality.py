@@ -67,6 +67,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         m
         for m in _unstated(claim)
         if not any(m.symbols - sizes == own - sizes for own in lagrangians)
+        and not _is_a_function_of_all(claim, m)
     )
     for model in islice(others, MODELS):
         yield from _at_optimum(claim, model, Blame.NEVER if stated or is_aside else Blame.OMISSION)

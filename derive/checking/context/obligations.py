@@ -25,7 +25,17 @@ from derive.semantics.notes.trees import (
     symbols_in,
 )
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Derivative, Node, Optimum, Reduce, args_of, is_op, walk
+from derive.syntax.nodes import (
+    Chain,
+    Derivative,
+    Node,
+    Optimum,
+    Reduce,
+    args_of,
+    is_op,
+    names_in,
+    walk,
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,13 @@ class Claim:
         expander = Expander(self.record.context, self.record.context.definitions, {})
         expander.expanded(self.node)
         return list(expander.used)
+
+    @property
+    def one_sided_functions(self) -> set[str]:
+        """The names of those that only one side calls."""
+        calls = ([each for each in walk(side) if is_op(each, "call")] for side in self.sides)
+        left, right = ({names_in(each)[0].name for each in own} for own in calls)
+        return left ^ right
 
     @property
     def is_differentiation(self) -> bool:

@@ -12,6 +12,7 @@ QUALIFYING = frozenset(["aside", "constraint", "subject", "definition", "qualifi
 FOR_ANY = re.compile(r"[$ ]*for(?: \$| and|,| )+$")  # as in "For x in R^n,"
 ASKING = 4  # characters between two formulas, past which they are not asked for together
 NEXT = 150  # characters after a formula that may say how it is meant
+ABSURD = 10  # formulas after one, within which it may be called a contradiction
 REACH = 80  # formulas, over which a word such as "convex" holds
 
 
@@ -54,6 +55,8 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
     passage = frozenset[str]().union(*(b.stances for b in blocks[max(0, k - REACH) : k + 1]))
     if "loose" in lead | stances_in(f"{block.skipped[-NEXT:]} {block.after[:NEXT]}"):
         return Words(lead, near, passage, ("term", "factor", "number", "sign", "symbol"))
+    if any("contradiction" in each.stances for each in blocks[k : k + ABSURD]):
+        return Words(lead, near, passage, ("direction",))
     return Words(lead, near, passage, ("term",) if "loose" in after else ())
 
 

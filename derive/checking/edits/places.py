@@ -116,7 +116,8 @@ def with_factors(term: Node, factors: Sequence[tuple[Node, str]]) -> Iterator[Ed
         if literal(term) is None or not isinstance(factor, Number):
             yield edit_of("factor", term, op("*", factor, term), f"{text} {bracketed(term)}")
         typed = rf"\frac{{1}}{{{text}}} {bracketed(term)}"
-        yield edit_of("factor", term, op("/", term, factor), typed)
+        if factor != term:
+            yield edit_of("factor", term, op("/", term, factor), typed)
 
 
 def axes_of(node: Node, symbols: Symbols | None) -> list[int]:

@@ -15,6 +15,7 @@ from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.edits.miswritten import slips_of_the_pen
 from derive.checking.edits.omissions import omissions
 from derive.checking.edits.places import Edit
+from derive.checking.evidence.coincidences import explains_nothing
 from derive.checking.evidence.readings import readings_of
 from derive.checking.evidence.trials import Outcome, Trial, bound_for
 from derive.errors import InputError
@@ -22,9 +23,14 @@ from derive.evaluation.conditions import SIGNS
 from derive.evaluation.faults import OverBudget, Unevaluable
 from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Domain
-from derive.semantics.notes.trees import has_derivative, is_zero, relation, replaced, unbracketed
-from derive.semantics.patterns.usage import terms_of
-from derive.syntax.nodes import Chain, Node, Optimum, args_of, walk
+from derive.evaluation.relations import Relation
+from derive.semantics.notes.trees import (
+    has_derivative,
+    is_zero,
+    relation,
+    unbracketed,
+)
+from derive.syntax.nodes import Chain, Node, Optimum, Reduce, args_of, is_op, walk
 
 EDITS = 700  # that are tried on one failure
 SEARCHES = 12  # edits that take a search each, before a screen must let them through
@@ -65,12 +71,17 @@ class Failure:
         is_rare = self.share < 1 / 4  # which is so of a dual whose slip seldom binds
         if _is_misread_dual(trial) if self.obligation.role == "dual" else is_rare:
             return True
-        goal, typed = trial.goals[0], trial.statements[0].children[-1].children
-        if not trial.claim.sides or self.is_beyond_doubt or any(map(is_zero, typed)):
-            return False
-        inner = goal.enter(self.frame)[0]
-        pairs = zip((goal.left, goal.right), typed, strict=True)
-        return any(node.symbols and not (np.abs(side(inner)) > 1e-7).any() for side, node in pairs)
+        return not self.is_beyond_doubt and _has_a_vanishing_side(trial, trial.goals[0], self.frame)
+
+
+def _has_a_vanishing_side(trial: Trial, goal: Relation, frame: Frame) -> bool:
+    """Whether a side that has symbols is always 0, though neither was typed as 0."""
+    typed = trial.statements[0].children[-1].children
+    if not trial.claim.sides or any(map(is_zero, typed)):
+        return False
+    inner = goal.enter(frame)[0]
+    pairs = zip((goal.left, goal.right), typed, strict=True)
+    return any(node.symbols and not (np.abs(side(inner)) > 1e-7).any() for side, node in pairs)
 
 
 def _is_misread_dual(trial: Trial) -> bool:
@@ -141,6 +152,9 @@ def _mending(
         edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
         arguments = {id(a) for each in walk(claim.node) for a in args_of(each, "call")}
         edits = (each for each in edits if each.kind in RESHAPING and id(each.old) not in arguments)
+        edits = (each for each in edits if not (each.kind == "transpose" and is_op(each.old, "^")))
+        if _has_open_shape(claim.node):
+            return
         for edit in islice(edits, 10):
             yield from ((edit, own) for own in _afresh(claim, failure.obligation, edit, budget))
         return
@@ -155,6 +169,14 @@ def _mending(
                 yield edit, trial
     finally:
         budget.steps = trial.budget.steps
+
+
+def _has_open_shape(node: Node) -> bool:
+    """Whether it has a list, which may be a row or a column, or a last 1, which may be a number."""
+    lists = (part for each in walk(node) for part in args_of(each, "("))
+    lasts = (part for each in walk(node) for part in args_of(each, "*")[-1:])
+    is_listed = any(isinstance(each, Reduce) and each.name == "array" for each in lists)
+    return is_listed or any(is_op(each, "ones") and each.span.text == "1" for each in lasts)
 
 
 def _in_turn(edits: Iterator[Edit], failure: Failure, level: Blame) -> Iterator[tuple[Edit, bool]]:
@@ -189,7 +211,9 @@ def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> boo
             first.fails & (frame.instance.domains >= Domain.WEIGHTS)
         ).any() or not first.passes.any():
             return False
-        if _is_vacuous(node, trial) or _cancels(edit, node) or _scales_to_zero(edit, trial.claim):
+        if explains_nothing(edit, trial):
+            return False
+        if not trial.is_moved and _has_a_vanishing_side(trial, goals[0], frame):
             return False
         outcome = trial.test(goals, widest=Domain.WEIGHTS)
     except OverBudget:
@@ -209,7 +233,8 @@ def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
         return False
     is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
     if is_inequality and edit.kind == "direction":
-        return not outcome.is_tight
+        # A bound by other functions may be true of their stand-ins alone.
+        return not (outcome.is_tight or trial.claim.one_sided_functions)
     is_of_a_function = trial.reading.is_convex and has_derivative(node)
     is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
     is_loosened = is_plain and edit.kind in ("number", "factor", "sign") and outcome.is_sharp
@@ -223,39 +248,9 @@ def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) ->
         reading = next(readings_of(claim, obligation, bound.symbols))
         budget.steps -= 4 * len(bound.symbols.parts)
         trial = Trial(claim, obligation, bound, reading, budget)
-        if not _is_vacuous(node, trial) and _is_mended(trial, trial.test(trial.goals), edit, node):
+        if not explains_nothing(edit, trial) and _is_mended(
+            trial, trial.test(trial.goals), edit, node
+        ):
             yield trial
     except (Unevaluable, InputError):
         return
-
-
-def _is_vacuous(node: Node, trial: Trial) -> bool:
-    """Whether the edit has made both sides the same text, or one a term of the other."""
-    if not isinstance(node, Chain):
-        return False
-    left, right = map(_plain, node.parts)
-    is_step = node.ops[0] in ("<-", ":=") or trial.obligation.role == "update"
-    is_added_to = left in args_of(right, "+") and not is_step
-    return left == right or is_added_to or right in args_of(left, "+")
-
-
-def _cancels(edit: Edit, node: Node) -> bool:
-    """Whether it adds a term that stands on the other side."""
-    if edit.kind != "term" or not isinstance(node, Chain):
-        return False
-    added = unbracketed(edit.new).children[-1]
-    others = (side for side in node.parts if not any(e is edit.new for e in walk(side)))
-    return any(added in terms_of(side) for side in others)
-
-
-def _scales_to_zero(edit: Edit, claim: Claim) -> bool:
-    """Whether it multiplies the e of e = 0, which only a factor that is tiny could mend."""
-    is_side = any(edit.old is side for side in claim.sides)
-    is_kept = any(each is edit.old for each in walk(edit.new))
-    return edit.kind == "factor" and is_side and is_kept and any(map(is_zero, claim.sides))
-
-
-def _plain(node: Node) -> Node:
-    return replaced(
-        node, lambda each: _plain(unbracketed(each)) if len(args_of(each, "(")) == 1 else None
-    )

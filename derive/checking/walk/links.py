@@ -10,6 +10,7 @@ from derive.checking.context.statements import (
     unreadable_in,
 )
 from derive.checking.decision import Evidence, decide
+from derive.checking.edits.places import Edit
 from derive.checking.evidence.examination import Gathered, examine
 from derive.messages import message
 from derive.semantics.notes.facts import stated_facts
@@ -43,6 +44,8 @@ def with_next_link(claim: Claim, found: Gathered) -> tuple[Gathered, tuple[Claim
     held = judge(outer)
     if not (held.evidence.holds and held.trial) or held.trial.is_moved:
         return found, None
+    if held.trial.obligation.role != "identity":  # it may have judged one side alone
+        return found, None
     again = examine(claim, [replace(held.trial.obligation, blame=Blame.FAILURE)])
     return (again, (outer, held)) if decide(again.evidence)[0] == "wrong" else (found, None)
 
@@ -55,3 +58,10 @@ def not_claiming(claim: Claim) -> Gathered:
         return as_given()
     text = " ".join(claim.node.span.text.split())[:40]
     return Gathered(Evidence(obstacle=message("checking.not_understood", text=text)))
+
+
+def blamed_once(found: Gathered, typed: Claim, slip: Edit) -> Gathered:
+    """A link that is wrong once `slip` is mended, but holds as `typed`, only carries it on."""
+    if decide(found.evidence)[0] == "wrong" and judge(typed).evidence.holds:
+        return Gathered(Evidence(inherits=slip.span.line))
+    return found

@@ -21,7 +21,7 @@ from derive.checking.decision import Evidence, decide
 from derive.checking.evidence.examination import Gathered
 from derive.checking.walk.introductions import Introductions
 from derive.checking.walk.learning import Learner
-from derive.checking.walk.links import as_given, judge, not_claiming, with_next_link
+from derive.checking.walk.links import as_given, blamed_once, judge, not_claiming, with_next_link
 from derive.checking.walk.premises import ARROWS, cases_of, conditioned
 from derive.checking.walk.stated_problems import (
     Directions,
@@ -257,6 +257,8 @@ class Walker:
                 found, skipped = with_next_link(claim, self.link(claim))
             else:
                 (claim, found), skipped = skipped, None
+            if slip and claim.node != link:
+                found = blamed_once(found, replace(claim, node=link), slip)
             judged.append((claim, found))
             self.learner.conclusion(claim, found)
         if chain.ops[1:] and set(chain.ops) == {"="} and is_zero(chain.parts[0]):
@@ -316,6 +318,8 @@ class Walker:
         if claim.node in self.record.identities and not found.evidence.holds:
             return Gathered(Evidence(holds=True))
         repeated = [s for s in self.record.relations[-40:] if s.statement.body == claim.node]
+        if decide(found.evidence)[0] == "wrong" and any(s.standing == "held" for s in repeated):
+            return Gathered(Evidence(fails=True))  # a summary may go back to an earlier problem
         since = (each.problem.optimum.span.start for each in self.record.models[-1:])
         is_current = repeated and repeated[-1].statement.span.start >= max(since, default=0)
         if is_current and decide(found.evidence)[0] == "unchecked":

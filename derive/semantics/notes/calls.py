@@ -80,6 +80,9 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
             if whole:
                 found.append(_with_scripts(desugarer, rest.pop(0), whole))
                 continue
+        if inside and is_op(unbracketed(first), "odot") and r"\circ" in first.span.text:
+            found.append(Op(first.span, "composition"))  # (f ∘ g)(x) is no product of entries
+            continue
         if isinstance(first, Name) and rest and probabilities.is_operator(first):
             body = desugarer.product(Op(rest[0].span.to(rest[-1].span), "*", tuple(rest)))
             return [*found, probabilities.moment(first, [body], desugarer.meaning)]

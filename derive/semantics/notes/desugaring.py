@@ -111,6 +111,8 @@ class Desugarer:
         tests = [t for part in name.subscripts for t in args_of(part, "{", "(") or (part,)]
         if name.name in INDICATORS and tests and all(isinstance(t, Chain) for t in tests):
             return Op(name.span, "indicator", tuple(map(self.meaning, tests)))
+        if name.name == conventions.IDENTITY and any(is_op(each, "times") for each in tests):
+            return replace(name, subscripts=())  # they give its size
         if name.name in self.notation.scripts and name.spelling.font == "mathcal":
             name = respelled(name, suffix="script")
         is_threshold = is_head and name.name == conventions.THRESHOLD
