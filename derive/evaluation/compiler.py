@@ -235,8 +235,17 @@ class Compiler:
             self.sizes.equate(one, other)
         symbol.is_row = body.is_row and not letters
 
+        is_open = False
+
         def table(frame: Frame) -> Any:
-            found = _tabulated(frame, binders, body)
+            nonlocal is_open
+            if is_open:  # it rests on itself, as x_t = t x_1 does if t is taken for an index
+                raise NotUnderstood(defined.head)
+            is_open = True
+            try:
+                found = _tabulated(frame, binders, body)
+            finally:
+                is_open = False
             found = found[(..., *[None] * (len(rest) - len(body.axes)))]
             found = np.swapaxes(found, -1, -2) if skipped else found
             return np.broadcast_to(

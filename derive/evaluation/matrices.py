@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from derive.evaluation.compiler import Compiler, Rule
 from derive.evaluation.faults import ShapeFault
 from derive.evaluation.frames import NUMBER, Frame, Term
 from derive.evaluation.indexing import Scope
-from derive.evaluation.sizes import ONE
+from derive.evaluation.sizes import ONE, Size
 from derive.semantics.notes.trees import symbols_in, unbracketed
 from derive.syntax.nodes import Name, Node, Op
 
@@ -127,9 +127,17 @@ def _stacked_columns(compiler: Compiler, node: Op, scope: Scope) -> Term:
 
     def rule(frame: Frame) -> Any:
         value = np.swapaxes(term(frame), -1, -2)
-        return value.reshape(*value.shape[:-2], -1, 1)
+        return _fitting(value.reshape(*value.shape[:-2], -1, 1), axes, frame)
 
-    return Term((compiler.sizes.unknown(id(node)), ONE), rule)
+    axes = compiler.sizes.product(*term.shape, id(node)), ONE
+    return Term(axes, rule)
+
+
+def _fitting(value: Any, axes: Sequence[Size], frame: Frame) -> Any:
+    """A size that is a product may have been tied to others, which cannot all be met."""
+    if value.shape[-2:] != tuple(frame.instance.lengths[size] for size in axes):
+        raise ShapeFault
+    return value
 
 
 def _kronecker(compiler: Compiler, node: Op, scope: Scope) -> Term:
@@ -138,9 +146,7 @@ def _kronecker(compiler: Compiler, node: Op, scope: Scope) -> Term:
     def rule(frame: Frame) -> Any:
         whole = left(frame)[..., :, None, :, None] * right(frame)[..., None, :, None, :]
         whole = whole.reshape(*whole.shape[:-4], whole.shape[-4] * whole.shape[-3], -1)
-        if whole.shape[-2:] != tuple(frame.instance.lengths[size] for size in (rows, columns)):
-            raise ShapeFault
-        return whole
+        return _fitting(whole, (rows, columns), frame)
 
     pairs = enumerate(zip(left.shape, right.shape, strict=True))
     rows, columns = (compiler.sizes.product(a, b, (id(node), k)) for k, (a, b) in pairs)

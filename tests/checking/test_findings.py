@@ -31,6 +31,11 @@ def test_a_slip_is_blamed_once_in_its_chain():
     assert verdicts(text) == ["given", "wrong"]
 
 
+def test_a_slip_that_is_carried_on_is_not_blamed_again():
+    text = "$$\n(a + b)^2\n= a^2 - 2 a b + b^2\n= b^2 - 2 b a + a^2\n$$"
+    assert [each.line for each in findings(text) if each.verdict == "wrong"] == [3]
+
+
 def test_a_counterexample_has_small_whole_numbers_that_refute_it():
     (found,) = findings("$$(a + b)^2 = a^2 + a b + b^2$$")
     a, b = (found.counterexample["values"][name] for name in "ab")

@@ -238,14 +238,13 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
         return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
     if claim.is_introduction:
         return Blame.NEVER
-    is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
-    is_of_some_functions = is_of_some_functions or _has_one_sided_function(claim)
     if "update" in words.lead and claim.sign == "=" and _recurs(claim):
         return Blame.NEVER
+    if "aside" in words.lead and used and all(each.block is claim.block for each in used):
+        return Blame.NEVER  # a list of examples
+    if words.is_universal and _is_self_contained(claim, used):
+        return Blame.FAILURE
     own, other = _sides(claim, definitions)
-    is_condition = claim.sign == "=" and any(map(is_zero, sides)) and bool(claim.node.indices)
-    if words.is_universal and not (has_op(sides, "gradient") or is_of_some_functions):
-        return Blame.NEVER if is_condition else Blame.FAILURE
     if len(other - own if has_derivative(claim.node) else own ^ other) > APART:
         return Blame.NEVER
     if "expansion" in words.lead and claim.sign == "=" and own == other:
@@ -263,6 +262,22 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
         and not (has_an_example and has_op(sides, "slope"))
     )
     return Blame.OMISSION if is_close else Blame.SLIP
+
+
+def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
+    """Whether "for all" can speak of the whole claim, so that it rests on nothing else."""
+    sides = claim.sides
+    is_step = bool(claim.chain and [sign for sign in claim.chain.ops if ":" not in sign][1:])
+    is_condition = claim.sign == "=" and any(map(is_value, sides)) and bool(claim.node.indices)
+    is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
+    is_of_a_model = has_op(sides, "gradient", "E", "Var", "Cov")
+    return not (
+        is_step
+        or is_condition
+        or is_of_some_functions
+        or is_of_a_model
+        or _has_one_sided_function(claim)
+    )
 
 
 def _recurs(claim: Claim) -> bool:

@@ -53,7 +53,10 @@ def words_of(blocks: Sequence[Block], k: int) -> Words:
             break
         near |= other.stances
     passage = frozenset[str]().union(*(b.stances for b in blocks[max(0, k - REACH) : k + 1]))
-    if "loose" in lead | stances_in(f"{block.skipped[-NEXT:]} {block.after[:NEXT]}"):
+    around = f"{block.skipped[-NEXT:]} {block.after[:NEXT]}"
+    if "loose" in lead | stances_in(around) or "constant" in stances_in(
+        block.parsed.formula.body.text
+    ):
         return Words(lead, near, passage, ("term", "factor", "number", "sign", "symbol"))
     if any("contradiction" in each.stances for each in blocks[k : k + ABSURD]):
         return Words(lead, near, passage, ("direction",))

@@ -117,7 +117,8 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
             yield edit_of(
                 "term", each, op("(", op("+", each, op("neg", term))), f"{each.span.text} - {text}"
             )
-    for each in (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call")):
+    bases = (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call"))
+    for each in (each for each in bases if {n.name for n in each.symbols} - symbols.running):
         for power, text in [(number(0.5, each.span), "1/2"), *numbers[:3]]:
             yield edit_of("power", each, op("^", each, power), f"{each.span.text}^{{{text}}}")
 

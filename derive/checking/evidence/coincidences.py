@@ -16,6 +16,8 @@ def explains_nothing(edit: Edit, trial: Trial) -> bool:
         return True
     if not isinstance(edited, Chain):
         return False
+    if edit.kind == "direction" and edit.old is not typed and trial.obligation.role == "identity":
+        return True  # a bound may hold over the other half-line too
     tests = _is_vacuous, _copies_the_other_side, _repeats_a_term, _scales_to_zero
     return any(test(edit, edited, trial) for test in tests) or _squares_a_point(edit, typed)
 

@@ -233,12 +233,19 @@ def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
         return False
     is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
     if is_inequality and edit.kind == "direction":
-        # A bound by other functions may be true of their stand-ins alone.
-        return not (outcome.is_tight or trial.claim.one_sided_functions)
+        return not outcome.is_tight and not _may_hold_by_chance(trial, outcome)
     is_of_a_function = trial.reading.is_convex and has_derivative(node)
     is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
     is_loosened = is_plain and edit.kind in ("number", "factor", "sign") and outcome.is_sharp
     return not is_inequality or outcome.is_tight or is_loosened
+
+
+def _may_hold_by_chance(trial: Trial, outcome: Outcome) -> bool:
+    """A bound by other functions, or a slack one on iterates, may be true of the samples alone."""
+    names = trial.claim.one_sided_functions
+    is_of_a_conjugate = any(f"{name}_star" in names for name in names)
+    is_of_iterates = trial.obligation.role == "identity" and bool(trial.symbols.shifted)
+    return (bool(names) and not is_of_a_conjugate) or (is_of_iterates and not outcome.is_sharp)
 
 
 def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) -> Iterator[Trial]:
