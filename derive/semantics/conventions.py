@@ -7,6 +7,7 @@ INDICES = frozenset("ijklt")  # run over their axis even where no range is state
 ONES, IDENTITY, KRONECKER, INCREMENT, SIGMOID = "e", "I", "delta", "Delta", "sigma"
 THRESHOLD = "S"  # S_t(x) is soft thresholding
 PROX, ORDERS = "prox", ("O", "o")  # the second of a remainder
+DIFFERENTIAL = "d"
 SIMPLEX = "Delta"  # as the name of a set
 FEATURE_MAPS = ("phi", "varphi", "Phi", "psi")
 KERNELS = ("K", "k", "kappa")

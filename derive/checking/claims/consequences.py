@@ -107,7 +107,7 @@ def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
     if not is_near or len(claim.node.descendants) < 7 or claim.is_premise:
         return Blame.NEVER
     if claim.place and claim.sign == "=":
-        return Blame.SLIP
+        return Blame.NEVER if first.standing == "doubted" else Blame.SLIP
     own = {*map(plain_name, claim.symbols)}
     known = {plain_name(name) for each in grounds for name in each.symbols}
     is_same = own == known and not grounds[1:] and claim.sign == first.sign == "="

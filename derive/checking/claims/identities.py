@@ -10,6 +10,7 @@ from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
+from derive.semantics import conventions
 from derive.semantics.notes.context import Defined, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits, of_kind
@@ -35,12 +36,14 @@ from derive.syntax.nodes import (
     Derivative,
     Name,
     Node,
+    Optimum,
     Piecewise,
     Quantifier,
     Reduce,
     args_of,
     is_op,
     names_in,
+    plain_letter,
     walk,
 )
 
@@ -236,7 +239,7 @@ def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> B
         return Blame.FAILURE
     if claim.sign in ("approx", "propto"):
         return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
-    if claim.is_introduction:
+    if claim.is_introduction or _is_of_differentials(claim):
         return Blame.NEVER
     if "update" in words.lead and claim.sign == "=" and _recurs(claim):
         return Blame.NEVER
@@ -271,13 +274,25 @@ def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
     is_condition = claim.sign == "=" and any(map(is_value, sides)) and bool(claim.node.indices)
     is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
     is_of_a_model = has_op(sides, "gradient", "E", "Var", "Cov")
+    has_iterates = any(
+        is_op(part, "+") for each in names_in(claim.node) for part in each.subscripts
+    )
+    is_solution = isinstance(sides[1], Optimum) and "arg" in sides[1].name
     return not (
         is_step
         or is_condition
         or is_of_some_functions
         or is_of_a_model
+        or has_iterates
+        or is_solution
         or _has_one_sided_function(claim)
     )
+
+
+def _is_of_differentials(claim: Claim) -> bool:
+    """Whether its chain starts as df = ..., in which the d is no factor."""
+    first = args_of(claim.chain.parts[0], "*") if claim.chain else ()
+    return len(first) == 2 and plain_letter(first[0]) == conventions.DIFFERENTIAL
 
 
 def _recurs(claim: Claim) -> bool:

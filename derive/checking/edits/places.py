@@ -13,6 +13,7 @@ from derive.semantics.notes.trees import (
     symbols_in,
     unbracketed,
 )
+from derive.semantics.patterns.usage import factors_in
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -116,7 +117,7 @@ def with_factors(term: Node, factors: Sequence[tuple[Node, str]]) -> Iterator[Ed
         if literal(term) is None or not isinstance(factor, Number):
             yield edit_of("factor", term, op("*", factor, term), f"{text} {bracketed(term)}")
         typed = rf"\frac{{1}}{{{text}}} {bracketed(term)}"
-        if factor != term:
+        if isinstance(factor, Number) or factor not in factors_in(term):
             yield edit_of("factor", term, op("/", term, factor), typed)
 
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from derive.checking.edits.places import Edit, unsigned
 from derive.checking.evidence.trials import Trial
+from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.trees import is_zero, literal, replaced, unbracketed
 from derive.semantics.patterns.usage import terms_of
 from derive.syntax.nodes import Chain, Name, Node, args_of, is_op, names_in, walk
+
+MANY = 4  # definitions
 
 
 def explains_nothing(edit: Edit, trial: Trial) -> bool:
@@ -16,10 +19,24 @@ def explains_nothing(edit: Edit, trial: Trial) -> bool:
         return True
     if not isinstance(edited, Chain):
         return False
+    if _is_too_free(edit, trial):
+        return True
     if edit.kind == "direction" and edit.old is not typed and trial.obligation.role == "identity":
         return True  # a bound may hold over the other half-line too
     tests = _is_vacuous, _copies_the_other_side, _repeats_a_term, _scales_to_zero
     return any(test(edit, edited, trial) for test in tests) or _squares_a_point(edit, typed)
+
+
+def _is_too_free(edit: Edit, trial: Trial) -> bool:
+    """Whether some edit of its kind is likely to fit, since the trial leaves so much to choose."""
+    role, claim, defined = trial.obligation.role, trial.claim, len(trial.symbols.definitions)
+    if role not in ("identity", "consequence"):
+        return False
+    if defined >= MANY or (edit.kind == "symbol" and defined > 1):
+        return True  # one of the definitions may be out of date
+    if edit.kind == "factor" and set(edit.new.symbols) != set(edit.old.symbols):
+        return role == "consequence" or not claim.place
+    return edit.kind == "sign" and claim.sign in SIGNS and bool(claim.place)
 
 
 def _cancelled(node: Node) -> int:
