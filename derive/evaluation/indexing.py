@@ -85,7 +85,7 @@ def picked(
     found = gathered(entries, rank, places)
     if outside is None:
         return found
-    others = gathered(1 + frame.instance.fixed(("outside", key), shape) / 2, rank, places)
+    others = gathered(1 + frame.instance.fixed(("outside", key, shape), shape) / 2, rank, places)
     left = rank - sum(place is not None for place in places)
     return np.where(outside[(..., *[None] * left)], others, found)
 

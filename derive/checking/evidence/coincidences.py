@@ -23,7 +23,7 @@ def explains_nothing(edit: Edit, trial: Trial) -> bool:
         return True
     if edit.kind == "direction" and edit.old is not typed and trial.obligation.role == "identity":
         return True  # a bound may hold over the other half-line too
-    tests = _is_vacuous, _copies_the_other_side, _repeats_a_term, _scales_to_zero
+    tests = _is_vacuous, _copies_the_other_side, _repeats_a_term, _scales_to_zero, _negates_a_norm
     return any(test(edit, edited, trial) for test in tests) or _squares_a_point(edit, typed)
 
 
@@ -69,7 +69,7 @@ def _is_vacuous(edit: Edit, edited: Chain, trial: Trial) -> bool:
 def _copies_the_other_side(edit: Edit, edited: Chain, trial: Trial) -> bool:
     """Whether it brings in that side, or the function that only that side has."""
     is_whole = any(edit.old is side for side in trial.claim.sides)
-    if edit.kind == "symbol":
+    if edit.kind in ("symbol", "index"):
         return edit.new in edited.parts and not is_whole
     if edit.kind == "function" and is_op(edit.new, "call"):
         return names_in(edit.new)[0].name in trial.claim.one_sided_functions
@@ -95,6 +95,13 @@ def _scales_to_zero(edit: Edit, edited: Chain, trial: Trial) -> bool:
     is_side = any(edit.old is side for side in sides)
     is_kept = any(each is edit.old for each in walk(edit.new))
     return edit.kind == "factor" and is_side and is_kept and any(map(is_zero, sides))
+
+
+def _negates_a_norm(edit: Edit, edited: Chain, trial: Trial) -> bool:
+    """Whether it makes a bound on a norm hold by the sign alone."""
+    norm = (args_of(edit.old, "^") or (edit.old,))[0]
+    is_side = any(edit.old is side for side in trial.claim.sides)
+    return edit.kind == "sign" and edited.ops[0] in SIGNS and is_side and is_op(norm, "|", "||")
 
 
 def _squares_a_point(edit: Edit, typed: Node) -> bool:
