@@ -210,7 +210,17 @@ class Desugarer:
 
     def count(self, of: Name) -> Node:
         """|S|, as a sum of ones."""
-        example, span = reduction(self, self.notation.sets[of.name]), of.span
+        span, typed = of.span, self.notation.sets[of.name]
+
+        def uncounted(node: Node) -> Node | None:
+            """The sum that shows what S holds may itself have |S| in it."""
+            inside = args_of(node, "|")
+            is_count = (
+                inside and isinstance(inside[0], Name) and inside[0].name in self.notation.sets
+            )
+            return number(1, span) if is_count else None
+
+        example = reduction(self, cast(Reduce, replaced(typed, uncounted)))
         if isinstance(example, Reduce):
             member = relation(symbol("member", span), "in", of)
             return Reduce(span, "sum", (Quantifier(span, ("member",)),), (member,), number(1, span))
