@@ -25,6 +25,7 @@ from derive.messages import message
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import has_derivative, has_op, is_zero
+from derive.syntax.nodes import Node, Piecewise, is_op, walk
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
 # What was meant as one of these defines nothing.
@@ -233,7 +234,8 @@ class _Examination:
         certain = [] if self.claim.words.is_loose else certain
         if not mended and not certain:
             roles, chain = {each.obligation.role for each in failures}, self.claim.chain
-            is_claim = roles & CLAIMED or (roles & STEPS and chain and not chain.ops[1:])
+            is_step = roles & STEPS and chain and not chain.ops[1:] and not _has_cases(chain)
+            is_claim = roles & CLAIMED or is_step
             found.note(introduces=found.evidence.introduces and not is_claim)
             return
         failure, found.edit, found.trial = mended or (certain[0], None, None)
@@ -250,6 +252,11 @@ class _Examination:
             found.counterexample = misfit(found.trial)
         if found.edit and failure.obligation.adopt:
             failure.obligation.adopt()
+
+
+def _has_cases(node: Node) -> bool:
+    """A formula with cases or a threshold may define a map, rather than claim a plain step."""
+    return any(isinstance(each, Piecewise) or is_op(each, "max") for each in walk(node))
 
 
 def _worded(trial: Trial) -> Iterator[str]:
