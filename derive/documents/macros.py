@@ -33,6 +33,14 @@ COMMON = {
     r"\Reals": Macro(r"\mathbb{R}"),
     r"\norm": Macro(r"\left\| #1 \right\|", 1),
     r"\abs": Macro(r"\left| #1 \right|", 1),
+    r"\Pr": Macro(r"\operatorname{Pr}"),
+    r"\dd": Macro(r"\mathrm{d}"),
+    r"\dv": Macro(r"\frac{\partial #1}{\partial #2}", 2),
+    r"\pdv": Macro(r"\frac{\partial #1}{\partial #2}", 2),
+    r"\lfloor": Macro(r"\operatorname{floor}("),
+    r"\lceil": Macro(r"\operatorname{ceil}("),
+    r"\rfloor": Macro(")"),
+    r"\rceil": Macro(")"),
     r"\bbox": Macro("{#2}", 2, ""),
 }
 

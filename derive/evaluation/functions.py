@@ -55,6 +55,10 @@ SMOOTH: dict[str, Callable[[Any], Any]] = {
     "sinh": np.sinh,
     "cosh": np.cosh,
     "tanh": np.tanh,
+    "arcsin": np.arcsin,
+    "arccos": np.arccos,
+    "arctan": np.arctan,
+    "erf": np.vectorize(math.erf, otypes=[float]),
     "softplus": lambda u: np.logaddexp(0, u),
     "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
     "logit": lambda u: np.log(u / (1 - u)),
@@ -63,6 +67,8 @@ SMOOTH: dict[str, Callable[[Any], Any]] = {
 KINKED: dict[str, Callable[[Any, float], Any]] = {
     "abs": magnitude,
     "sign": lambda u, _: np.sign(u) * (np.abs(u) > 1e-9),
+    "floor": lambda u, _: np.floor(u + 1e-9),
+    "ceil": lambda u, _: np.ceil(u - 1e-9),
     "pos": lambda u, smoothing: larger(u, 0, smoothing),
     "hinge": lambda u, smoothing: larger(1 - u, 0, smoothing),
 }

@@ -63,6 +63,11 @@ def singular_values(matrix: Any) -> Any:
     return _where_finite(lambda m: np.linalg.svd(m, compute_uv=False)[..., None], matrix)
 
 
+def _condition_number(matrix: Any) -> Any:
+    values = singular_values(matrix)
+    return values[..., :1, :] / values[..., -1:, :]
+
+
 def spectral(function: Callable[[Any], Any], matrix: Any) -> Any:
     """`function` on the eigenvalues of a symmetric matrix, which it gets as a row."""
 
@@ -167,6 +172,7 @@ RULES: dict[str | type, Rule] = {
     "symmetric": lambda c, node, scope: Term(
         (term := square(c, c.term(node.args[0], scope))).shape, lambda frame: symmetric(term(frame))
     ),
+    "cond": _to_number(_condition_number, is_form=False),
     "diag": _diagonal,
     "pinv": _pseudoinverse,
     "vec": _stacked_columns,

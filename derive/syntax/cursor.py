@@ -49,7 +49,10 @@ class Cursor:
             self.take()
         if self.at("nothing"):
             raise InputError("something is missing after this", self.end.span)
-        self.bracketed() if self.at("{", "(") else self.take()
+        if self.accept("frac"):
+            self.argument(), self.argument()
+        else:
+            self.bracketed() if self.at("{", "(") else self.take()
         return self.tokens[start : self.position]
 
 

@@ -11,7 +11,7 @@ from derive.syntax.layout import ROW, has_relation
 from derive.syntax.scanner import WIDE, Token
 from derive.syntax.vocabulary import RELATIONS
 
-NUMBER = re.compile(r"[A-Z]?\.?\d[\d.-]*[a-z]?'*")
+NUMBER = re.compile(r"[A-Z]?\.?\d[\d.-]*(?:(?<!-)[a-z])?'*")
 SYMBOL = re.compile(r"(?:font |accent |\{ )*letter (?:\} )*(?:[_^] (?:\{ [^}]*\} |\S+ ))*")
 OPERATORS = frozenset(["+", "-", "cdot", "times", "/", "*", "^", "_", "function", "optimum"])
 

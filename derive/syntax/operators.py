@@ -198,6 +198,10 @@ def integral(parser: Parser) -> Node:
     first = parser.take()
     under, over = _limits(parser)
     rest, inner = parser.tokens[parser.position :], 0
+    if parser.at("{") and any(_differential_at(rest, k) for k in range(matching(rest, 0))):
+        inside = parser.bracketed()[0]  # the braces take in the differential
+        whole = parser.parse([*parser.tokens[parser.tokens.index(first) : -len(rest)], *inside])
+        return replace(whole, span=parser.since(first))
     for k, token in outermost(rest):
         inner += token.kind == "int"
         length = _differential_at(rest, k)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -59,6 +60,9 @@ class Parser(Cursor):
         for kind, name in ("over", "/"), ("choose", "binom"):
             if len(cuts := split(tokens, kind)) == 2 and all(cuts):
                 return Op(tokens[0].span.to(tokens[-1].span), name, tuple(map(self.parse, cuts)))
+        if len(tokens) == 1 and re.fullmatch(r"[A-Za-z]+(?:[ -][A-Za-z]+)+", tokens[0].text):
+            name = re.sub("[ -]", "", tokens[0].text)  # an event or a count, in words
+            return Name(tokens[0].span, Spelling(name, "mathrm"))
         parser = Parser(tokens, self.session, self.peek(-1).span if self.tokens else self.end.span)
         node = parser.chain()
         if not parser.at("nothing"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from derive.syntax.cursor import CLOSING, outermost
+from derive.syntax.cursor import CLOSING, matching, outermost
 from derive.syntax.scanner import Token
 from derive.syntax.vocabulary import CLOSERS, RELATIONS
 
@@ -13,7 +13,7 @@ AFTER_A_VALUE = frozenset(["+", "-", "cdot", "^", ",", ".", ";", "&", "\\\\", "t
 
 
 def repaired(tokens: list[Token]) -> list[Token]:
-    tokens = _with_fonts_by_item(_without_bold_operators(tokens))
+    tokens = _with_fonts_by_item(_without_bold_operators(_with_bare_signs(tokens)))
     for k, token in enumerate(tokens):
         if token.kind == "letter" and token.text in ("Sigma", "Pi") and _has_limits(tokens, k):
             tokens[k] = replace(token, kind="sum" if token.text == "Sigma" else "prod")
@@ -21,9 +21,21 @@ def repaired(tokens: list[Token]) -> list[Token]:
             commas = sum(each.kind == "," for _, each in outermost(tokens[k + 1 : end]))
             opener, closer = ("langle", "rangle") if commas == 1 else ("(", ")")
             tokens[k], tokens[end] = replace(token, kind=opener), replace(tokens[end], kind=closer)
-        elif token.kind in ("letter", "word", "prose", "}") and (bar := _condition_bar(tokens, k)):
-            tokens[bar] = replace(tokens[bar], kind=";")
+        elif token.kind in ("letter", "digit", "word", "prose", "}"):
+            for bar, kind in zip(_condition_bar(tokens, k), (";", "no bracket"), strict=False):
+                tokens[bar] = replace(tokens[bar], kind=kind)
     return tokens
+
+
+def _with_bare_signs(tokens: list[Token]) -> list[Token]:
+    r"""\mathop{=}\limits_{iid} is =."""
+    dropped: set[int] = set()
+    for k, token in enumerate(tokens[1:-3], 1):
+        around = [each.kind for each in (tokens[k - 1], *tokens[k + 1 : k + 3])]
+        if token.kind in RELATIONS and around in (["{", "}", "_"], ["{", "}", "^"]):
+            end = matching(tokens, k + 3) if tokens[k + 3].kind == "{" else k + 3
+            dropped |= {k - 1, *range(k + 1, end + 1)}
+    return [token for k, token in enumerate(tokens) if k not in dropped]
 
 
 def _without_bold_operators(tokens: list[Token]) -> list[Token]:
@@ -74,10 +86,10 @@ def _closing_angle(tokens: list[Token], start: int) -> int:
     return 0
 
 
-def _condition_bar(tokens: list[Token], k: int) -> int:
-    """The one bar of P(y | x), E[y | x] or KL(p || q), or 0."""
+def _condition_bar(tokens: list[Token], k: int) -> list[int]:
+    """The places of the one bar of P(y | x) or E[y | x], or of the pair in KL(p || q)."""
     if [token.kind for token in tokens[k + 1 : k + 2]] not in (["("], ["["]):
-        return 0
+        return []
     bars, depth = [], 0
     for position, token in enumerate(tokens[k + 1 : k + LOOKAHEAD], k + 1):
         depth += (token.kind in CLOSERS) - (token.kind in CLOSING)
@@ -85,4 +97,4 @@ def _condition_bar(tokens: list[Token], k: int) -> int:
             bars.append(position)
         if depth == 0:
             break
-    return bars[0] if len(bars) == 1 else 0
+    return bars if len(bars) == 1 or (len(bars) == 2 and bars[1] == bars[0] + 1) else []

@@ -32,7 +32,9 @@ LEXEME = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 NAMED = re.compile(r"Obj|obj|Loss|loss|Cost|cost|RSS|SSE|MSE|lb|ub")
-CALLED = re.compile(r"(?:[A-Z]?[a-z]{2,}(?<=...)|[A-Z]{3,})(?:\\left)?\(")
+CALLED = re.compile(
+    r"(?:[A-Z]?[a-z]{2,}(?<=...)|[A-Z]{3,}|KL|SD)(?:\\left)?\(|(?:[Vv]ar|[Cc]ov)(?:\\left)?\["
+)
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ def _phrase(phrase: str, span: Span, otherwise: str, command: str = "") -> Itera
             yield from _typed_at((r"\times " if k else "") + size, Token("prose", phrase, span))
     elif re.fullmatch(r"[A-Za-z][-+]\d+", bare):  # the end of a range, as M+1
         yield from _typed_at(bare, Token("prose", phrase, span))
+    elif key == "const":
+        yield Token("word", key, span)
     elif key in words.LINKS:
         yield Token("link", words.LINKS[key], span)
     elif known := _known_word(key, span):
@@ -154,17 +158,19 @@ def _letters(text: str, span: Span) -> Iterator[Token]:
     """A run of letters is a product, unless it spells a word."""
     run = text[span.start : span.end]
     called = CALLED.match(text, span.start)
-    tail = re.search(r"(?:log|exp|ln|max|min)$", run)
+    tail = re.search(r"(?:log|exp|ln|max|min|Var|Cov)$", run)
     if run == "rac" and text.startswith("{", span.end):  # a string literal made \f a form feed
         raise InputError(r"this \frac has lost its \f", span, r"Write \frac again.")
-    if len(run) == 2 and text[span.start - 1] in "_^" and text.startswith("(", span.end):
-        for k, letter in enumerate(run, span.start):  # y_if(x) is y_i f(x)
-            yield Token("letter", letter, Span(span.source, k, k + 1))
+    is_pair = len(run) == 2 and text.startswith(("(", "_", "^"), span.end)
+    if text[span.start - 1] in "_^" and (is_pair or run[1:].startswith(("log", "ln", "exp"))):
+        middle = span.start + 1  # y_if(x) is y_i f(x)
+        yield Token("letter", run[0], replace(span, end=middle))
+        yield from _letters(text, replace(span, start=middle))
     elif (len(run) > 2 or run == "ln") and (known := _known_word(run.lower(), span)):
         yield known
     elif run in ("for", "and", "if", "where", "with", "otherwise", "else"):
         yield Token("link", words.LINKS[run], span)
-    elif tail and tail.start() <= 2:  # plog p
+    elif tail and 0 < tail.start() <= 2:  # plog p
         middle = span.start + tail.start()
         yield from _letters(text, replace(span, end=middle))
         yield from _letters(text, replace(span, start=middle))

@@ -12,6 +12,7 @@ from derive import limits, messages
 from derive.errors import InputError, LimitError
 from derive.problem import Spelling
 from derive.syntax.cursor import span_of, split
+from derive.syntax.layout import has_relation
 from derive.syntax.nodes import Chain, Name, Node, Number, Op, Reduce, args_of, is_op, rebuild
 from derive.syntax.scanner import Token
 from derive.syntax.vocabulary import BOLD
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from derive.syntax.parser import Parser
 
 
+SPELLED = ("letter", "digit")
 HEIGHTS = dict.fromkeys([r"\land", r"\wedge", r"\uparrow"], "up")
 HEIGHTS |= dict.fromkeys([r"\lor", r"\vee", r"\downarrow"], "down")
 
@@ -116,8 +118,11 @@ def _subscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
 
 
 def subscripts(parser: Parser, tokens: Sequence[Token]) -> tuple[Node, ...]:
-    """ij and i,j are two; i+1 is one; a word or a sign is a label."""
+    """ij and i,j are two; i+1 is one; a word, a sign or a|b is a label."""
     found: list[Node] = []
+    if len(sides := split(tokens, "|")) == 2 and all(sides) and not has_relation(tokens):
+        words = ("".join(t.text for t in side if t.kind in SPELLED) for side in sides)
+        return (Name(span_of(tokens), Spelling("given".join(words), "mathrm")),)
     for part in split(tokens, ","):
         kinds = {token.kind for token in part}
         if [token.kind for token in part] in (["+", "+"], [">", "digit"], [">=", "digit"]):
@@ -141,7 +146,7 @@ def _one_subscript(token: Token) -> Node:
         return Number(token.span, Integer(token.text))
     if token.kind == "...":
         return Op(token.span, "...")
-    if token.kind in ("+", "-", "infty"):
+    if token.kind in ("+", "-", "infty", "perp"):
         return Name(token.span, Spelling(token.kind, "mathrm"))
     if not (token.text.isascii() and token.text.isalnum()):
         raise InputError(f"cannot read '{token.span.text}' as a subscript", token.span)
@@ -157,8 +162,10 @@ def _superscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
         return Op(node.span, "T", (node,))
     if kinds == ["dagger"]:
         return Op(node.span, "pinv", (node,))
-    if set(kinds) == {"'"}:
-        for _ in kinds[: limits.AXES]:
+    if kinds[0] == "^" and bare[1:]:  # the rest of x^{(i)^T}
+        return _superscripted(parser, node, bare[1:])
+    if set(kinds) - {"(", ")"} == {"'"}:
+        for _ in range(min(kinds.count("'"), limits.AXES)):
             node = Op(node.span, "prime", (node,))
         return node
     if kinds == ["+"] and not isinstance(node, Name):

@@ -81,7 +81,7 @@ SYNONYMS = {
         ",": "、",
         "pm": r"\pm ±",
         "top": r"\top \intercal ⊤ ᵀ",
-        "infty": r"\infty ∞",
+        "infty": r"\infty \infin ∞",
         "sum": r"\sum ∑",
         "prod": r"\prod ∏",
         "int": r"\int ∫",
@@ -116,6 +116,8 @@ FUNCTIONS = _table(
     diag="diag", huber="huber", hinge="hinge", pos="pos relu", softplus="softplus",
     sigmoid="sigmoid", logsumexp="lse logsumexp", sin="sin", cos="cos", tanh="tanh", det="det",
     tan="tan", cosh="cosh", sinh="sinh", rank="rank", lg="lg", logdet="logdet",
+    arcsin="arcsin", arccos="arccos", arctan="arctan", erf="erf", floor="floor", ceil="ceil",
+    cond="cond",
 )  # fmt: skip
 OPTIMA = _table(
     min="min minimize minimise inf minimum minimiere minimiser minimizar 最小化 极小化",

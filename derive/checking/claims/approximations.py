@@ -21,6 +21,7 @@ from derive.semantics.notes.trees import (
     symbol,
     unbracketed,
 )
+from derive.semantics.patterns.ellipses import is_dots
 from derive.syntax.nodes import Derivative, Name, Node, Reduce, args_of, names_in, walk
 
 LARGE = 100_000
@@ -51,7 +52,7 @@ def _without_remainder(node: Node) -> Node:
     *terms, last = args_of(node, "+") or (node,)
     head, *_ = args_of(last, "call", "*") or (last,)
     is_remainder = isinstance(head, Name) and head is not last and head.name in conventions.ORDERS
-    return op("+", *terms) if terms and is_remainder else node
+    return op("+", *terms) if terms and (is_remainder or is_dots(last)) else node
 
 
 def _expansions(left: Node, right: Node) -> Iterator[tuple[Name, Node]]:

@@ -152,7 +152,9 @@ class RankSearch:
         elif name == "matrix" or (name in ("(", "[") and args[1:]):
             self.matrix(node)
         elif name in AS_FIRST:
-            self.aside([each for each in args[1:] if not isinstance(each, Chain)])
+            is_on_a_line = name == "limit" or (name == "integral" and args[2:])
+            others = [each for each in args[1:] if not isinstance(each, Chain)]
+            self.aside(others, _as_number if is_on_a_line else None)
             self.visit(args[0])
         elif name == "at":
             self.aside(args[1:])
@@ -314,7 +316,7 @@ def _unary(name: str, picked: int, of_matrices: bool) -> Rule:
             return "V" if kind == "M" else "S", 0
         if name == "diag":
             return {"V": ("M", 0), "R": ("M", 0), "M": ("V", 1)}.get(kind, ("S", 6))
-        if name in ("tr", "det", "logdet", "lambda_min", "lambda_max", "rank"):
+        if name in ("tr", "det", "logdet", "lambda_min", "lambda_max", "rank", "cond"):
             return "S", {"M": 0, "S": 3 if name == "tr" else 6}.get(kind, 9)
         if name == "||":
             return "S", wanted + 2 * ((kind == "M") != of_matrices)
