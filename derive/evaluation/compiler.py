@@ -41,6 +41,7 @@ class Reading:
     layout: str = "numerator"  # or "denominator", of Jacobians. A gradient turns to fit its place.
     is_stacked: bool = False  # X is made of the x_i
     columns: frozenset[bool] = frozenset()  # whether X_j, and whether x_j, is a column
+    has_rows: bool = False  # X_i is a row vector
     whole_sets: bool = False  # a named set of indices holds them all
     is_independent: bool = False  # of random variables
     is_convex: bool = False  # of the functions that are known only by name
@@ -131,7 +132,8 @@ class Compiler:
         rank = len(entry.axes)
         if rank > 2:
             raise NotUnderstood(name)
-        if rank == 1 and entry.symbol.is_row:
+        is_row = self.reading.has_rows and bool(entry.indices) and name.name[:1].isupper()
+        if rank == 1 and (entry.symbol.is_row or is_row):
             return Term((ONE, entry.axes[0]), lambda frame: entry.entries(frame)[..., None, :])
         return Term(shape_of(entry.axes), lambda frame: as_matrix(entry.entries(frame), rank))
 
@@ -235,17 +237,17 @@ class Compiler:
             self.sizes.equate(one, other)
         symbol.is_row = body.is_row and not letters
 
-        is_open = False
+        depth = 0  # it is 2 in a recurrence of two symbols
 
         def table(frame: Frame) -> Any:
-            nonlocal is_open
-            if is_open:  # it rests on itself, as x_t = t x_1 does if t is taken for an index
+            nonlocal depth
+            if depth > 1:  # it rests on itself, as x_t = t x_1 does if t is taken for an index
                 raise NotUnderstood(defined.head)
-            is_open = True
+            depth += 1
             try:
                 found = _tabulated(frame, binders, body)
             finally:
-                is_open = False
+                depth -= 1
             found = found[(..., *[None] * (len(rest) - len(body.axes)))]
             found = np.swapaxes(found, -1, -2) if skipped else found
             return np.broadcast_to(

@@ -207,6 +207,9 @@ def _inverse(compiler: Compiler, node: Op, scope: Scope) -> Term:
     body, value = compiler.terms((node.args[0], node.args[2]), scope)
     point = variable(compiler, node.args[1], scope)
 
+    for one, other in zip(body.shape, value.shape, strict=True):
+        compiler.sizes.equate(one, other)
+
     def rule(frame: Frame) -> Any:
         wanted = value(frame)
 

@@ -7,7 +7,7 @@ The reading `is_solved` takes the solution of the tiny instance instead.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,8 +23,16 @@ from derive.evaluation.indexing import Scope
 from derive.evaluation.instances import Instance
 from derive.evaluation.relations import Relation, relation, side_by_side
 from derive.evaluation.variables import Variable, moved, shifted, variable
-from derive.semantics.notes.trees import for_all, is_zero, links_of, symbols_in, unbracketed
-from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce
+from derive.semantics.notes.trees import (
+    for_all,
+    is_zero,
+    links_of,
+    number,
+    replaced,
+    symbols_in,
+    unbracketed,
+)
+from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Piecewise, Reduce, args_of, is_op
 
 POINTS = (24, 7, 4)  # of each variable, where there are one, two or more
 SOLVES = 16  # for one value
@@ -108,10 +116,15 @@ def _inner_optimum(compiler: Compiler, body: Node) -> Optimum | None:
 
 
 def _search(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Search:
-    body = compiler.term(node.body, scope)
+    barriers = [*_barriers(node.body)]
+    zero = number(0, node.span)
+    body = compiler.term(
+        replaced(node.body, lambda each: zero if each in barriers else None), scope
+    )
     if body.axes:
         raise NotUnderstood(node)
-    links = [link for test in node.under[1:] for link in _links(test)]
+    tests = (*node.under[1:], *(test for each in barriers for test in each.conditions[0].args))
+    links = [link for test in tests for link in _links(test)]
     if any(link.children[-1].ops[0] not in (*SIGNS, "=") for link in links):  # type: ignore[attr-defined]
         raise NotUnderstood(node)
     is_kinked = has_kinks(compiler.symbols.parts, at_zero=True)
@@ -119,6 +132,15 @@ def _search(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Searc
     return Search(
         sign, variables, body, tuple(relation(compiler, e, scope) for e in links), is_kinked
     )
+
+
+def _barriers(body: Node) -> Iterator[Piecewise]:
+    """The terms that are 0 on a set and infinite elsewhere, and so are constraints."""
+    body = unbracketed(body)
+    if isinstance(body, Piecewise) and is_zero(body.values[0]) and is_op(body.values[-1], "infty"):
+        yield from [body] if len(body.values) == 2 else ()
+    for part in args_of(body, "+", "neg") or args_of(body, "*")[-1:] or args_of(body, "/")[:1]:
+        yield from _barriers(part)
 
 
 def _links(constraint: Node) -> list[Reduce]:
@@ -268,6 +290,8 @@ def _minimised(
     count, known = stencil.shape[1], dict[bytes, Any]()
     signs = _values(search, frame, stencil[:1], 0)[1]
     point = _start(count)
+    if (signs == "=").sum() > count:  # SLSQP cannot solve this, and may write past its buffers
+        return np.nan, point * np.nan
 
     def at(x: Any) -> tuple[Any, Any]:
         if x.tobytes() not in known:

@@ -19,6 +19,7 @@ from derive.semantics.notes.trees import literal
 from derive.syntax.nodes import Node, Op, Reduce, args_of, is_op
 
 ALL = (-2, -1)
+POSITIVE = ("log", "ln", "sqrt", "^")  # under these, bars around a capital are a determinant
 KINKS = ("max", "min", "|", "abs", "sign", "pos", "hinge", "indicator", "lambda_max", "lambda_min")
 
 
@@ -173,7 +174,18 @@ def has_kinks(parts: Sequence[Node], at_zero: bool = False) -> bool:
     if at_zero and any(is_op(each, "||") and id(each) not in squared for each in parts):
         return True
     extremes = (isinstance(each, Reduce) and each.name in ("max", "min") for each in parts)
-    return any(extremes) or any(isinstance(each, Op) and _has_kink(each) for each in parts)
+    determinants = {
+        id(own[0]) for each in parts if _are_of_a_matrix(own := args_of(each, *POSITIVE))
+    }
+    others = (each for each in parts if isinstance(each, Op) and id(each) not in determinants)
+    return any(extremes) or any(map(_has_kink, others))
+
+
+def _are_of_a_matrix(arguments: Sequence[Node]) -> bool:
+    """Whether the first is such as |Σ| or |2πΣ|."""
+    inside = args_of(arguments[0], "|") if arguments else ()
+    is_plain = len(inside) == 1 and not is_op(inside[0], "+")
+    return is_plain and any(name.name[:1].isupper() for name in inside[0].symbols[-1:])
 
 
 def _has_kink(node: Op) -> bool:

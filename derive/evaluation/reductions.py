@@ -118,7 +118,7 @@ def _integral(compiler: Compiler, node: Op, scope: Scope) -> Term:
     if not node.args[2:] and not (compiler.reading.is_solved and not over.axes):
         return _summed_over([over], None, compiler.term(node.args[0], scope))
     body, *ends = compiler.terms((node.args[0], *node.args[2:]), scope)
-    if over.axes:
+    if over.axes or any(end.axes for end in ends):
         raise NotUnderstood(node)
 
     def rule(frame: Frame) -> Any:

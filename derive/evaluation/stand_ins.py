@@ -47,11 +47,11 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
         )
         weights = weights[(..., *[None] * (2 - rank + len(indices)), slice(None))]
         tilt, direction = weights[..., :count] / 3, weights[..., count:-1]
-        found = np.vecdot(tilt, point) + weights[..., -1] / 3
+        found = _dot(tilt, point) + weights[..., -1] / 3
         if is_affine:
             return found
-        along = np.vecdot(direction, point) / np.sqrt(np.vecdot(direction, direction))
-        found = found + CONVEXITY / 2 * np.vecdot(point, point) + 2.5
+        along = _dot(direction, point) / np.sqrt(_dot(direction, direction))
+        found = found + CONVEXITY / 2 * _dot(point, point) + 2.5
         if compiler.reading.is_convex:
             return found + (SMOOTHNESS - CONVEXITY) * 9 * (np.sqrt(1 + along**2 / 9) - 1)
         found = found + 1 + np.sin(2 * along + 1)
@@ -59,6 +59,11 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
         return np.where(is_unit, found / (4 + found), found)
 
     return Term(arguments[0].shape if is_entrywise else shape_of(axes[len(indices) :]), rule)
+
+
+def _dot(one: Any, other: Any) -> Any:
+    """Along the last axis, which is short: there this is quicker than `vecdot`."""
+    return np.einsum("...i,...i->...", one, other)
 
 
 def _joined(frame: Frame, arguments: Sequence[Term]) -> Any:

@@ -140,7 +140,9 @@ def _separates(tokens: Sequence[Token], position: int, before: list[Token]) -> b
         return False
     if token.kind == "prose" and token.text.isascii() and token.text.isalpha():
         is_operand = bool(before) and before[-1].kind in OPERATORS | RELATIONS | {"partial"}
-        is_name = follows in ("_", "=", ":=") or (follows in ("(", "[") and not following[0].gap)
+        is_name = follows in ("_", "=", ":=") or (
+            follows in ("(", "[", "\\{") and not following[0].gap
+        )
         return not (is_operand or is_name)
     return token.kind in SEPARATORS and not (token.kind == ":" and ends_with_optimum(before))
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from derive.syntax.parser import Parser
 
 BRACKETS = ("(", "[", "\\{")
+LETTER_D = ["d"], ["plain", "d"], ["plain", "{", "d", "}"], ["{", "plain", "d", "}"]
 DIFFERENTIATED = ("letter", "font", "accent", "{")  # what may follow the d of dx
 
 
@@ -70,8 +71,7 @@ def _with_partials(*parts: Sequence[Token]) -> list[Sequence[Token]]:
     rests = []
     for part in parts:
         texts = [token.text for token in part]
-        starts = (["d"], ["plain", "d"], ["plain", "{", "d", "}"])
-        rests += [part[len(start) :] for start in starts if texts[: len(start)] == start]
+        rests += [part[len(start) :] for start in LETTER_D if texts[: len(start)] == start]
     if len(rests) < 2 or not rests[1] or rests[1][0].kind not in DIFFERENTIATED:
         return list(parts)
     return [[replace(p[0], kind="partial"), *rest] for p, rest in zip(parts, rests, strict=True)]
@@ -219,7 +219,7 @@ def integral(parser: Parser) -> Node:
 def _differential_at(tokens: Sequence[Token], start: int) -> int:
     """How many tokens the d of a dx takes here, or 0."""
     texts = [token.text for token in tokens[start : start + 4]]
-    for spelling in ["d"], ["plain", "d"], ["plain", "{", "d", "}"]:
+    for spelling in LETTER_D:
         following = tokens[start + len(spelling) :][:1]
         is_script = start and tokens[start - 1].kind in ("_", "^")
         if texts[: len(spelling)] == spelling and following and not is_script:

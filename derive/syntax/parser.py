@@ -234,8 +234,12 @@ class Parser(Cursor):
     def between_bars(self) -> Node:
         opener = self.take()
         self.bars.append(opener.kind)
-        is_blank = self.at("cdot", ".") and self.peek(1).kind == opener.kind
-        inside = Op(self.take().span, "blank") if is_blank else self.sum()
+        ahead = [self.peek(k).kind for k in range(4)]
+        is_braced = ahead == ["{", "cdot", "}", opener.kind]
+        if is_braced or (ahead[0] in ("cdot", ".") and ahead[1] == opener.kind):
+            inside: Node = Op(self.argument()[0].span, "blank")
+        else:
+            inside = self.sum()
         self.bars.pop()
         if not self.accept(opener.kind):
             if self.at("command"):

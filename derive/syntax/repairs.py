@@ -17,6 +17,8 @@ def repaired(tokens: list[Token]) -> list[Token]:
     for k, token in enumerate(tokens):
         if token.kind == "letter" and token.text in ("Sigma", "Pi") and _has_limits(tokens, k):
             tokens[k] = replace(token, kind="sum" if token.text == "Sigma" else "prod")
+        elif token.kind == ":" and [each.kind for each in tokens[k + 1 : k + 2]] == ["="]:
+            tokens[k : k + 2] = [replace(token, kind=":=", span=token.span.to(tokens[k + 1].span))]
         elif token.kind == "<" and (end := _closing_angle(tokens, k)):
             commas = sum(each.kind == "," for _, each in outermost(tokens[k + 1 : end]))
             opener, closer = ("langle", "rangle") if commas == 1 else ("(", ")")

@@ -171,7 +171,7 @@ def _superscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
     if kinds == ["+"] and not isinstance(node, Name):
         return Op(node.span, "pos", (node,))
     is_matrix = not isinstance(node, Name) or node.spelling.letter[0].isupper()
-    if is_matrix and kinds[0] == "-" and _is_transpose(bare[1:]):
+    if is_matrix and kinds[0] == "-" and (_is_transpose(bare[1:]) or kinds[1:] == ["*"]):
         inverse = Op(node.span, "^", (node, Number(span_of(tokens), Integer(-1))))
         return Op(node.span, "T", (inverse,))
     is_mark = kinds[0] == "*" or (kinds[0] in "+-" and (len(bare) == 1 or _is_transpose(bare[1:])))

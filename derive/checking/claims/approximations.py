@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 
 from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.checking.edits.places import unsigned
 from derive.messages import message
 from derive.semantics import conventions
 from derive.semantics.notes.context import Defined
@@ -24,6 +25,7 @@ from derive.semantics.notes.trees import (
 from derive.semantics.patterns.ellipses import is_dots
 from derive.syntax.nodes import Derivative, Name, Node, Reduce, args_of, names_in, walk
 
+NEAR = 4  # paragraphs, past which a letter of an expansion is taken for a new one
 LARGE = 100_000
 EXPANSIONS = 3  # that are tried
 
@@ -39,17 +41,25 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         large = {name.name: [Defined(name, number(LARGE, name.span), claim.block)]}
         words = message("checking.large", name=name.spelling.latex)
         yield Obligation(claim.goals, definitions=large, assuming=(words,))
+    stale = (
+        each for each in claim.definitions if each.block.paragraph < claim.block.paragraph - NEAR
+    )
+    far = {each.head.name: () for each in stale if not each.parameters}
     for k, (name, centre) in enumerate(islice(dict(_expansions(left, right)).items(), EXPANSIONS)):
         blame = (
             Blame.SLIP
             if not k and (has_derivative(right) or not claim.symbols - {name.name})
             else Blame.NEVER
         )
-        yield Obligation(partial(_goals, name, centre), blame=blame, role="expansion")
+        blame = Blame.OMISSION if blame and claim.sign == "=" else blame
+        yield Obligation(
+            partial(_goals, name, centre), blame=blame, role="expansion", definitions=far
+        )
 
 
 def _without_remainder(node: Node) -> Node:
     *terms, last = args_of(node, "+") or (node,)
+    last = unsigned(last)
     head, *_ = args_of(last, "call", "*") or (last,)
     is_remainder = isinstance(head, Name) and head is not last and head.name in conventions.ORDERS
     return op("+", *terms) if terms and (is_remainder or is_dots(last)) else node

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from derive.checking.claims.identities import RELATIONS, facts_for, first_definitions
+from derive.checking.claims.customs import customary_definitions
+from derive.checking.claims.identities import RELATIONS, facts_for
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.problem import Spelling
 from derive.semantics.notes.trees import for_all, has_derivative, respelled, symbols_in
-from derive.syntax.nodes import Chain, Node, Optimum, Reduce, walk
+from derive.syntax.nodes import Chain, Node, Optimum, Reduce, names_in, walk
 
 RECENT = 40  # relations among which grounds are looked for
 TOGETHER = 5
@@ -27,18 +28,22 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         stated += [for_all(each) for each in claim.ranges if isinstance(each, Chain)]
     always = (*stated, *(each.statement for each in facts_for(claim)))
     first = Obligation(
-        claim.goals, always, role="consequence", definitions=first_definitions(claim)
+        claim.goals, always, role="consequence", definitions=customary_definitions(claim)
     )
     if stated:
         is_step = not claim.is_introduction and (claim.premises or "qualified" in claim.words.lead)
         yield replace(first, blame=Blame.SLIP if is_step else Blame.NEVER)
     for grounds in filter(None, dict.fromkeys(map(tuple, _grounds(claim)))):
         renames = plain_spellings([claim.node, *(each.statement for each in grounds)])
+        typed = {name.name for each in grounds for name in names_in(each.statement)}
+        is_within = all(each.block is claim.block for each in grounds)
+        is_within = is_within and {name.name for name in names_in(claim.node)} <= typed
+        hidden = [*renames, *(sorted(typed) if is_within and not claim.place else ())]
         yield replace(
             first,
             hypotheses=(*(each.statement for each in grounds), *always),
             blame=_blame(claim, grounds),
-            definitions={**first.definitions, **dict.fromkeys(renames, ())},
+            definitions={**first.definitions, **dict.fromkeys(hidden, ())},
             renames=renames,
             may_be_tight=False,
             grounds=grounds,
@@ -102,7 +107,8 @@ def _may_ground(claim: Claim, said: Said) -> bool:
 
 def _blame(claim: Claim, grounds: Sequence[Said]) -> Blame:
     """Only what is plainly the next step: it has the symbols of its grounds, and no new case."""
-    first, lead = grounds[0], claim.words.lead
+    first = grounds[0]
+    lead = claim.words.lead if first.block is not claim.block else frozenset()
     is_near = first.block.paragraph >= claim.block.paragraph - NEAR and first.standing != "wrong"
     if not is_near or len(claim.node.descendants) < 7 or claim.is_premise:
         return Blame.NEVER

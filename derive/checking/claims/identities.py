@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.checking.claims.customs import customary_definitions, customs_of
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
@@ -14,20 +15,20 @@ from derive.semantics import conventions
 from derive.semantics.notes.context import Defined, Definitions
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits, of_kind
-from derive.semantics.notes.problems import occurrences, occurrences_under
+from derive.semantics.notes.problems import occurrences_under
 from derive.semantics.notes.symbols import BindingMode
 from derive.semantics.notes.trees import (
-    bare,
     for_all,
     has_derivative,
     has_op,
     is_value,
     is_zero,
+    literal,
     number,
     op,
+    relation,
     replaced,
     respelled,
-    symbol,
     symbols_in,
 )
 from derive.semantics.prose import Block
@@ -38,7 +39,6 @@ from derive.syntax.nodes import (
     Node,
     Optimum,
     Piecewise,
-    Quantifier,
     Reduce,
     args_of,
     is_op,
@@ -68,6 +68,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign in SIGNS:  # an example of an earlier section is not the function that is meant
         far = (d for d in used if d.parameters and d.block.section != claim.block.section)
         first = replace(first, definitions={each.head.name: () for each in far})
+    if apart := _distinct_indices(claim.node):
+        first = replace(first, goals=lambda node: [for_all(node, (*claim.ranges, *apart))])
     if traits := _structures([each for each in claim.ranges if isinstance(each, Chain)]):
         first = replace(first, traits=traits, is_solved=True)
     if tests := [each.body for each in claim.premises if isinstance(each.body, Chain)]:
@@ -79,13 +81,14 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             ranges = (*claim.ranges, *tests)
             yield replace(first, goals=lambda node: [for_all(node, ranges)], blame=blame)
         first = replace(first, blame=Blame.NEVER)
-    if means := first_definitions(claim):
+    if customs := customary_definitions(claim):
         yield replace(first, blame=Blame.NEVER)
-        first = _under(first, means, first.blame)
-        first = replace(first, assuming=(*first.assuming, message("checking.mean")))
+        blame = first.blame if tests else max(first.blame, _blame(claim, used, customs))
+        words = dict.fromkeys(each.words for each in customs_of(claim))
+        first = replace(_under(first, customs, blame), assuming=(*first.assuming, *words))
     if claim.sign in SIGNS and not facts and _has_a_free_side(claim):
         return
-    if claim.is_introduction and not (facts or used) and _imbalance(claim, {}) > APART:
+    if claim.is_introduction and not (facts or used) and _imbalance(claim, customs) > APART:
         return
     if claim.setting:
         yield _under(first, claim.setting, max(first.blame, Blame.SLIP))
@@ -94,11 +97,21 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         yield _under(first, {each.head.name: () for each in used}, Blame.OMISSION)
     if _with_longer_logarithms(claim.node) is not claim.node:
         yield replace(first, goals=lambda node: claim.goals(_with_longer_logarithms(node)))
+    if facts and facts[-1].words:  # such words may suppose the opposite of what was said before
+        yield replace(first, mode=BindingMode(since=facts[-1].block.sentence), blame=Blame.NEVER)
+    yield from _with_gradients_of_the_loss(claim, first)
     yield from _with_values(claim, first, used)
     yield from _with_constants(claim, first)
     yield from _with_other_definitions(claim, first, used)
     yield from _with_activation(claim, first)
     yield from _at_the_point(claim, first, used)
+
+
+def _distinct_indices(node: Node) -> list[Chain]:
+    """A sum over k ≠ i, j takes i and j for two."""
+    sums = (each for each in walk(node) if isinstance(each, Reduce))
+    left_out = ([test.parts[1] for test in each.conditions if test.ops == ("!=",)] for each in sums)
+    return [relation(own[0], "!=", own[1]) for own in left_out if len(own) == 2]
 
 
 def _with_longer_logarithms(node: Node) -> Node:
@@ -114,6 +127,27 @@ def _with_longer_logarithms(node: Node) -> Node:
         return None
 
     return replaced(node, longer)
+
+
+def _with_gradients_of_the_loss(claim: Claim, first: Obligation) -> Iterator[Obligation]:
+    """In a chain that works out ∂L/∂w, ∇z is ∂L/∂z."""
+    loss = claim.chain.parts[0] if claim.chain else None
+
+    def of_the_loss(node: Node) -> Node | None:
+        is_lone = isinstance(node, Derivative) and not node.by and isinstance(node.body, Name)
+        return Derivative(node.span, loss.children[0], node.children) if is_lone and loss else None
+
+    if (
+        isinstance(loss, Derivative)
+        and loss.by
+        and replaced(claim.node, of_the_loss) is not claim.node
+    ):
+        yield replace(
+            first,
+            goals=lambda node: claim.goals(replaced(node, of_the_loss)),
+            blame=Blame.SLIP,
+            assuming=(message("checking.of_the_loss"),),
+        )
 
 
 def _with_activation(claim: Claim, first: Obligation) -> Iterator[Obligation]:
@@ -189,6 +223,9 @@ def _with_other_definitions(
         imbalance = _imbalance(claim, definitions)
         is_opaque = not any(definitions.values()) and definitions.keys() == names
         is_likely = (is_opaque and claim.place) or (usual and not imbalance)
+        is_likely = is_likely or (
+            claim.place and claim.is_differentiation and any(definitions.values())
+        )
         kept = [each for each in used if definitions.get(each.head.name, True)]
         blame = min(_blame(claim, kept, definitions), Blame.OMISSION if usual else Blame.SLIP)
         is_possible = imbalance <= min(usual, APART) or (is_opaque and imbalance <= APART)
@@ -215,11 +252,6 @@ def _imbalance(claim: Claim, definitions: Definitions) -> int:
     return len(other - own if claim.is_differentiation else own ^ other)
 
 
-def first_definitions(claim: Claim) -> Definitions:
-    """Those that go without saying."""
-    return dict(_means(claim))
-
-
 def facts_for(claim: Claim) -> list[Said]:
     """The relations that words or the user state of its symbols."""
     is_random = has_op([claim.node], "E", "Var", "Cov")
@@ -235,8 +267,9 @@ def _is_near(earlier: Block, block: Block) -> bool:
 def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> Blame:
     """The more of it is understood, the less it takes."""
     words, sides = claim.words, claim.sides
-    if all(map(is_value, sides)):
-        return Blame.FAILURE
+    if all(map(is_value, sides)):  # what is near a fraction may be a truncated series
+        is_rounded = claim.sign != "approx" or literal(sides[1]) is not None
+        return Blame.FAILURE if is_rounded else Blame.NEVER
     if claim.sign in ("approx", "propto"):
         return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
     if claim.is_introduction or _is_of_differentials(claim):
@@ -305,8 +338,8 @@ def _has_one_sided_function(claim: Claim) -> bool:
     """Whether only one side has some function that is not defined near it."""
     known = claim.record.context.definitions
     return not all(
-        any(_is_near(each.block, claim.block) for each in known.get(name, ()))
-        for name in claim.one_sided_functions
+        any(_is_near(each.block, claim.block) for each in known.get(head.name, ()))
+        for head in claim.one_sided_functions
     )
 
 
@@ -359,22 +392,6 @@ def _fewer(claim: Claim, used: Sequence[Defined]) -> Iterator[Definitions]:
         )
         for count in range(len(earlier), max(0, len(earlier) - 2), -1) if not is_fresh else ():
             yield {name: earlier[:count]}
-
-
-def _means(claim: Claim) -> Iterator[tuple[str, Sequence[Defined]]]:
-    """A bar over a symbol that has entries is their mean."""
-    notation = claim.record.context.notation
-    for name in occurrences([claim.node], claim.record.context):
-        plain, span = respelled(bare(name), accent=""), name.span
-        if (
-            name.spelling.accent == "bar"
-            and not name.subscripts
-            and plain.name in notation.families
-        ):
-            index, is_raised = symbol("sample", span), plain.name in notation.samples
-            entry = replace(plain, subscripts=(index,), raised=is_raised)
-            entries = Reduce(span, "array", (Quantifier(span, ("sample",)),), (), entry)
-            yield name.name, [Defined(name, op("mean", entries), claim.block)]
 
 
 def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:

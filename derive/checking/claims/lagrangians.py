@@ -38,15 +38,20 @@ def expression_of(node: Node) -> Node:
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    is_named = claim.sign == "=" and not claim.place and is_head(expression_of(claim.sides[0]))
-    is_named = is_named and not set(claim.sides[0].indices) & claim.record.context.notation.indices
+    head = claim.chain.parts[0] if claim.chain else claim.node
+    is_named = claim.sign == "=" and is_head(expression_of(head))
+    is_named = is_named and not set(head.indices) & claim.record.context.notation.indices
+    if claim.place and ("lagrangian" not in claim.words.lead or _has_multipliers(claim)):
+        return
     if not (is_named or not claim.sign) or not args_of(expression_of(claim.node), "+"):
         return
     if isinstance(claim.node, Optimum) and not isinstance(unbracketed(claim.node.body), Optimum):
         return
     context = claim.record.context
     for model in claim.record.models[:-5:-1]:
-        used = occurrences([expression_of(claim.node)], context, list(model.unknowns))
+        used = occurrences(
+            [expression_of(claim.node)], context, [*model.unknowns, *_arguments(claim)]
+        )
         names = {each.name for each in used}
         new = [
             n
@@ -63,6 +68,17 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             return
 
 
+def _has_multipliers(claim: Claim) -> bool:
+    """Whether the link before it may have been the Lagrangian already."""
+    own, last = {name.name for name in claim.sides[0].symbols}, claim.record.models[-1:]
+    return not any(own <= each.symbols for each in last)
+
+
+def _arguments(claim: Claim) -> list[str]:
+    """Of the left side. They are free, whatever the letters have meant before."""
+    return [n.name for side in claim.sides[:1] for n in symbols_in(*args_of(side, "call")[1:])]
+
+
 def _identity(name: Name) -> object:
     return name.name, tuple(literal(part) for part in name.subscripts if literal(part) is not None)
 
@@ -75,7 +91,7 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
     except Unevaluable:
         return
     is_announced = "lagrangian" in claim.words.near
-    arguments = {n.name for side in claim.sides[:1] for n in symbols_in(*args_of(side, "call")[1:])}
+    arguments = set(_arguments(claim))
     is_complete = len(paired) == len(new) == len(model.constraints)
     is_meant = is_announced or is_complete or (model.variables | {new[0].name}) <= arguments
     context, typed = claim.record.context, expression_of(claim.node)
@@ -99,7 +115,7 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
         is_sure = (
             is_meant
             and has_objective
-            and model.problem.is_whole
+            and (model.problem.is_whole or bool(model.problem.sets))
             and len(paired) + len(penalties) == len(new)
         )
         blame = (

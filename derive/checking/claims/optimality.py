@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from derive.checking.claims.identities import RELATIONS, first_definitions
+from derive.checking.claims.customs import customary_definitions
+from derive.checking.claims.identities import RELATIONS
 from derive.checking.claims.subjects import (
     after_renaming,
     names_and_renames,
@@ -70,7 +71,17 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         and not _is_a_function_of_all(claim, m)
     )
     for model in islice(others, MODELS):
-        yield from _at_optimum(claim, model, Blame.NEVER if stated or is_aside else Blame.OMISSION)
+        is_meant = not stated and not is_aside and _is_optimised(model, claim)
+        yield from _at_optimum(claim, model, Blame.OMISSION if is_meant else Blame.NEVER)
+
+
+def _is_optimised(model: Model, claim: Claim) -> bool:
+    """Whether anything but a likeness of letters says that the text looks for its optimum."""
+    own = (each for each in claim.record.objectives if model in each.models.values())
+    is_said = claim.words.near & {"gradient", "optimal", "minimise", "maximise", "likelihood"}
+    return bool(is_said) or any(
+        e.differentiated or e.is_lagrangian or e.parameters[2:] for e in own
+    )
 
 
 def _is_a_function_of_all(claim: Claim, model: Model) -> bool:
@@ -113,7 +124,7 @@ def _at_optimum(claim: Claim, model: Model, blame: Blame) -> Iterator[Obligation
     notation, record = claim.record.context.notation, claim.record
     letters = notation.indices - {each.name for each in used if each.subscripts}
     known = model.symbols | model.unknowns | notation.sizes | letters
-    known |= first_definitions(claim).keys()
+    known |= customary_definitions(claim).keys()
     new = [n for n in used if n.name not in known and n.name not in renames]
     new += [
         replace(n, spelling=renames[n.name])
@@ -180,7 +191,7 @@ def _with_naming(
     definitions = {n: d for n, d in later.items() if n not in called} | dict(
         model.definitions(naming)
     )
-    definitions = {**first_definitions(claim), **definitions, **dict.fromkeys(renames, ())}
+    definitions = {**customary_definitions(claim), **definitions, **dict.fromkeys(renames, ())}
     tests = tuple(each.body for each in (*claim.premises, *claim.cases) if not has_derivative(each))
 
     def goals(node: Node, conditions: Sequence[Node] = tests) -> list[Reduce]:

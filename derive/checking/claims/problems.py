@@ -28,7 +28,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     models = (
         m
         for m in claim.record.models[::-1]
-        if data and data <= m.symbols | m.unknowns and data & m.symbols
+        if data <= m.symbols | m.unknowns and (data & m.symbols or m.symbols <= m.variables | sizes)
     )
     stated = list(islice(models, MODELS)) if own else []
     for k, model in enumerate(stated):
@@ -87,7 +87,9 @@ def _restated(claim: Claim, model: Model, is_sure: bool) -> Iterator[Obligation]
     sign = model.problem.sense * (1 if claim.node.name == "min" else -1)
     blame = Blame.FAILURE if is_sure and "same" in claim.words.lead else Blame.OMISSION
     blame = blame if {"equivalent", "same"} & claim.words.lead else Blame.NEVER
-    if {name.name for name in symbols_in(claim.node.under[0])} <= model.variables:
+    own = symbols_in(claim.node.under[0])
+    has_more = len(own) > len(model.problem.variables)
+    if {name.name for name in own} <= model.variables and not has_more:
         yield replace(base, goals=_is_optimal_here, blame=blame)
     yield replace(base, goals=partial(_has_the_value, model, sign))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from derive.checking.claims.consequences import plain_name, plain_spellings
 from derive.checking.context.obligations import Blame, Claim, Obligation
+from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import literal, replaced, symbol
 from derive.syntax.nodes import Derivative, Node, Optimum, is_op, names_in, walk
 
@@ -19,15 +20,19 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         return
     names: dict[Node, Node] = {}
     for said in (each for each in before if each.sign == "=" and each.standing != "wrong"):
-        nodes, sizes = [claim.node, said.statement.body], claim.record.context.notation.sizes
-        own, known = ({plain_name(name.name) for name in e.symbols} - sizes for e in nodes)
+        nodes, context = [claim.node, said.statement.body], claim.record.context
+        opaque = [name.name for name in names_in(nodes[1])]
+        typed = occurrences(nodes[:1], context, opaque), nodes[1].symbols
+        own, known = ({plain_name(name.name) for name in e} - context.notation.sizes for e in typed)
+        heads = {names_in(each)[0].name for each in walk(nodes[1]) if is_op(each, "call")}
+        own, known = own | heads, known | heads
         is_plain = not any(
             isinstance(e, Derivative | Optimum) for node in nodes for e in walk(node)
         )
         is_near = said.block.paragraph >= claim.block.paragraph - NEAR
         if own != known or len(own) < 3 or not (is_plain and is_near) or claim.node == nodes[1]:
             continue
-        lead = claim.words.lead
+        lead = claim.words.lead if said.block is not claim.block else frozenset()
         is_step = not lead & {"aside", "definition", "constraint", "subject"} and not claim.cases
         is_concluded = "conclusion" in lead and said.block is not claim.block
         blame = Blame.OMISSION if is_concluded else Blame.SLIP
@@ -36,7 +41,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             (_with_named_slopes(said.statement, names),),
             blame if is_step else Blame.NEVER,
             "consequence",
-            dict.fromkeys((name.name for name in names_in(*nodes)), ()),
+            dict.fromkeys([*opaque, *plain_spellings(nodes)], ()),
             plain_spellings(nodes),
             grounds=(said,),
             assuming=said.doubt,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from derive.checking.claims.identities import first_definitions
+from derive.checking.claims.customs import customary_definitions
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics.notes.context import Defined
 from derive.semantics.notes.trees import has_derivative, is_value
@@ -29,5 +29,5 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             claim.goals,
             blame=Blame.NEVER if claim.is_introduction else Blame.SLIP,
             role="substitution",
-            definitions={**first_definitions(claim), **solved},
+            definitions={**customary_definitions(claim), **solved},
         )

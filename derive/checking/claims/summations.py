@@ -15,7 +15,7 @@ from derive.semantics.notes.trees import (
     symbol,
     with_letters,
 )
-from derive.syntax.nodes import Node, Reduce, names_in, walk
+from derive.syntax.nodes import Node, Reduce, names_in, plain_letter, walk
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
@@ -26,8 +26,9 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     notation = claim.record.context.notation
     for total in idle if claim.sign == "=" else ():
         assert isinstance(total, Reduce)
-        stray = set(total.body.indices) & notation.indices - notation.sizes
-        if len(stray) == 1 and not stray & elsewhere:
+        ends = {plain_letter(e) for part in (*total.over, *total.conditions) for e in part.children}
+        stray = set(total.body.indices) & notation.indices - (notation.sizes - ends)
+        if len(stray) == 1 and (stray <= ends or not stray & elsewhere):
             own = symbol(total.over[0].letters[0], total.span)
             meant = op("fixed", replace(total, body=with_letters(total.body, {min(stray): own})))
             place = next(k for k, each in enumerate(_sums(claim.node)) if each is total)
@@ -47,7 +48,12 @@ def _sums(node: Node) -> list[Node]:
 
 
 def _is_idle(node: Node) -> bool:
-    if not isinstance(node, Reduce) or node.name != "sum" or node.conditions or len(node.over) != 1:
+    if not isinstance(node, Reduce) or node.name != "sum" or len(node.over) != 1:
         return False
     (over,) = node.over
-    return bool(over.last) and not set(over.letters) & {name.name for name in names_in(node.body)}
+    has_end = (
+        [test.ops for test in node.conditions] in ([("<=",)], [("<",)])
+        if node.conditions
+        else over.last
+    )
+    return bool(has_end) and not set(over.letters) & {name.name for name in names_in(node.body)}

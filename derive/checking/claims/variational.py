@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from derive.checking.claims.identities import RELATIONS
 from derive.checking.context.models import Model
 from derive.checking.context.obligations import Claim, Obligation
+from derive.semantics.notes.conventional import centre_of
 from derive.semantics.notes.trees import (
     difference,
     for_all,
@@ -17,7 +19,6 @@ from derive.semantics.notes.trees import (
     relation,
     replaced,
     respelled,
-    symbol,
 )
 from derive.syntax.nodes import Name, Node, Reduce, args_of, walk
 
@@ -34,6 +35,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     for stated in claim.record.models[-1:]:
         variable, *more = stated.problem.variables
         others = claim.symbols - (stated.symbols - stated.variables) - {getattr(point, "name", "")}
+        others -= _step_lengths(claim)
         if more or len(others) > 1 or not isinstance(point, Name):
             return
         model, feasible = _with_a_convex_set(stated), respelled(variable, suffix="feasible")
@@ -56,6 +58,14 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         )
 
 
+def _step_lengths(claim: Claim) -> set[str]:
+    """The s of s ∇f(a)."""
+    pairs = (pair for each in walk(claim.node) for pair in pairwise(args_of(each, "*")))
+    return {
+        one.name for one, other in pairs if isinstance(one, Name) and args_of(other, "gradient")
+    }
+
+
 def _swapped(node: Node, swaps: dict[str, Name]) -> Any:
     def swap(each: Node) -> Node | None:
         if not isinstance(each, Name) or each.name not in swaps:
@@ -68,10 +78,10 @@ def _swapped(node: Node, swaps: dict[str, Name]) -> Any:
 def _with_a_convex_set(model: Model) -> Model:
     """A ball stands in for a set that has only a name."""
     problem = model.problem
-    if not problem.has_a_set:
+    if not problem.sets:
         return model
     span = problem.optimum.span
-    away = op("||", difference(problem.variables[0], symbol("centre of", span)))
+    away = op("||", difference(problem.variables[0], centre_of(problem.sets[0])))
     inside = for_all(relation(op("^", away, number(2, span)), "<=", 1))
     optimum = replace(problem.optimum, under=(*problem.optimum.under, inside))
     return Model(replace(problem, optimum=optimum), model.context)

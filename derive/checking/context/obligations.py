@@ -28,6 +28,7 @@ from derive.semantics.prose import Block
 from derive.syntax.nodes import (
     Chain,
     Derivative,
+    Name,
     Node,
     Optimum,
     Reduce,
@@ -79,13 +80,13 @@ class Claim:
         return list(expander.used)
 
     @property
-    def one_sided_functions(self) -> set[str]:
-        """The names of those that only one side calls."""
+    def one_sided_functions(self) -> list[Name]:
+        """Those that only one side calls."""
         calls = ([each for each in walk(side) if is_op(each, "call")] for side in self.sides)
-        left, right = ({names_in(each)[0].name for each in own} for own in calls)
-        return left ^ right
+        left, right = ({names_in(e)[0].name: names_in(e)[0] for e in own} for own in calls)
+        return [head for name, head in (left | right).items() if (name in left) != (name in right)]
 
-    @property
+    @cached_property
     def is_differentiation(self) -> bool:
         """Whether it works out a derivative, rather than setting one to zero."""
         sides = self.sides
@@ -101,7 +102,7 @@ class Claim:
         is_later = self.chain and has_derivative(self.chain.parts[0])
         return self.is_differentiation or bool(is_later and not any(map(is_zero, self.sides)))
 
-    @property
+    @cached_property
     def is_of_probabilities(self) -> bool:
         """Whether it has nothing but probabilities, and its sides have the same variables."""
         outside = replaced(self.node, lambda n: number(1, n.span) if is_op(n, "P") else None)
@@ -121,6 +122,12 @@ class Claim:
         return is_worked_out or any(
             is_transform_of_known(head, self.record.context) for head in heads
         )
+
+    @property
+    def is_between_optima(self) -> bool:
+        """Whether it is a step from one optimum to another, with no saddle point in it."""
+        counts = [sum(isinstance(each, Optimum) for each in walk(side)) for side in self.sides]
+        return self.sign == "=" and self.place > 0 and max(counts) == 1
 
     def goals(self, node: Node) -> list[Reduce]:
         return [for_all(node, self.ranges)]
@@ -152,6 +159,7 @@ class Obligation:
     is_kinked: bool = False  # the hypotheses are the stationarity of a function with kinks
     is_solved: bool = False  # optima in the goals are searched for
     may_be_tight: bool = True  # an inequality that holds with equality is borne out
+    confirms: bool = True  # else it is only necessary, and the claim stays what it was
     assuming: tuple[str, ...] = ()
     screen: Callable[[Node], Sequence[Reduce]] | None = None  # cheap goals for an edited node
     grounds: tuple[Said, ...] = ()

@@ -15,7 +15,7 @@ from derive.semantics.notes.context import Context, Defined, is_head
 from derive.semantics.notes.facts import stated_facts
 from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.problems import Stated, forms_of
-from derive.semantics.notes.trees import is_zero
+from derive.semantics.notes.trees import is_zero, op, unbracketed
 from derive.semantics.passages.statements import Statement
 from derive.semantics.prose import Block
 from derive.syntax.nodes import Chain, Name, Node, Op, Optimum, Reduce, is_op, names_in
@@ -62,12 +62,22 @@ class Objective:
     is_lagrangian: bool = False
     models: dict[frozenset[str], Model] = field(default_factory=dict)
 
+    def level(self, context: Context) -> Node:
+        """Of a likelihood, its logarithm: far away, the likelihood itself is flat."""
+        known = (
+            context.definitions.get(names_in(self.node)[0].name, ())[-1:]
+            if is_head(self.node)
+            else ()
+        )
+        is_flat = any(is_op(unbracketed(each.body), "exp") for each in known)
+        return op("log", self.node) if is_flat else self.node
+
     def model(self, variables: frozenset[str], context: Context) -> Model:
         """Of the problem of minimising it over these."""
         if variables not in self.models:
             forms = forms_of(variables, [self.node], context)
             under = (Op(self.node.span, "row", tuple(forms)),)
-            problem = Stated(Optimum(self.node.span, "min", under, self.node), self.block)
+            problem = Stated(Optimum(self.node.span, "min", under, self.level(context)), self.block)
             self.models[variables] = Model(problem, context)
         return self.models[variables]
 

@@ -13,7 +13,17 @@ from derive.semantics.notes.trees import op, relation
 from derive.semantics.passages.statements import Proximity, Statement, statements_in
 from derive.semantics.patterns.declarations import declarations_in
 from derive.semantics.prose import Block
-from derive.syntax.nodes import Chain, Clause, Name, Node, Quantifier, Unreadable, args_of, walk
+from derive.syntax.nodes import (
+    Chain,
+    Clause,
+    Name,
+    Node,
+    Optimum,
+    Quantifier,
+    Unreadable,
+    args_of,
+    walk,
+)
 
 OPENING_RELATION = re.compile(r"[=<>]|\\(?:[lg]eq?(?:slant)?|approx)\b")
 
@@ -96,3 +106,15 @@ def continued(node: Node, last: Node | None, is_open: bool) -> tuple[Node, bool]
 
 def unreadable_in(node: Node) -> Unreadable | None:
     return next((each for each in walk(node) if isinstance(each, Unreadable)), None)
+
+
+def with_constraints_inside(statements: Sequence[Statement]) -> Sequence[Statement]:
+    """`g(u) = min f` and the constraints after it, as one statement."""
+    first, rest = statements[:1], statements[1:]
+    node = first[0].node if first else None
+    if not (isinstance(node, Chain) and isinstance(last := node.parts[-1], Optimum)):
+        return statements
+    if not rest or rest[0].link != "subject to":
+        return statements
+    whole = replace(last, under=(*last.under, *(each.node for each in rest)))
+    return [replace(first[0], node=replace(node, parts=(*node.parts[:-1], whole)))]

@@ -113,14 +113,21 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
         for term, text in (
             pair for pair in added if pair[0] not in terms_of(each) or literal(pair[0])
         ):
-            yield edit_of("term", each, op("(", op("+", each, term)), f"{each.span.text} + {text}")
-            yield edit_of(
-                "term", each, op("(", op("+", each, op("neg", term))), f"{each.span.text} - {text}"
-            )
+            yield from _with_term(each, term, text)
+    for each in (
+        part for e in nodes for part in args_of(e, "/") if part.symbols and not is_op(part, "+")
+    ):
+        for term, text in (pair for pair in terms_alone if pair[0] not in each.symbols):
+            yield from _with_term(each, term, text)
     bases = (each for each in nodes if isinstance(each, Name) or is_op(each, "(", "|", "call"))
     for each in (each for each in bases if {n.name for n in each.symbols} - symbols.running):
         for power, text in [(number(0.5, each.span), "1/2"), *numbers[:3]]:
             yield edit_of("power", each, op("^", each, power), f"{each.span.text}^{{{text}}}")
+
+
+def _with_term(node: Node, term: Node, text: str) -> Iterator[Edit]:
+    for sign, own in ("+", term), ("-", op("neg", term)):
+        yield edit_of("term", node, op("(", op("+", node, own)), f"{node.span.text} {sign} {text}")
 
 
 def _with_another_letter(part: Node, names: Sequence[Name]) -> Iterator[Edit]:
@@ -194,7 +201,7 @@ def _without_part(node: Node) -> Iterator[Edit]:
     text, start = node.span.text, node.span.start
     if node.name in PRODUCTS and node.args[1:]:
         for k, part in enumerate(node.args):
-            if isinstance(part, Derivative):
+            if isinstance(part, Derivative) and part not in node.args[:k]:
                 continue  # it may be 1, by a definition that was missed
             rest = node.args[:k] + node.args[k + 1 :]
             new = (

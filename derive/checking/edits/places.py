@@ -77,7 +77,8 @@ def places_in(node: Node, is_term: bool = True) -> Iterator[Place]:
         yield Place(node, is_term and not isinstance(node, Optimum))
     if isinstance(node, Optimum):
         is_named = is_op(unbracketed(node.body), "call")
-        inner: Sequence[Node] = node.under[1:] if is_named else (node.body, *node.under[1:])
+        tests = [each for each in node.under[1:] if "in" not in getattr(each, "ops", ())]
+        inner: Sequence[Node] = tests if is_named else (node.body, *tests)
     elif isinstance(node, Reduce):
         inner = (node.body, *(each for each in node.conditions if "in" not in each.ops))
     elif isinstance(node, Derivative):

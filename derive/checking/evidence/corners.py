@@ -19,7 +19,7 @@ from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Domain
 from derive.evaluation.relations import Relation, side_by_side
 from derive.semantics.notes.facts import Traits
-from derive.semantics.notes.trees import has_op, literal
+from derive.semantics.notes.trees import literal
 
 if TYPE_CHECKING:
     from derive.checking.evidence.trials import Trial
@@ -33,7 +33,7 @@ def corners(trial: Trial, frame: Frame, goals: Sequence[Relation]) -> Results:
     """More instances, starting from those of `frame`, each batch with the goals compared on it."""
     sign, obligation = goals[0].sign, trial.obligation
     is_plain = not (obligation.variables or trial.is_searched or goals[0].conditions)
-    if sign in SIGNS and is_plain and (trial.hypotheses or has_op(trial.symbols.nodes, "call")):
+    if sign in SIGNS and is_plain and (trial.hypotheses or trial.symbols.has("call")):
         yield from _violations(trial, frame, goals)
     sides = (side for each in trial.statements[:-1] for side in each.children[-1].children)
     bound = max((abs(literal(side) or 0) for side in sides), default=0)

@@ -24,7 +24,7 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.problems import occurrences
-from derive.semantics.notes.trees import has_derivative, has_op, is_zero
+from derive.semantics.notes.trees import has_derivative, is_zero
 from derive.syntax.nodes import Node, Piecewise, is_op, walk
 
 SEARCHING = ("restated", "update", "interval")  # the roles that are given more steps
@@ -104,7 +104,7 @@ class _Examination:
         failed: list[Failure] = []
         ambiguities: set[str] = set()
         is_long = obligation.is_solved and obligation.role in SEARCHING
-        is_long = is_long or self.claim.is_of_an_optimum
+        is_long = is_long or self.claim.is_of_an_optimum or self.claim.is_between_optima
         if is_long and not self.has_searched:
             self.budget.steps, self.has_searched = self.budget.steps + limits.SOLVING_STEPS, True
         for bound in self.bounds(obligation, ambiguities):
@@ -112,11 +112,15 @@ class _Examination:
                 try:
                     trial = Trial(self.claim, obligation, bound, reading, self.budget)
                     ambiguities |= trial.compiler.ambiguities
+                    before = self.budget.steps
                     outcome = trial.test(trial.goals)
+                    steps = before - self.budget.steps
                     if self.accepts(trial, outcome, None):
                         return True
                     if outcome.failure:
-                        failed.append(Failure(obligation, trial, outcome.failure, outcome.domain))
+                        failed.append(
+                            Failure(obligation, trial, outcome.failure, steps, outcome.domain)
+                        )
                 except ShapeFault as fault:
                     failed.append(Failure(obligation, None, None))
                     ambiguities |= (
@@ -146,7 +150,7 @@ class _Examination:
         needed = [rescue] if rescue else []
         if outcome.domain and not trial.is_moved:
             needed.append(narrowed(trial, outcome.domain))
-        is_random = has_op(trial.symbols.nodes, "E", "Var", "Cov", "joint")
+        is_random = trial.symbols.has("E", "Var", "Cov", "joint")
         if (
             is_random
             and trial.reading.is_independent
@@ -169,9 +173,12 @@ class _Examination:
             return True
         if trial.is_moved and self.is_slip_likelier(obligation) and self.slip():
             return False
-        is_set_to_zero = self.claim.chain and is_zero(self.claim.chain.parts[-1])
+        chain = self.claim.chain
+        is_set_to_zero = chain and chain.ops[-1] == "=" and is_zero(chain.parts[-1])
         if obligation.grounds and self.claim.is_differentiation and is_set_to_zero:
             return False  # where a slope is 0, any multiple of it is
+        if not obligation.confirms:
+            return True
         found.note(holds=True, role=obligation.role, is_proved=not needed and is_proved(trial))
         found.trial = trial
         found.assuming = (*_worded(trial), *obligation.assuming, *(each.words for each in needed))
@@ -206,7 +213,7 @@ class _Examination:
                     trial, trial.test(trial.goals, rescue.traits, Domain.WEIGHTS), rescue
                 ):
                     return True
-            is_random = has_op(trial.symbols.nodes, "E", "Var", "Cov", "joint")
+            is_random = trial.symbols.has("E", "Var", "Cov", "joint")
             others = [replace(trial.reading, is_independent=True)] if is_random else []
             for reading in (each for each in others if each != trial.reading):
                 other = Trial(self.claim, trial.obligation, trial.bound, reading, self.budget)

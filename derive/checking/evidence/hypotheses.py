@@ -17,7 +17,7 @@ from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Instance
 from derive.evaluation.relations import Relation, side_by_side
 from derive.semantics.notes.symbols import Symbols
-from derive.semantics.notes.trees import has_derivative, has_op
+from derive.semantics.notes.trees import has_derivative
 from derive.syntax.nodes import Node
 
 ROUNDINGS = (1, 0.25, 0.06, 0.015, 3e-3, 6e-4)  # of kinks
@@ -52,7 +52,7 @@ class Hypotheses:
 
     def moved(self, instance: Instance) -> Instance:
         """A problem is solved for its data as drawn. Only if few have an optimum do they move."""
-        is_problem = has_op(self.symbols.nodes, "complementary") or self.obligation.is_kinked
+        is_problem = self.symbols.has("complementary") or self.obligation.is_kinked
         budget = Budget(limits.SOLVING_STEPS if is_problem else limits.CHECKING_STEPS // 3)
         start = budget.steps
         try:

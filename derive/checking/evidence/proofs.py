@@ -37,7 +37,13 @@ def is_proved(trial: Trial) -> bool:
     (goal, *others), reading = trial.statements, trial.reading
     if others or trial.solve or not isinstance(goal, Reduce) or trial.goals[0].sign != "=":
         return False
-    if reading.is_stacked or reading.columns or reading.whole_sets or trial.symbols.mode.by_entries:
+    if (
+        reading.is_stacked
+        or reading.columns
+        or reading.has_rows
+        or reading.whole_sets
+        or trial.symbols.mode.by_entries
+    ):
         return False
     if not trial.hypotheses:
         return _is_identity(trial, goal)

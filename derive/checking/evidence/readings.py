@@ -9,7 +9,6 @@ from derive.checking.context.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.symbols import BindingMode, Symbols
-from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Chain, Optimum, is_op
 
 
@@ -22,7 +21,8 @@ def other_modes(
         return
     if "entries" in ambiguities:
         yield replace(first, by_entries=True)
-    if bound.has_dependents and symbols.running - symbols.bound:
+    has_layers = any(each.head.raised for each in bound.definitions) and bool(symbols.shifted)
+    if (bound.has_dependents or has_layers) and symbols.running - symbols.bound:
         yield replace(first, as_labels=True)
 
 
@@ -54,10 +54,17 @@ def readings_of(
         yield stacked
     for columns in _columns(symbols)[: 3 if cheap else 1]:
         yield replace(stacked, columns=columns)
+    rows = (
+        key for key in symbols.free if key[0][:1].isupper() and key[1] == 2 and symbols.has("T")
+    )
+    if cheap and any(
+        count == 1 for name, _ in rows for _, count, _ in symbols.siblings.get(name, ())
+    ):
+        yield replace(first, has_rows=True)
     has_sets = any(isinstance(e, Chain) and e.ops == ("in",) for e in parts)
     if has_sets and not words.is_universal and "subset" not in words.lead:
         yield replace(stacked, whole_sets=True)
-    if has_op(symbols.nodes, "log") and not symbols.free:
+    if symbols.has("log") and not symbols.free:
         yield from (replace(first, log_base=base) for base in (2.0, 10.0))
     has_optimum = any(
         isinstance(e, Optimum) or (is_op(e, "integral") and not e.children[2:]) for e in parts

@@ -12,7 +12,7 @@ from derive.evaluation.instances import Domain
 from derive.messages import message
 from derive.semantics.notes.facts import SQUARE, Traits, of_kind
 from derive.semantics.notes.symbols import Key
-from derive.semantics.notes.trees import has_op, literal
+from derive.semantics.notes.trees import literal
 from derive.syntax.nodes import Chain, Name, Node, Piecewise, Reduce, args_of, is_op, walk
 
 SYMBOLS = 8  # for which facts are tried
@@ -51,7 +51,7 @@ def narrowed(trial: Trial, domain: Domain) -> Rescue:
     is_smooth = not is_inequality and not _under_kinks(trial)
     exponents = (args_of(each, "^")[1] for each in symbols.parts if is_op(each, "^"))
     has_roots = any(not (literal(each) or 0.5).is_integer() for each in exponents)
-    has_domain = has_roots or has_op(symbols.nodes, "log", "ln", "sqrt")
+    has_domain = has_roots or symbols.has("log", "ln", "sqrt")
     key = "checking.all_positive" if domain == Domain.POSITIVE else "checking.all_unit"
     is_declared = any(symbols.traits(key).is_real for key in symbols.free)
     is_likely = is_open and not is_declared and claim.sign != "approx"
@@ -76,7 +76,7 @@ def rescues(trial: Trial) -> Iterator[Rescue]:
     free = {k: n for k, n in symbols.free.items() if k in table and not symbols.traits(k).kinds}
     free = {k: n for k, n in free.items() if not symbols.traits(k).members}
     labels = _labels(trial)
-    has_logarithm = has_op(symbols.nodes, "log", "ln")  # as a cross-entropy has
+    has_logarithm = symbols.has("log", "ln")  # as a cross-entropy has
     if trial.is_moved and trial.obligation.role != "identity":
         for key in [
             k

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +16,8 @@ from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.edits.miswritten import slips_of_the_pen
 from derive.checking.edits.omissions import omissions
 from derive.checking.edits.places import Edit
-from derive.checking.evidence.coincidences import explains_nothing
+from derive.checking.edits.plausible import is_plausible
+from derive.checking.evidence.doubts import could_be_a_fact, edits_level, is_opaque, mends_a_bound
 from derive.checking.evidence.readings import readings_of
 from derive.checking.evidence.trials import Outcome, Trial, bound_for
 from derive.errors import InputError
@@ -25,7 +27,6 @@ from derive.evaluation.frames import Budget, Frame
 from derive.evaluation.instances import Domain
 from derive.evaluation.relations import Relation
 from derive.semantics.notes.trees import (
-    has_derivative,
     is_zero,
     relation,
     unbracketed,
@@ -36,6 +37,7 @@ EDITS = 700  # that are tried on one failure
 SEARCHES = 12  # edits that take a search each, before a screen must let them through
 EDIT = 25  # steps, beside those of the terms
 FAILURES = 4
+DEAR = 1500  # steps of a failure, past which a cheaper one is tried first
 RESHAPING = ("transpose", "order", "inverse", "bracket")
 
 
@@ -46,7 +48,15 @@ class Failure:
     obligation: Obligation
     trial: Trial | None
     frame: Frame | None
+    steps: int = 0  # that it took
     held_on: Domain | None = None  # a narrower domain, on which it did not fail
+
+    @cached_property
+    def valued(self) -> int:
+        """How many instances of its frame gave the claim a value."""
+        assert self.trial and self.frame
+        found = self.trial.on(self.frame, self.trial.goals)
+        return int((found.fails | found.passes).sum())
 
     @cached_property
     def share(self) -> float:
@@ -56,11 +66,17 @@ class Failure:
         found = self.trial.on(self.frame, self.trial.goals)
         constraints = self.trial.goals[:-1]  # which take no search
         is_plain = constraints and self.trial.on(self.frame, constraints).fails.any()
-        return 1.0 if is_plain else found.fails.sum() / (found.fails | found.passes).sum()
+        return 1.0 if is_plain else found.fails.sum() / self.valued
 
     @property
     def is_beyond_doubt(self) -> bool:
-        return bool(self.trial) and self.obligation.blame == Blame.FAILURE and self.share > 1 / 2
+        if not self.trial or self.obligation.blame != Blame.FAILURE or is_opaque(self.trial):
+            return False
+        return self.share > 1 / 2
+
+    @property
+    def level(self) -> Blame:
+        return edits_level(self.trial) if self.trial else self.obligation.blame
 
     @cached_property
     def is_misreading(self) -> bool:
@@ -94,7 +110,10 @@ def _is_misread_dual(trial: Trial) -> bool:
 def bears_out(trial: Trial, outcome: Outcome, node: Node) -> bool:
     """Sides that are both 0 show little, and so does a bound that is always attained."""
     sides = node.parts if isinstance(node, Chain) else ()
-    may_be_trivial = any(map(is_zero, sides)) and trial.goals[0].sign not in SIGNS
+    factors = (
+        each.children[0] for side in sides for each in args_of(side, "*")[:1] if each.children
+    )
+    may_be_trivial = any(map(is_zero, (*sides, *factors))) and trial.goals[0].sign not in SIGNS
     if outcome.domain is None or (outcome.is_trivial and not may_be_trivial):
         return False
     if outcome.is_trivial and trial.obligation.grounds and _has_vanishing_terms(trial):
@@ -117,7 +136,7 @@ def find_slip(claim: Claim, failures: Sequence[Failure]) -> tuple[Failure, Edit,
     budget = Budget(limits.SOLVING_STEPS if is_searched else limits.MENDING_STEPS)
     for level in Blame.SLIP, Blame.OMISSION:
         with suppress(OverBudget):
-            for failure in (each for each in chosen if each.obligation.blame >= level):
+            for failure in (each for each in chosen if each.level >= level):
                 for edit, trial in _mending(claim, failure, level, budget):
                     return failure, edit, trial
         if any(each.obligation.role == "dual" for each in chosen):
@@ -141,7 +160,7 @@ def _likeliest(failures: Sequence[Failure]) -> list[Failure]:
         others += [each for each, own in readings if own.is_solved and not own.columns]
         found += [*valued[:1], *stacked[:1], *others[:2]]
         found += () if own[0].trial else own[:1]
-    return found[:FAILURES]
+    return sorted(found[:FAILURES], key=lambda each: each.steps > DEAR)
 
 
 def _mending(
@@ -163,7 +182,7 @@ def _mending(
     if level == Blame.OMISSION:
         edits = omissions(claim.node, trial.symbols, failure.obligation.role != "identity")
     try:
-        edits = (each for each in edits if each.kind not in claim.words.excused)
+        edits = (each for each in edits if not could_be_a_fact(each, trial))
         for edit, is_screened in _in_turn(islice(edits, EDITS), failure, level):
             if _mends(edit, trial, failure, is_screened):
                 yield edit, trial
@@ -185,7 +204,13 @@ def _in_turn(edits: Iterator[Edit], failure: Failure, level: Blame) -> Iterator[
     if not (trial and trial.is_searched and _has_optimum(trial.claim)):
         yield from zip(edits, repeat(False))
     elif not failure.obligation.screen:
-        yield from zip(islice(edits, 3 * SEARCHES), repeat(False))
+        turns: Counter[str] = Counter()  # the first of each kind, then the second of each
+
+        def turn(edit: Edit) -> int:
+            turns[edit.kind] += 1
+            return turns[edit.kind]
+
+        yield from zip(sorted(edits, key=turn)[: 3 * SEARCHES], repeat(False))
     else:
         first = list(islice(edits, SEARCHES))
         yield from zip(first, repeat(True))
@@ -207,12 +232,11 @@ def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> boo
             return False
         goals = trial.edited(node)
         first = trial.on(frame, goals)
-        if (
-            first.fails & (frame.instance.domains >= Domain.WEIGHTS)
-        ).any() or not first.passes.any():
+        if (first.fails & (frame.instance.domains >= Domain.WEIGHTS)).any():
             return False
-        if explains_nothing(edit, trial):
-            return False
+        valued = (first.passes | first.is_unclear).sum()
+        if 3 * valued < failure.valued and edit.kind != "inverse":
+            return False  # it holds only by having no value; an inverse may have one at other sizes
         if not trial.is_moved and _has_a_vanishing_side(trial, goals[0], frame):
             return False
         outcome = trial.test(goals, widest=Domain.WEIGHTS)
@@ -226,26 +250,14 @@ def _mends(edit: Edit, trial: Trial, failure: Failure, is_screened: bool) -> boo
 
 
 def _is_mended(trial: Trial, outcome: Outcome, edit: Edit, node: Node) -> bool:
-    """Any edit could loosen an inequality, so one that is not its direction must leave it sharp."""
     if not bears_out(trial, outcome, node) or (outcome.domain or 0) > Domain.WEIGHTS:
         return False
     if outcome.is_trivial and not trial.is_moved:
         return False
+    if not is_plausible(edit, trial.claim.node, is_step=trial.obligation.role == "update"):
+        return False
     is_inequality = isinstance(node, Chain) and node.ops[0] in SIGNS
-    if is_inequality and edit.kind == "direction":
-        return not outcome.is_tight and not _may_hold_by_chance(trial, outcome)
-    is_of_a_function = trial.reading.is_convex and has_derivative(node)
-    is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
-    is_loosened = is_plain and edit.kind in ("number", "factor", "sign") and outcome.is_sharp
-    return not is_inequality or outcome.is_tight or is_loosened
-
-
-def _may_hold_by_chance(trial: Trial, outcome: Outcome) -> bool:
-    """A bound by other functions, or a slack one on iterates, may be true of the samples alone."""
-    names = trial.claim.one_sided_functions
-    is_of_a_conjugate = any(f"{name}_star" in names for name in names)
-    is_of_iterates = trial.obligation.role == "identity" and bool(trial.symbols.shifted)
-    return (bool(names) and not is_of_a_conjugate) or (is_of_iterates and not outcome.is_sharp)
+    return not is_inequality or mends_a_bound(edit, trial, outcome)
 
 
 def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) -> Iterator[Trial]:
@@ -255,7 +267,7 @@ def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) ->
         reading = next(readings_of(claim, obligation, bound.symbols))
         budget.steps -= 4 * len(bound.symbols.parts)
         trial = Trial(claim, obligation, bound, reading, budget)
-        if not explains_nothing(edit, trial) and _is_mended(
+        if not could_be_a_fact(edit, trial) and _is_mended(
             trial, trial.test(trial.goals), edit, node
         ):
             yield trial

@@ -33,7 +33,6 @@ from derive.evaluation.sizes import Lengths
 from derive.semantics.notes.binding import Bound, bind
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import BindingMode, Key
-from derive.semantics.notes.trees import has_op
 from derive.syntax.nodes import Derivative, Name, Node, Optimum, Piecewise, args_of
 
 PATTERNS = ((4, 2, 3), (3, 4, 2), (2, 3, 4), (3, 3, 3))  # of lengths, for the free sizes
@@ -106,7 +105,7 @@ class Trial:
 
     @cached_property
     def has_multipliers(self) -> bool:
-        return has_op(self.symbols.nodes, "complementary")
+        return self.symbols.has("complementary")
 
     @cached_property
     def has_kink(self) -> bool:
@@ -209,7 +208,7 @@ class Trial:
 
     def batches(self, goals: Sequence[Relation]) -> Iterator[tuple[tuple[int, ...], Plan]]:
         """Those on which a claim must hold. Only the first two with values are needed."""
-        is_of_logarithms = has_op(self.symbols.nodes, "log", "ln", "sqrt")
+        is_of_logarithms = self.symbols.has("log", "ln", "sqrt")
         plan = ON_DOMAIN if is_of_logarithms else OPTIMAL if self.has_multipliers else MOVED
         if not self.hypotheses:
             searched = SOLVED_ON_DOMAIN if is_of_logarithms else SOLVED
@@ -233,8 +232,8 @@ class Trial:
         if self.is_moved or self.is_searched or not (self.has_kink or goals[0].sign in SIGNS):
             return
         parts = self.symbols.parts
-        is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or has_op(
-            self.symbols.nodes, "integral", "limit"
+        is_rough = any(isinstance(e, Derivative | Optimum) for e in parts) or self.symbols.has(
+            "integral", "limit"
         )
         plan = replace(WIDE, decades=0.8) if is_rough else WIDE
         yield next(self.batches(goals))[0], plan

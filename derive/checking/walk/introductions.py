@@ -171,6 +171,8 @@ class Introductions:
 
         True if the first link has become one. `links` is the evidence on each, if they were judged.
         """
+        if chain.ops == ("=:",) and is_head(chain.parts[1]):
+            chain = relation(chain.parts[1], ":=", chain.parts[0])
         for name, part in filter(None, map(self.abbreviation, links_of(chain))):
             if names_in(name)[0].spelling.accent != "bar":  # which is known as the mean
                 self.learner.define(name, part, block)

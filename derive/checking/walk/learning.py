@@ -14,7 +14,9 @@ from derive.checking.decision import decide
 from derive.checking.evidence.examination import Gathered, has_value
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
+from derive.semantics import conventions
 from derive.semantics.notes.context import Defined, is_head, solved_for_head
+from derive.semantics.notes.conventional import named_function
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Fact, of_kind, stated_facts, worded_facts
 from derive.semantics.notes.problems import occurrences
@@ -39,6 +41,7 @@ from derive.syntax.nodes import (
     Name,
     Node,
     Op,
+    Optimum,
     args_of,
     is_op,
     names_in,
@@ -48,6 +51,7 @@ from derive.syntax.nodes import (
 )
 
 DEFINING = ("=", ":=", "=:")
+MAPS = (conventions.PROX, "proj")
 ORTHOGONAL = ("orthonormal",)
 SPECIAL = ("bar", "hat", "tilde")  # accents that single out a point
 STANDINGS: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "wrong": "wrong"}
@@ -111,6 +115,10 @@ class Learner:
     def worded_facts(self, nodes: Sequence[Node], block: Block) -> None:
         """Those that words put between symbols: orthogonal vectors, and an eigenvector."""
         names, mentioned = [n for node in nodes for n in subjects_of(node)], self.record.mentioned
+        for node in nodes[:1] if "identity" in block.facts else ():
+            self.context.declare(
+                stated_facts(relation(node, "=", Op(node.span, "identity")), block)
+            )
         if not names:
             return
         typed = [name.spelling.latex for name in names]
@@ -119,6 +127,8 @@ class Learner:
             earlier = self.context.definitions.get(names[0].name, ())[-1:]
             if any(each.block.section != block.section for each in earlier):
                 self.context.forget(names[0].name)  # "let f be a function" starts afresh
+        if nodes[0] is names[0] and (named := named_function(names[0], block.facts, block)):
+            self.context.define(named)
         if "orthogonal" in block.facts and len(names) == 2:
             words = message("checking.orthogonal", one=typed[0], other=typed[1])
             self.relation(relation(op("inner", *names), "=", 0), (), block, "fact", words)
@@ -152,6 +162,7 @@ class Learner:
         for name, kinds in zip(symbols_in(*names), (ORTHOGONAL, middle, ORTHOGONAL), strict=True):
             self.context.forget(name.name)
             self.context.declare([Fact(name, of_kind(*kinds), block, side, 2, kinds[0])])
+        self.record.mentioned["spectrum"] = symbols_in(names[1])[0]
         others = [each for each in beside if isinstance(each, Name) and each not in names]
         if whole is node and len(others) == 1:
             self.define(others[0], whole, block)
@@ -243,6 +254,10 @@ class Learner:
             return  # j = i is a case
         if is_value(body) and set(left.indices) & self.context.notation.indices:
             return  # and so is α_i = 0
+        is_map = is_op(left, "call") and names_in(left)[0].spelling.letter.lower() in MAPS
+        is_general = all(isinstance(each, Name) for each in names_in(left)[0].subscripts)
+        if is_map and not (is_general and isinstance(unbracketed(body), Optimum)):
+            return  # it is one example
         point = symbols_in(*args_of(left, "call")[1:])
         special = {n.name for n in point if n.spelling.mark == "*" or n.spelling.accent in SPECIAL}
         is_apart = special == {n.name for n in point} and not special & self.symbols(body)

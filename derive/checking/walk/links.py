@@ -12,7 +12,8 @@ from derive.checking.context.statements import (
 from derive.checking.decision import Evidence, decide
 from derive.checking.edits.places import Edit
 from derive.checking.evidence.examination import Gathered, examine
-from derive.messages import message
+from derive.checking.evidence.trials import bound_for
+from derive.evaluation.faults import NotUnderstood
 from derive.semantics.notes.facts import stated_facts
 from derive.semantics.notes.trees import (
     has_derivative,
@@ -46,6 +47,9 @@ def with_next_link(claim: Claim, found: Gathered) -> tuple[Gathered, tuple[Claim
         return found, None
     if held.trial.obligation.role != "identity":  # it may have judged one side alone
         return found, None
+    own = bound_for(claim, held.trial.obligation, held.trial.symbols.mode, claim.node)
+    if not own.symbols.free.keys() <= held.trial.symbols.free.keys():
+        return found, None  # the same letters were read as other symbols there
     again = examine(claim, [replace(held.trial.obligation, blame=Blame.FAILURE)])
     return (again, (outer, held)) if decide(again.evidence)[0] == "wrong" else (found, None)
 
@@ -56,8 +60,7 @@ def not_claiming(claim: Claim) -> Gathered:
     is_subgradient = claim.sign in ("in", "subset") and has_op([claim.node], "partial")
     if not (is_limit or is_subgradient) or stated_facts(claim.node, claim.block):
         return as_given()
-    text = " ".join(claim.node.span.text.split())[:40]
-    return Gathered(Evidence(obstacle=message("checking.not_understood", text=text)))
+    return Gathered(Evidence(obstacle=NotUnderstood(claim.node).reason))
 
 
 def blamed_once(found: Gathered, typed: Claim, slip: Edit) -> Gathered:

@@ -13,6 +13,7 @@ from derive.checking.context.statements import (
     continued,
     typed_statements,
     unreadable_in,
+    with_constraints_inside,
     with_meaning,
     with_tables,
 )
@@ -128,7 +129,7 @@ class Walker:
             self.problems.adopt(self.problems.model(optimum, constraints, block))
             return
         self.decompositions(k)
-        for statement in statements:
+        for statement in with_constraints_inside(statements):
             node, is_open = continued(statement.node, None, False)
             if is_open and any(b.display and b.is_joined for b in self.blocks[k + 1 : k + 2]):
                 self.last, self.is_open = sides_of(node)[-1], True
@@ -261,9 +262,10 @@ class Walker:
                 found = blamed_once(found, replace(claim, node=link), slip)
             judged.append((claim, found))
             self.learner.conclusion(claim, found)
-        if chain.ops[1:] and set(chain.ops) == {"="} and is_zero(chain.parts[0]):
+        is_used_up = judged[0][1].evidence.role == "consequence" and judged[-1][1].evidence.holds
+        if chain.ops[1:] and set(chain.ops) == {"="} and (is_zero(chain.parts[0]) or is_used_up):
             ends = relation(chain.parts[0], "=", chain.parts[-1])
-            self.learner.relation(ends, template.ranges, block, "assumed")
+            self.learner.relation(ends, template.ranges, block, "held" if is_used_up else "assumed")
         is_test = template.is_premise and link_word != "where" and set(chain.ops) != {"="}
         if link_word != "if" and not is_test and not self.learner.declaration(chain, block):
             is_case = not all(map(has_derivative, template.premises))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from derive.semantics import conventions
 from derive.semantics.notes import probabilities
@@ -17,6 +17,7 @@ from derive.semantics.notes.trees import (
     op,
     relation,
     replaced,
+    respelled,
     symbols_in,
     unbracketed,
     with_blank,
@@ -67,6 +68,11 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
     while rest:
         first = rest.pop(0)
         head, bracket = unscripted(first), unscripted(rest[0]) if rest else first
+        if rest and (first, rest[0]) in desugarer.notation.applications:
+            rest[0] = bracket = op("(", rest[0])  # the text has left out the brackets
+        if rest and desugarer.notation.is_increment(first, rest[0]):
+            rest[0] = _increment(first, rest[0])
+            continue
         inside = args_of(bracket, "(", "[", "{") if rest else ()
         is_named = isinstance(head, Name) and head.name in INDICATORS
         is_sign = is_named or is_op(head, "ones") or literal(head) == 1
@@ -89,6 +95,15 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
         is_ones = found and literal(first) == 1 and isinstance(first, Number)
         found.append(Op(first.span, "ones") if is_ones else desugarer.meaning(first))
     return found
+
+
+def _increment(sign: Node, of: Node) -> Node:
+    """Δx is a symbol of its own."""
+    name = cast(Name, unscripted(of))
+    own = respelled(name, label=name.spelling.label + "increment")
+    return replace(
+        under_scripts(of, replace(own, span=sign.span.to(name.span))), span=sign.span.to(of.span)
+    )
 
 
 def _slope_at(desugarer: Desugarer, first: Node, point: Node, bracket: Node) -> Node | None:
@@ -134,6 +149,11 @@ def _call(
         return _with_scripts(desugarer, scripted, entry)
     if not _is_function(desugarer, scripted, head, bracket, typed):
         return None
+    if desugarer.notation.is_projection(head) and not bracket.args[1:]:
+        onto = respelled(head, letter="proj", font="")
+        return _with_scripts(
+            desugarer, scripted, Op(span, "call", (onto, desugarer.meaning(bracket.args[0])))
+        )
     if known := probabilities.density_of(head, bracket, desugarer.meaning):
         return _with_scripts(desugarer, scripted, known)
     arguments = tuple(map(desugarer.meaning, bracket.args))
@@ -145,9 +165,14 @@ def _call(
     if exponent and isinstance(raised := desugarer.power(scripted), Name):  # type: ignore[arg-type]
         return Op(span, "call", (raised, *arguments))
     call = Op(span, "call", (desugarer.name(head, is_head=True), *arguments))
+    if not isinstance(call.args[0], Name):  # as the indicator of a set that a condition describes
+        return Op(span, "restriction", (head,))
     primes = sum(is_op(each, "prime") for each in walk(scripted))
     if primes and not arguments[1:]:
         return Op(span, "slope", (call, number(primes, span)))
+    if primes == 1 and len(arguments) == 2 and ";" in bracket.span.text:  # f'(x; d)
+        slope = Op(span, "gradient", (replace(call, args=call.args[:2]), number(1, span)))
+        return Op(span, "inner", (slope, arguments[1]))
     if exponent and literal(exponent[0]) == -1 and not head.name[:1].isupper():
         return replace(call, name="inverse")
     return _with_scripts(desugarer, scripted, call)
@@ -174,11 +199,16 @@ def _is_function(
     is_word = head.spelling.font == "mathrm" or len(head.spelling.letter) > 7
     is_unused = use not in notation.values
     if bracket.name != "(":
-        return is_unused and (is_word or probabilities.is_density(head))
+        is_called = use in notation.functions and bracket.name == "[" and not is_op(typed, "T")
+        return (is_unused and (is_word or probabilities.is_density(head))) or (
+            is_called and head in notation.defined_functions and use not in desugarer.values
+        )
     if bracket.args[1:] or isinstance(first, Chain):
         return not is_op(scripted, "T") and not any(is_op(a, "...") for a in bracket.args[:1])
     is_usual = is_word or head.spelling.letter in conventions.FUNCTIONS
-    is_usual = is_usual or use == (conventions.THRESHOLD, True)
+    is_usual = is_usual or use == (conventions.THRESHOLD, True) or notation.is_projection(head)
+    is_usual = is_usual or (head.spelling.font == "mathcal" and use in notation.functions)
+    is_usual = is_usual or (head.name == conventions.GAMMA and is_unused)
     if is_op(scripted, "T"):
         return is_unused and (is_usual or use in notation.functions)
     is_lone = isinstance(unscripted(first), Name) and not is_op(first, "T")
@@ -187,7 +217,7 @@ def _is_function(
         bracket,
     )
     if use in desugarer.values and not (is_defined and is_lone):
-        return is_lone and typed is bracket and use in notation.functions
+        return is_lone and typed == bracket and use in notation.functions
     if use in notation.functions:
         return is_unused or not is_op(first, "+") or (is_usual and head not in names_in(first))
     return is_unused and (is_usual or not is_op(first, "+", "neg", "/"))

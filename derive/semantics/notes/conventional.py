@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from derive.semantics import conventions
-from derive.semantics.notes.context import Context
+from derive.semantics.notes.context import Context, Defined
 from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.trees import (
     bare,
@@ -16,15 +16,18 @@ from derive.semantics.notes.trees import (
     op,
     replaced,
     respelled,
+    symbol,
     symbols_in,
     with_blank,
 )
+from derive.semantics.prose import Block
 from derive.syntax.nodes import Name, Node, Op, Optimum, args_of, is_op, names_in, plain_letter
 
 FUNCTIONS = {
     "softmax": "softmax", "vec": "vec", "logit": "logit", "lambda_min": "lambda_min",
     "lambda_max": "lambda_max", conventions.SIGMOID: "sigmoid", "expit": "sigmoid",
 }  # fmt: skip
+IN_WORDS = {"sigmoid": "sigmoid", "relu": "pos", "softmax": "softmax"}  # by the fact of a lexicon
 THRESHOLDS = ("softthreshold", "soft", "shrink", "softthresh")
 
 
@@ -34,7 +37,9 @@ def constant(name: Name, notation: Notation) -> Node | None:
     if spelling.accent or spelling.mark:
         return None
     is_sized = all(plain_letter(each) in notation.sizes for each in name.subscripts)
-    is_sized = is_sized or (count == 1 and bool(name.subscripts[0].indices))  # as D_l is
+    is_sized = is_sized or (
+        count == 1 and bool(getattr(name.subscripts[0], "subscripts", ()))
+    )  # as D_l
     if spelling.letter == conventions.IDENTITY and is_sized and not name.raised:
         return Op(name.span, "identity")
     if name.name == conventions.KRONECKER and count == 2 and not name.raised:
@@ -71,8 +76,14 @@ def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
     if head.name in conventions.KERNELS and len(others) == 1 and not head.subscripts:
         images = (op("call", respelled(head, letter="phi", font=""), a) for a in (first, *others))
         return Op(span, "inner", tuple(images))
+    if conventions.DIVERGENCE in (head.spelling.letter, head.spelling.label) and len(others) == 1:
+        return _divergence(first, others[0])
     if others:
         return None
+    if name == "proj" and head.subscripts:
+        return _onto_a_ball(first, names_in(*head.subscripts)[0])
+    if head.name == conventions.GAMMA and not head.subscripts:
+        return op("factorial", difference(op("(", first), number(1, span)))
     if head.spelling.mark == "*":
         at = point(call)
         gain = difference(op("inner", first, at), op("call", respelled(head, mark=""), at))
@@ -80,11 +91,43 @@ def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
     return _proximal(head, first, point(call)) if name == conventions.PROX else None
 
 
+def named_function(head: Name, facts: Collection[str], block: Block) -> Defined | None:
+    """The definition that words such as "the sigmoid function" give it."""
+    names = [name for fact, name in IN_WORDS.items() if fact in facts]
+    if len(names) != 1 or "function" not in facts:
+        return None
+    point = symbol("point of", head.span)
+    return Defined(op("call", head, point), op(names[0], point), block)
+
+
+def centre_of(name: Name) -> Name:
+    """Of the ball of radius 1 that stands in for a convex set with this name."""
+    return symbol(f"centre of {name.name}", name.span)
+
+
+def _onto_a_ball(point: Node, of: Name) -> Node:
+    is_unit = of.spelling.letter == conventions.BALL
+    away = op("(", point if is_unit else difference(point, centre_of(of)))
+    shrunk = op("/", away, op("max", op("||", away), number(1, point.span)))
+    return op("(", shrunk if is_unit else op("+", centre_of(of), shrunk))
+
+
+def _divergence(one: Node, other: Node) -> Node | None:
+    """Kullback and Leibler's, of two densities of one variable."""
+    asked = args_of(one, "P")[1].children if is_op(one, "P") else args_of(one, "call")[1:2]
+    if len(asked) != 1 or not isinstance(asked[0], Name):
+        return None
+    return op("total", op("*", one, op("log", op("/", one, other))), asked[0])
+
+
 def is_transform_of_known(head: Node, context: Context) -> bool:
-    """Whether it is the prox or the conjugate of a function that has a formula."""
-    assert isinstance(head, Name)
-    if context.definitions.get(head.name):
+    """Whether it is the prox or the conjugate of a function that has a formula, or projects onto a ball."""
+    if not isinstance(head, Name) or context.definitions.get(head.name):
         return False
+    if head.spelling.letter == "proj":
+        return any(
+            name.spelling.letter == conventions.BALL for name in names_in(*head.subscripts)[:1]
+        )
     if head.spelling.mark == "*":
         return bool(context.definitions.get(respelled(head, mark="").name))
     defined = (context.definitions.get(n.name, ())[-1:] for n in names_in(*head.subscripts))

@@ -18,7 +18,7 @@ from derive.semantics.notes import probabilities
 from derive.semantics.notes.binders import optimum, primed_letter, reduction, total
 from derive.semantics.notes.calls import INDICATORS, factors_of
 from derive.semantics.notes.dots import with_runs
-from derive.semantics.notes.notation import Notation, use_of, values_of
+from derive.semantics.notes.notation import Notation, sets_in, use_of, values_of
 from derive.semantics.notes.trees import (
     has_derivative,
     has_op,
@@ -44,6 +44,7 @@ from derive.syntax.nodes import (
     Number,
     Op,
     Optimum,
+    Piecewise,
     Quantifier,
     Reduce,
     args_of,
@@ -111,6 +112,10 @@ class Desugarer:
         tests = [t for part in name.subscripts for t in args_of(part, "{", "(") or (part,)]
         if name.name in INDICATORS and tests and all(isinstance(t, Chain) for t in tests):
             return Op(name.span, "indicator", tuple(map(self.meaning, tests)))
+        if name.name in conventions.BARRIERS and tests and all(isinstance(t, Chain) for t in tests):
+            values = number(0, name.span), Op(name.span, "infty")
+            cases = op("and", *map(self.meaning, tests)), Op(name.span, "and")
+            return Piecewise(name.span, values, cases)
         if name.name == conventions.IDENTITY and any(is_op(each, "times") for each in tests):
             return replace(name, subscripts=())  # they give its size
         if name.name in self.notation.scripts and name.spelling.font == "mathcal":
@@ -141,6 +146,7 @@ class Desugarer:
                 return is_head and isinstance(part, Number)
             is_parameter = is_head and (part.name, False) in notation.values
             is_index = part.name in notation.indices or part.name in notation.sizes
+            is_index = is_index and part.name not in ("min", "max")
             return not (is_index or is_parameter or part.name.endswith("'"))
 
         letters = [plain_letter(part) for part in parts]
@@ -210,7 +216,7 @@ class Desugarer:
 
     def count(self, of: Name) -> Node:
         """|S|, as a sum of ones."""
-        span, typed = of.span, self.notation.sets[of.name]
+        span, typed = of.span, (self.notation.sets | dict(sets_in(walk(self.formula))))[of.name]
 
         def uncounted(node: Node) -> Node | None:
             """The sum that shows what S holds may itself have |S| in it."""
@@ -270,6 +276,7 @@ class Desugarer:
     def derivative(self, node: Derivative) -> Node:
         r"""A nabla reaches over one call only: `\nabla f(x)^T y` is `(\nabla f(x))^T y`."""
         body, by = self.meaning(node.body), tuple(map(self.meaning, node.by))
+        body = unbracketed(body) if is_op(unbracketed(body), "call") and not by else body
         is_quotient = bool(by) and by[0].span.start > body.span.start
         is_operator = bool(by) and "frac" in node.span.text[:8]
         factors = args_of(body, "*", "cdot", "times") if not is_quotient else ()

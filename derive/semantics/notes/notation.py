@@ -81,13 +81,30 @@ class Notation:
             for call in calls
             if len(call) == 2 and any(map(square_root, args_of(call[1], "(")[1:]))
         }
+        pairs = [own for each in firsts if len(own := args_of(each, "*")) == 2]
+        pairs = [(head, *inside) for head, b in pairs if len(inside := args_of(b, "(")) == 1]
+        self.defined_functions = {head for head, point in pairs if isinstance(point, Name)}
+        self.applications = {pair for pair in pairs if getattr(pair[0], "subscripts", ())}
+        self.has_increments = _has_increments(parts)
+        self.onto = _sets_projected_onto(parts, blocks)
         self.numbered = set(_numbered(parts))
         self.has_transposes = any(is_op(each, "T") for each in parts)
         self.transposes_by_t = not self.has_transposes and any(map(_has_small_t, parts))
         self.scripts = {letter for formula in formulas for letter in _in_two_fonts(formula)}
         self.constants = dict(_constants(blocks))
-        self.sets = dict(_sets(parts))
+        self.sets = dict(sets_in(parts))
         self.arrays = {use_of(name) for each in parts for name in _arrays(each, self)}
+
+    def is_increment(self, first: Node, second: Node) -> bool:
+        is_sign = self.has_increments and plain_letter(first) == conventions.INCREMENT
+        return is_sign and isinstance(unscripted(second), Name)
+
+    def is_projection(self, head: Name) -> bool:
+        """Whether it is such as proj_C or P_C."""
+        letter, sets = head.spelling.letter, [name.name for name in names_in(*head.subscripts)[:1]]
+        if letter.lower() in ("proj", "projection"):
+            return bool(sets)
+        return letter in conventions.PROJECTIONS and bool(self.onto.intersection(sets))
 
     def _like_indices(self, names: Iterable[Name]) -> Iterator[str]:
         """The s of x_s, where the text has x_i too; and any letter that is raised in brackets."""
@@ -102,6 +119,22 @@ class Notation:
             for letter in letters - self.sizes:
                 if len(letter) == 1 and letter.islower() and (letter, False) not in self.values:
                     yield letter
+
+
+def _has_increments(parts: Sequence[Node]) -> bool:
+    """Whether the sign of an increment always stands before a symbol."""
+    pairs = (pair for each in parts for pair in pairwise(args_of(each, "*")))
+    leading = {id(first) for first, second in pairs if isinstance(unscripted(second), Name)}
+    signs = [each for each in parts if plain_letter(each) == conventions.INCREMENT]
+    return all(id(each) in leading for each in signs)
+
+
+def _sets_projected_onto(parts: Sequence[Node], blocks: Sequence[Block]) -> set[str]:
+    """Those that have members, if the words speak of projections."""
+    if not any("projection" in each.stances for each in blocks):
+        return set()
+    members = (each for each in parts if isinstance(each, Chain) and each.ops[-1] == "in")
+    return {each.parts[-1].name for each in members if isinstance(each.parts[-1], Name)}
 
 
 def _called(formula: Node) -> Iterator[Name]:
@@ -179,7 +212,7 @@ def _constants(blocks: Sequence[Block]) -> Iterator[tuple[Name, str]]:
             )
 
 
-def _sets(parts: Iterable[Node]) -> Iterator[tuple[str, Reduce]]:
+def sets_in(parts: Iterable[Node]) -> Iterator[tuple[str, Reduce]]:
     """Each set over which some sum runs, with that sum."""
     for each in parts:
         for test in each.conditions if isinstance(each, Reduce) else ():

@@ -89,6 +89,8 @@ def expectation(body: Node, beneath: Sequence[Node], span: Span) -> Node:
         if is_op(law, "P"):
             over = [event.value for event in events_of(law)[0]]
             return Op(span, "total", (op("*", law, body), *over))
+        if is_op(part, "+", "neg"):  # it says where a chain starts, which is not modelled
+            return Op(span, "restriction", (body,))
         own = {name.name for name in symbols_in(body)}
         variables += [name for name in symbols_in(drawn or part) if name.name in own]
     return Op(span, "E", (body, *variables))

@@ -22,7 +22,6 @@ from derive.syntax.nodes import (
     Reduce,
     args_of,
     is_op,
-    plain_letter,
     walk,
 )
 
@@ -36,7 +35,7 @@ class Stated:
     optimum: Optimum
     block: Block
     is_whole: bool = True  # it has no constraint that was not understood
-    has_a_set: bool = False  # one of those is membership of a set that has only a name
+    sets: tuple[Name, ...] = ()  # if all of those are memberships of sets that have only a name
 
     @property
     def sense(self) -> int:
@@ -98,7 +97,6 @@ def stated_problem(
     """`chosen` are the variables that the user has listed."""
     every = [*(for_all(each) for each in optimum.under[1:]), *constraints]
     links = [link for each in every for link in _links(each)]
-    is_whole = all(_is_understood(each.body) for each in every)
     listed = list(chosen) or [n for n in optimum.under[0].children if isinstance(n, Name)]
     used = occurrences([optimum.body, *links], context, [name.name for name in listed])
     warnings: list[Notice] = []
@@ -118,10 +116,13 @@ def stated_problem(
                 names |= {name.name for name in evidence.listed}
     variables = op("row", optimum, *forms_of(names, [optimum.body, *links], context))
     under = (replace(variables, args=variables.args[1:]), *links)
-    bodies = (each.body for each in every if isinstance(each.body, Chain))
-    has_a_set = any(each.ops == ("in",) and plain_letter(each.parts[1]) for each in bodies)
+    unread = [each.body for each in every if not _is_understood(each.body)]
+    sets = [each.parts[1] for each in unread if isinstance(each, Chain) and each.ops == ("in",)]
+    named = tuple(each for each in sets if isinstance(each, Name) and not each.subscripts)
     whole = replace(optimum, name=optimum.name[-3:], under=under)
-    return Stated(whole, block, is_whole, has_a_set), warnings if listed else []
+    return Stated(
+        whole, block, not unread, () if unread[len(named) :] else named
+    ), warnings if listed else []
 
 
 def _arguments(objective: Node) -> Sequence[Node]:

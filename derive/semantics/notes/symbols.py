@@ -54,6 +54,7 @@ class BindingMode:
 
     by_entries: bool = False  # two vectors side by side are multiplied entry by entry
     is_local: bool = False  # what other parts of the text say of a letter is set aside
+    since: int = 0  # the sentence before which that is so of facts
     as_labels: bool = False  # a free index only labels a number
     affine: frozenset[str] = frozenset()  # of the functions that are known only by name
 
@@ -73,6 +74,7 @@ class Symbols:
         self.statements, self.all_definitions = statements, definitions
         self.nodes = [*statements, *(relation(d.head, "=", d.body) for d in definitions)]
         self.parts = [each for node in self.nodes for each in walk(node)]
+        self.operators = {each.name for each in self.parts if isinstance(each, Op)}
         self.uses = symbols_in(*self.nodes) + [
             name
             for each in self.parts
@@ -84,7 +86,9 @@ class Symbols:
         known = (
             f for name in {u.name for u in self.uses} for f in context.facts.get(name, ())[-12:]
         )
-        self.facts = [f for f in known if self.counts(f.block.section)]
+        self.facts = [
+            f for f in known if self.counts(f.block.section) and f.block.sentence >= mode.since
+        ]
         self.facts.sort(key=lambda fact: -fact.block.parsed.formula.span.start)
         self._find_indices()
         self.forms: dict[int, tuple[Name, Form, tuple[Node, ...]]] = {}
@@ -94,6 +98,9 @@ class Symbols:
             self.siblings.setdefault(form[0], set()).add(form)
         self.ranks = RankSearch(self.choice, mode.by_entries).ranks(self.nodes)
         self.definitions = self._without_circles()
+
+    def has(self, *operators: str) -> bool:
+        return not self.operators.isdisjoint(operators)
 
     def counts(self, section: int) -> bool:
         """Whether what that section says of a letter is taken."""
@@ -129,10 +136,10 @@ class Symbols:
         notation = self.context.notation
         self.sizes = {n.name for n in symbols_in(*ends)} - (moving & notation.indices)
         self.sizes |= (letters & notation.sizes) - notation.indices - self.bound
-        if has_op(self.nodes, "det", "logdet"):  # beside these, a size is the matrix's
+        if self.has("det", "logdet"):  # beside these, a size is the matrix's
             lone = {use.name for use in self.uses if not use.subscripts}
             self.sizes |= (lone & notation.sizes) - notation.indices
-        if has_op(self.nodes, "normal") and has_op(self.statements, "pi"):  # as in (2π)^n
+        if self.has("normal") and has_op(self.statements, "pi"):  # as in (2π)^n
             counts = {*conventions.SAMPLE_COUNTS, *conventions.FEATURE_COUNTS}
             self.sizes |= {use.name for use in self.uses if not use.subscripts} & counts
         self.running = letters - self.sizes

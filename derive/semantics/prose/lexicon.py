@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -32,14 +32,17 @@ def _lexicons() -> list[dict[str, dict[str, list[str]]]]:
 def _alternatives(phrases: list[str], plural: bool = False) -> str:
     """A pattern for any of them, the longest first. Chinese has no spaces between words."""
 
-    def one(phrase: str) -> str:
-        body = re.escape(phrase).replace(r"\ ", "[ -]")
-        if not (phrase.isascii() and phrase[0].isalpha()):
-            return body
-        ending = "s?" if plural and len(phrase) > 3 else ""
-        return rf"(?<![a-z]){body}{ending}(?![a-z])"
+    def any_of(some: Iterable[str], endings: bool) -> str:
+        bodies = (
+            re.escape(each).replace(r"\ ", "[ -]") + ("s?" if endings and len(each) > 3 else "")
+            for each in sorted(some, key=len, reverse=True)
+        )
+        return "|".join(bodies) or "(?!)"
 
-    return "(?:" + "|".join(map(one, sorted(phrases, key=len, reverse=True))) + ")"
+    words = [each for each in phrases if each.isascii() and each[0].isalpha()]
+    signs = [each for each in phrases if each not in words]
+    starts = re.escape("".join(sorted({each[0] for each in signs}))) or " "
+    return f"(?:(?=[{starts}])(?:{any_of(signs, False)})|(?<![a-z])(?=[a-z])(?:{any_of(words, plural)})(?![a-z]))"
 
 
 @cache
