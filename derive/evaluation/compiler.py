@@ -45,6 +45,7 @@ class Reading:
     whole_sets: bool = False  # a named set of indices holds them all
     is_independent: bool = False  # of random variables
     is_convex: bool = False  # of the functions that are known only by name
+    is_signed: bool = False  # those functions are negative too
     is_solved: bool = False  # an optimum is searched for, not taken over a sample of points
     log_base: float = float(np.e)
 

@@ -52,6 +52,9 @@ def _call(compiler: Compiler, node: Op, scope: Scope) -> Term:
             return found
         along = _dot(direction, point) / np.sqrt(_dot(direction, direction))
         found = found + CONVEXITY / 2 * _dot(point, point) + 2.5
+        if compiler.reading.is_signed:
+            is_real = frame.instance.domains[:, None, None] <= Domain.WEIGHTS
+            found = found - np.where(is_real, 3 + 2 * weights[..., -1], 0)
         if compiler.reading.is_convex:
             return found + (SMOOTHNESS - CONVEXITY) * 9 * (np.sqrt(1 + along**2 / 9) - 1)
         found = found + 1 + np.sin(2 * along + 1)

@@ -60,7 +60,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         claim.goals,
         tuple(each.statement for each in facts),
         _blame(claim, used, {}),
-        "derivative" if claim.is_differentiation else "identity",
+        "derivative" if claim.is_differentiation and claim.sign not in SIGNS else "identity",
         assuming=tuple(each.words for each in facts if each.words),
     )
     if domain := _where_finite(claim):

@@ -129,11 +129,7 @@ def _against(claim: Claim, model: Model, new: Sequence[Name]) -> Iterator[Obliga
         yield replace(
             base,
             goals=partial(_goals, model, naming, penalties, sign),
-            blame=Blame.NEVER
-            if not is_sure or sign != model.problem.sense
-            else blame
-            if all(stated) or not is_exact
-            else Blame.SLIP,
+            blame=blame if is_sure and sign == model.problem.sense else Blame.NEVER,
             adopt=partial(_adopt, model, naming, sign),
         )
         if not all(stated) and is_exact:

@@ -55,11 +55,11 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     if any(_is_a_function_of_all(claim, each) for each in stated[:1]):
         return
     for k, model in enumerate(stated):
-        if not (
-            k and model.variables <= stated[0].unknowns and claim.symbols & stated[0].variables
-        ):
-            blame = Blame.NEVER if k and claim.converse else Blame.OMISSION
-            yield from _at_optimum(claim, model, blame)  # but not of the first one's dual
+        has_variables = after_renaming(*names_and_renames(claim, stated[0])) & stated[0].variables
+        if not (k and has_variables and model.variables <= stated[0].unknowns):  # nor its dual
+            yield from _at_optimum(
+                claim, model, Blame.NEVER if k and claim.converse else Blame.OMISSION
+            )
     is_aside = claim.is_introduction and len(claim.node.descendants) < 4  # as w = 1 is
     is_aside = is_aside or bool(claim.converse or claim.place) or claim.sign != "="
     sizes = claim.record.context.notation.sizes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -111,11 +111,17 @@ class Record:
         defined = {name for name, own in self.context.definitions.items() if own}
         return defined.union(*(each.symbols | each.unknowns for each in self.models[-2:]))
 
-    def is_variable(self, name: str) -> bool:
-        """Whether a formula for it is a solution, and so no definition."""
+    def is_variable(self, name: str, symbols: Set[str] = frozenset()) -> bool:
+        """Whether a formula for it is a solution, and so no definition. It has these `symbols`."""
         known: Collection[str] = {n for each in self.models[-2:] for n in each.unknowns}
         recent = (each.name for each in self.context.differentiated[-6:])
-        return name in known or (name in recent and not self.context.definitions.get(name))
+        if name in known or name not in recent or self.context.definitions.get(name):
+            return name in known
+        equations = (each.symbols for each in self.relations[-12:] if each.sign == "=")
+        spoken = (*(each.symbols for each in self.objectives[-6:]), *equations)
+        return not symbols or any(
+            name in each and 2 * len(symbols & each) > len(symbols) for each in spoken
+        )
 
 
 def record_for(

@@ -128,7 +128,7 @@ def _opposites(node: Node) -> Iterator[Edit]:
 def _without_number(node: Node) -> Iterator[Edit]:
     """Rather than with a factor, a divisor or a power of 1."""
     first, *rest = args_of(node, "*") or (node,)
-    is_small = all(literal(each) in (1, 2) for each in args_of(first, "/") or (first,))
+    is_small = all(literal(each) in (1, 2) for each in args_of(unbracketed(first), "/") or (first,))
     if rest and is_small:
         text = node.span.source.text[rest[0].span.start : node.span.end]
         yield edit_of("factor", node, op("*", *rest), text)

@@ -96,6 +96,12 @@ def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:
     calls = [each for each in nodes if len(args_of(each, "call")) == 2]
     for each in calls:
         yield edit_of("function", each, op("log", each), rf"\log {each.span.text}")
+        slope = op("gradient", each, number(1, each.span))
+        yield from (
+            [edit_of("gradient", each, slope, rf"\nabla {each.span.text}")]
+            if slope in walk(node)
+            else ()
+        )
     for head in dict.fromkeys(each.children[0] for each in calls):
         for each in (each for each in nodes if isinstance(each, Name)):
             typed = f"{head.span.text}({each.span.text})"

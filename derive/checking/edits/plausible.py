@@ -30,7 +30,7 @@ def is_plausible(edit: Edit, typed: Node, is_step: bool) -> bool:
 
 
 def _redundancies(node: Node) -> int:
-    """How often it has such as u - u, u + u, u / u, u^1, log 1 or a double transpose."""
+    """How often it has such as u - u, u + u, u / u, u^1, log 1, log(-u) or a double transpose."""
     count = 0
     for each in walk(node):
         first, *rest = map(unbracketed, each.children or (each,))
@@ -40,7 +40,7 @@ def _redundancies(node: Node) -> int:
         count += (
             (is_op(each, "/") and rest == [first])
             or (is_op(each, "^") and literal(rest[0]) == 1)
-            or (is_op(each, "log", "ln") and literal(first) == 1)
+            or (is_op(each, "log", "ln") and (literal(first) == 1 or is_op(first, "neg")))
             or (is_op(each, "T") and is_op(first, "T"))
         )
     return count

@@ -38,15 +38,15 @@ def could_be_a_fact(edit: Edit, trial: Trial) -> bool:
         return True
     if obligation.role not in UNGUIDED:
         return False
-    if edit.kind in ("transpose", "order") and trial.symbols.stacks:
-        return obligation.role == "identity" and bool(trial.symbols.definitions)  # the layout
+    is_defined = obligation.role == "identity" and bool(trial.symbols.definitions)
+    if edit.kind in ("transpose", "order", "index") and is_defined and trial.symbols.stacks:
+        return True  # the vectors may be the columns of their matrix
     if edit.kind == "direction":  # a bound may hold over the other half-line too
         return edit.old is not claim.node and obligation.role == "identity"
     if is_opaque(trial) and edit.kind in ("term", "square", "power", "symbol"):
         return True  # as E[S²] = 1, or P(A ∩ B) = 0
     is_grounded = all(each.standing == "held" for each in obligation.grounds)
     if _renames(edit):  # as t = c does
-        is_defined = obligation.role == "identity" and bool(trial.symbols.definitions)
         return is_defined or is_opaque(trial) or (edit.kind == "index" and not is_grounded)
     if edit.kind == "index":
         return not is_grounded
@@ -82,9 +82,11 @@ def mends_a_bound(edit: Edit, trial: Trial, outcome: Outcome) -> bool:
         return not outcome.is_tight and not _may_hold_by_chance(trial, outcome)
     if outcome.is_tight:  # a step in a chain of bounds may be an equation, but a lone bound is none
         return bool(trial.claim.place) or trial.obligation.role not in UNGUIDED
-    is_of_a_function = trial.reading.is_convex and has_derivative(trial.claim.node)
+    is_of_a_function = has_derivative(trial.claim.node) and (
+        trial.reading.is_convex or edit.kind == "gradient"
+    )
     is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
-    return is_plain and edit.kind in ("number", "factor", "sign") and outcome.is_sharp
+    return is_plain and edit.kind in ("number", "factor", "sign", "gradient") and outcome.is_sharp
 
 
 def _may_hold_by_chance(trial: Trial, outcome: Outcome) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from derive.checking.context.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
+from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.symbols import BindingMode, Symbols
 from derive.syntax.nodes import Chain, Optimum, is_op
@@ -41,6 +42,9 @@ def readings_of(
             or any(isinstance(e, Optimum) for e in parts)
             or bool(obligation.variables)
         ),
+        is_signed=claim.sign in SIGNS
+        and not obligation.hypotheses
+        and not symbols.has("log", "ln", "sqrt"),
         is_independent="independent" in words.near,
         is_solved=obligation.is_solved or claim.is_of_an_optimum,
         is_stacked=bool(obligation.hypotheses and symbols.stacks),

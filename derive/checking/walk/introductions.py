@@ -70,7 +70,8 @@ class Introductions:
         found = self.learner.head_of(left, right) if is_named or is_density else None
         found = None if claim.place and found and self.learner.known(found[0]) else found
         if not found:
-            return bool(lead & {"constraint", "subject"}) and len(whole.ops) == 1
+            is_asked = lead & {"constraint", "subject"} and not claim.converse
+            return bool(is_asked) and len(whole.ops) == 1
         return self.may_define(found[0], claim)
 
     def gives_the_function(self, left: Node, right: Node) -> bool:
@@ -191,7 +192,8 @@ class Introductions:
 
     def is_solution(self, left: Node, body: Node, sign: str) -> bool:
         name = names_in(left)[0].name
-        return sign == "=" and self.record.is_variable(name) and not is_value(body)
+        own = self.learner.symbols(body)
+        return sign == "=" and self.record.is_variable(name, own) and not is_value(body)
 
     def define_first(
         self,

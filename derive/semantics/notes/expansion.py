@@ -236,6 +236,8 @@ class Expander:
         if not changed:
             return use
         known = self.definitions.get(defined)
+        if known and not self.depends_on(known, [parameter for parameter, _ in changed]):
+            return self.unknown(node, head, typed)  # as H(X) = -Σ p log p says nothing of H(Y)
         if not isinstance(use, Name) or known is None or self.needs_binding(known, changed):
             return Op(node.span, "at", (use, *(relation(p, "=", a) for p, a in changed)))
         parameters, arguments = zip(*changed, strict=True)
@@ -262,6 +264,11 @@ class Expander:
         own = [(known[a.spelling.letter], a) for a in lone if a.spelling.letter in known]
         found += [(p, a) for p, a in own if p.name != a.name and a.name not in map(_name, inside)]
         return found, len(lone) == len(typed) or is_op(defined.body, "call")
+
+    def depends_on(self, known: Definition, parameters: Sequence[Name]) -> bool:
+        """Whether its body has one of them, or is a constant."""
+        inside = {name.name for name in names_in(known.body, *self.bodies_behind(known.body))}
+        return not inside or any(each.name in inside for each in parameters)
 
     def needs_binding(self, known: Definition, changed: Sequence[tuple[Name, Node]]) -> bool:
         """Whether a parameter is differentiated by, or reached through another definition."""
