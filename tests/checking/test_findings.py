@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import scipy.optimize
 
 from derive import limits
 from derive.checking import check_notes, findings_in
@@ -166,3 +167,29 @@ $$\hat c = (A^T A)^{-1} A^T z$$
 def test_a_correction_leaves_no_factor_or_power_of_one(slip, mended):
     (found,) = check_notes(Source("notes.md", f"$${slip}$$")).findings
     assert found.correction == mended
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$f(x) + g(x) \ge f(x)$$",
+        r"$$H(X) = -\sum_i p_i \log p_i$$ $$H(U) \le H(V)$$",
+    ],
+)
+def test_a_bound_is_not_confirmed_by_the_choice_of_stand_ins(text):
+    assert check_notes(Source("notes.md", text)).findings[-1].verdict == "unchecked"
+
+
+def test_slsqp_never_gets_more_equations_than_unknowns(monkeypatch):
+    """With an inequality beside them, it would write past its buffers."""
+    counts, minimize = [], scipy.optimize.minimize
+
+    def counting(objective, start, **options):
+        equations = (c["fun"](start) for c in options["constraints"] if c["type"] == "eq")
+        counts.append(sum(map(len, equations)) - len(start))
+        return minimize(objective, start, **options)
+
+    monkeypatch.setattr(scipy.optimize, "minimize", counting)
+    for tests in r"u = 1, u \ge 0", r"u = 1, 2 u = 2, u \ge 0":
+        check_notes(Source("notes.md", rf"$$c + \min_{{u : {tests}}} u^2 = c + 1$$"))
+    assert counts and max(counts) <= 0

@@ -89,8 +89,8 @@ def _grounds(claim: Claim) -> Iterator[Sequence[Said]]:
     yield [each for each in alike[:1] if _likeness(claim, each) > 0.4]
     for group in [each for each in sound if each.symbols <= claim.symbols], near:
         known = frozenset[str]().union(*(each.symbols for each in group[:TOGETHER]))
-        is_covered = len({*map(plain_name, claim.symbols)} - {*map(plain_name, known)}) < 2
-        yield group[:TOGETHER] if is_covered or not claim.is_introduction else ()
+        others = {*map(plain_name, claim.symbols)} - {*map(plain_name, known)}
+        yield group[:TOGETHER] if len(others) < (2 if claim.is_introduction else 3) else ()
     yield [each for each in recent[:3] if each.standing == "wrong"][:1]
 
 

@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.checking.claims.customs import customary_definitions, customs_of
+from derive.checking.context.blame import APART, blame_of, free_symbols, imbalance, is_nearby
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
-from derive.semantics import conventions
 from derive.semantics.notes.context import Defined, Definitions
-from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Traits, of_kind
-from derive.semantics.notes.problems import occurrences_under
 from derive.semantics.notes.symbols import BindingMode
 from derive.semantics.notes.trees import (
     for_all,
@@ -23,33 +21,26 @@ from derive.semantics.notes.trees import (
     has_op,
     is_value,
     is_zero,
-    literal,
     number,
     op,
     relation,
     replaced,
     respelled,
-    symbols_in,
 )
-from derive.semantics.prose import Block
 from derive.syntax.nodes import (
     Chain,
     Derivative,
     Name,
     Node,
-    Optimum,
     Piecewise,
     Reduce,
     args_of,
     is_op,
     names_in,
-    plain_letter,
     walk,
 )
 
 RELATIONS = ("=", "approx", "propto", *SIGNS)
-APART = 2  # symbols that only one side has, past which no one slip explains a failure
-NEAR = 6  # paragraphs, within which a definition is surely the one that is meant
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
@@ -59,7 +50,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
     first = Obligation(
         claim.goals,
         tuple(each.statement for each in facts),
-        _blame(claim, used, {}),
+        blame_of(claim, used, {}),
         "derivative" if claim.is_differentiation and claim.sign not in SIGNS else "identity",
         assuming=tuple(each.words for each in facts if each.words),
     )
@@ -83,12 +74,13 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         first = replace(first, blame=Blame.NEVER)
     if customs := customary_definitions(claim):
         yield replace(first, blame=Blame.NEVER)
-        blame = first.blame if tests else max(first.blame, _blame(claim, used, customs))
+        blame = first.blame if tests else max(first.blame, blame_of(claim, used, customs))
         words = dict.fromkeys(each.words for each in customs_of(claim))
         first = replace(_under(first, customs, blame), assuming=(*first.assuming, *words))
-    if claim.sign in SIGNS and not facts and _has_a_free_side(claim):
+    is_open = claim.sign in SIGNS or (claim.is_introduction and not customs)
+    if is_open and not facts and _has_a_free_side(claim):
         return
-    if claim.is_introduction and not (facts or used) and _imbalance(claim, customs) > APART:
+    if claim.is_introduction and not (facts or used) and imbalance(claim, customs) > APART:
         return
     if claim.setting:
         yield _under(first, claim.setting, max(first.blame, Blame.SLIP))
@@ -182,10 +174,11 @@ def _at_the_point(claim: Claim, first: Obligation, used: Sequence[Defined]) -> I
 
 def _has_a_free_side(claim: Claim) -> bool:
     """Whether a side is one symbol that the other lacks, and that nothing defines or bounds."""
-    context, own = claim.record.context, _sides(claim, {})
+    context, own = claim.record.context, free_symbols(claim, {})
     for side, others in zip(claim.sides, own[::-1], strict=True):
         name = side.name if isinstance(side, Name) else ""
-        is_known = bool(context.definitions.get(name) or context.values.get(name))
+        tables = context.definitions, context.values, context.aside
+        is_known = any(each.get(name) for each in tables)
         is_known = is_known or any(f.traits.is_bounded for f in context.facts.get(name, ()))
         if name and others and not is_known and name not in others | context.notation.sizes:
             return True
@@ -217,18 +210,18 @@ def _with_other_definitions(
 ) -> Iterator[Obligation]:
     """A reading in which the two sides have the same symbols is likely the one that is meant."""
     context, section = claim.record.context, claim.block.section
-    usual, names = _imbalance(claim, {}), {each.head.name for each in used}
+    usual, names = imbalance(claim, {}), {each.head.name for each in used}
     aside = {name: own for name, own in context.aside.items() if name in claim.symbols}
     for definitions in (*_fewer(claim, used), *([aside] if aside else [])):
-        imbalance = _imbalance(claim, definitions)
+        unshared = imbalance(claim, definitions)
         is_opaque = not any(definitions.values()) and definitions.keys() == names
-        is_likely = (is_opaque and claim.place) or (usual and not imbalance)
+        is_likely = (is_opaque and claim.place) or (usual and not unshared)
         is_likely = is_likely or (
             claim.place and claim.is_differentiation and any(definitions.values())
         )
         kept = [each for each in used if definitions.get(each.head.name, True)]
-        blame = min(_blame(claim, kept, definitions), Blame.OMISSION if usual else Blame.SLIP)
-        is_possible = imbalance <= min(usual, APART) or (is_opaque and imbalance <= APART)
+        blame = min(blame_of(claim, kept, definitions), Blame.OMISSION if usual else Blame.SLIP)
+        is_possible = unshared <= min(usual, APART) or (is_opaque and unshared <= APART)
         if is_possible or (has_derivative(claim.node) and not claim.is_introduction):
             yield _under(first, definitions, blame if is_likely and first.blame else Blame.NEVER)
     facts = (fact for name in claim.symbols for fact in context.facts.get(name, ()))
@@ -239,124 +232,12 @@ def _with_other_definitions(
         yield replace(_under(first, far), mode=BindingMode(is_local=True))
 
 
-def _sides(claim: Claim, definitions: Definitions) -> list[set[str]]:
-    """The free symbols of each side."""
-    context = claim.record.context
-    found = (occurrences_under([side], context, definitions) for side in claim.sides)
-    return [{name.name for name in own} - context.notation.sizes for own in found]
-
-
-def _imbalance(claim: Claim, definitions: Definitions) -> int:
-    """How many symbols one side has and the other lacks. A derivative may lose some."""
-    own, other = _sides(claim, definitions)
-    return len(other - own if claim.is_differentiation else own ^ other)
-
-
 def facts_for(claim: Claim) -> list[Said]:
     """The relations that words or the user state of its symbols."""
     is_random = has_op([claim.node], "E", "Var", "Cov")
     own = (each for each in claim.record.facts if each.symbols & claim.symbols)
-    own = (s for s in own if not s.words or _is_near(s.block, claim.block))
+    own = (s for s in own if not s.words or is_nearby(s.block, claim.block))
     return [each for each in own if is_random or not has_op([each.statement], "E", "Var")][-4:]
-
-
-def _is_near(earlier: Block, block: Block) -> bool:
-    return earlier.section == block.section and earlier.paragraph >= block.paragraph - NEAR
-
-
-def _blame(claim: Claim, used: Sequence[Defined], definitions: Definitions) -> Blame:
-    """The more of it is understood, the less it takes."""
-    words, sides = claim.words, claim.sides
-    if all(map(is_value, sides)):  # what is near a fraction may be a truncated series
-        is_rounded = claim.sign != "approx" or literal(sides[1]) is not None
-        return Blame.FAILURE if is_rounded else Blame.NEVER
-    if claim.sign in ("approx", "propto"):
-        return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
-    if claim.is_introduction or _is_of_differentials(claim):
-        return Blame.NEVER
-    if "update" in words.lead and claim.sign == "=" and _recurs(claim):
-        return Blame.NEVER
-    if "aside" in words.lead and used and all(each.block is claim.block for each in used):
-        return Blame.NEVER  # a list of examples
-    if words.is_universal and _is_self_contained(claim, used):
-        return Blame.FAILURE
-    own, other = _sides(claim, definitions)
-    if len(other - own if has_derivative(claim.node) else own ^ other) > APART:
-        return Blame.NEVER
-    if "expansion" in words.lead and claim.sign == "=" and own == other:
-        return Blame.FAILURE
-    if claim.is_differentiation and other <= own:
-        is_near = all(each.block.paragraph >= claim.block.paragraph - NEAR for each in used)
-        is_plain = is_near and len(used) < 2 and len(own) < 3 and not has_derivative(sides[1])
-        return Blame.FAILURE if is_plain and _is_explicit(claim) else Blame.OMISSION
-    if sum(not is_op(each, "(") for each in walk(claim.node)) < 7 and not claim.is_differentiation:
-        return Blame.NEVER
-    has_an_example = any(d.parameters and d.block.section != claim.block.section for d in used)
-    is_close = (
-        claim.sign == "="
-        and (own <= other or other <= own)
-        and not (has_an_example and has_op(sides, "slope"))
-    )
-    return Blame.OMISSION if is_close else Blame.SLIP
-
-
-def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
-    """Whether "for all" can speak of the whole claim, so that it rests on nothing else."""
-    sides = claim.sides
-    is_step = bool(claim.chain and [sign for sign in claim.chain.ops if ":" not in sign][1:])
-    is_condition = claim.sign == "=" and any(map(is_value, sides)) and bool(claim.node.indices)
-    is_of_some_functions = claim.sign in SIGNS and has_op(sides, "call") and not used
-    is_of_a_model = has_op(sides, "gradient", "E", "Var", "Cov")
-    has_iterates = any(
-        is_op(part, "+") for each in names_in(claim.node) for part in each.subscripts
-    )
-    is_solution = isinstance(sides[1], Optimum) and "arg" in sides[1].name
-    return not (
-        is_step
-        or is_condition
-        or is_of_some_functions
-        or is_of_a_model
-        or has_iterates
-        or is_solution
-        or _has_one_sided_function(claim)
-    )
-
-
-def _is_of_differentials(claim: Claim) -> bool:
-    """Whether its chain starts as df = ..., in which the d is no factor."""
-    first = args_of(claim.chain.parts[0], "*") if claim.chain else ()
-    return len(first) == 2 and plain_letter(first[0]) == conventions.DIFFERENTIAL
-
-
-def _recurs(claim: Claim) -> bool:
-    """Whether the right side has all the letters of the left, as a step of an algorithm does."""
-    left, right = ({name.name for name in side.symbols} for side in claim.sides)
-    return not claim.place and not claim.is_differentiation and left < right
-
-
-def _has_one_sided_function(claim: Claim) -> bool:
-    """Whether only one side has some function that is not defined near it."""
-    known = claim.record.context.definitions
-    return not all(
-        any(_is_near(each.block, claim.block) for each in known.get(head.name, ()))
-        for head in claim.one_sided_functions
-    )
-
-
-def _is_explicit(claim: Claim) -> bool:
-    """Whether the left side is one derivative, of something for which the text has a formula."""
-    context = claim.record.context
-    expander = Expander(context, context.definitions, {})
-    found = expander.expanded(claim.sides[0])
-    while is_op(found, "at", "entrywise"):
-        found = found.children[0]
-    if not isinstance(found, Derivative):
-        return False
-    nodes = [found.body, *expander.bodies_behind(found.body)]
-    inside = {name.name for name in symbols_in(*nodes)}
-    is_reached = all(name.name in inside for name in symbols_in(*found.by))
-    is_written = not isinstance(found.body, Name) or bool(nodes[1:])
-    return is_reached and is_written and not has_op(nodes, "call", "P")
 
 
 def _with_values(claim: Claim, first: Obligation, used: Sequence[Defined]) -> Iterator[Obligation]:

@@ -1,4 +1,4 @@
-"""A relation that is the one before it, rearranged. What its symbols mean is beside the point."""
+"""An equation that is the one before it, rearranged. What its symbols mean is beside the point."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from typing import Any
 
 from derive.checking.claims.consequences import plain_name, plain_spellings
 from derive.checking.context.obligations import Blame, Claim, Obligation
-from derive.checking.context.record import Said
-from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import literal, replaced, symbol
 from derive.syntax.nodes import Derivative, Node, Optimum, is_op, names_in, walk
@@ -18,15 +16,10 @@ NEAR = 3  # paragraphs
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
     before = [each for each in claim.record.relations[-6:] if each.block.display][-1:]
-    if (
-        claim.sign not in ("=", *SIGNS)
-        or claim.place
-        or claim.is_differentiation
-        or claim.is_premise
-    ):
+    if claim.sign != "=" or claim.place or claim.is_differentiation or claim.is_premise:
         return
     names: dict[Node, Node] = {}
-    for said in (each for each in before if _is_of_its_kind(each, claim)):
+    for said in (each for each in before if each.sign == "=" and each.standing != "wrong"):
         nodes, context = [claim.node, said.statement.body], claim.record.context
         opaque = [name.name for name in names_in(nodes[1])]
         typed = occurrences(nodes[:1], context, opaque), nodes[1].symbols
@@ -55,19 +48,9 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             "consequence",
             dict.fromkeys([*opaque, *plain_spellings(nodes)], ()),
             plain_spellings(nodes),
-            may_be_tight=False,
             grounds=(said,),
             assuming=said.doubt,
         )
-
-
-def _is_of_its_kind(said: Said, claim: Claim) -> bool:
-    """An inequality counts only within its display. With a side in common, it is one of a list."""
-    if claim.sign == "=":
-        return said.sign == "=" and said.standing != "wrong"
-    is_listed = any(side in claim.sides for side in said.statement.body.children)
-    is_next = said.block is claim.block and not is_listed
-    return is_next and said.sign in SIGNS and said.standing != "wrong"
 
 
 def _with_named_slopes(node: Node, names: dict[Node, Node]) -> Any:

@@ -97,6 +97,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         new = [each for each in used if each.name.lower() not in map(str.lower, symbols)]
         has_all = {*map(str.lower, symbols)} <= {*map(str.lower, names)}  # X stands for the x_i
         is_known = has_all and len({each.name for each in new}) < 2
+        if k and not has_all:
+            continue
         is_sure = is_known and not k and not claim.words.is_loose
         signs = _directions(claim, variable, model)
         steps = _steps(variable, objective, new, model, typed, signs)
@@ -105,6 +107,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
             steps = chain((("=", each) for each in proximal), steps)
         for sign, expected in steps:
             is_exact = isinstance(expected, Optimum)
+            if is_exact and not is_known:
+                continue  # a search is dear, and this is hardly its objective
             blame = Blame.OMISSION if is_exact and not new else Blame.SLIP
             yield replace(
                 base,

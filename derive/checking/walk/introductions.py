@@ -70,8 +70,8 @@ class Introductions:
         found = self.learner.head_of(left, right) if is_named or is_density else None
         found = None if claim.place and found and self.learner.known(found[0]) else found
         if not found:
-            is_asked = lead & {"constraint", "subject"} and not claim.converse
-            return bool(is_asked) and len(whole.ops) == 1
+            is_asked = bool(lead & {"constraint", "subject"}) and not claim.converse
+            return is_asked and len(whole.ops) == 1
         return self.may_define(found[0], claim)
 
     def gives_the_function(self, left: Node, right: Node) -> bool:
@@ -158,11 +158,12 @@ class Introductions:
         return isinstance(body, Optimum) or (has_constraints and is_sum)
 
     def letters_in_use(self, body: Node) -> set[str]:
-        record = self.record
+        record, densities = self.record, self.context.definitions.get("P", ())
         spoken = self.learner.symbols(body).union(
             *(each.symbols for each in record.relations[-12:]),
             *(each.symbols for each in record.objectives[-4:]),
             *(each.symbols | each.unknowns for each in record.models[-3:]),
+            (name.name for each in densities[-1:] for name in names_in(each.body)),
             (name.name for name in record.signed),
         )
         return {each.partition("_")[0] for each in spoken}

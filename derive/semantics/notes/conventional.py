@@ -121,7 +121,7 @@ def _divergence(one: Node, other: Node) -> Node | None:
 
 
 def is_transform_of_known(head: Node, context: Context) -> bool:
-    """Whether it is the prox or the conjugate of a function that has a formula, or projects onto a ball."""
+    """Whether it is the prox or conjugate of a function with a formula, or a ball's projection."""
     if not isinstance(head, Name) or context.definitions.get(head.name):
         return False
     if head.spelling.letter == "proj":

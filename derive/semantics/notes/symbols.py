@@ -13,7 +13,8 @@ from functools import cached_property
 from derive.semantics import conventions
 from derive.semantics.notes.context import Context, Form
 from derive.semantics.notes.facts import Fact, Traits
-from derive.semantics.notes.ranks import Costs, RankSearch
+from derive.semantics.notes.rank_costs import RankCosts
+from derive.semantics.notes.ranks import RankSearch
 from derive.semantics.notes.trees import (
     bare,
     has_op,
@@ -96,7 +97,7 @@ class Symbols:
         for use in self.uses:
             form = self.form(use)[0]
             self.siblings.setdefault(form[0], set()).add(form)
-        self.ranks = RankSearch(self.choice, mode.by_entries).ranks(self.nodes)
+        self.ranks = RankSearch(RankCosts(self), mode.by_entries).ranks(self.nodes)
         self.definitions = self._without_circles()
 
     def has(self, *operators: str) -> bool:
@@ -217,69 +218,11 @@ class Symbols:
         is_entry = len(name.subscripts) == 1 + name.name[:1].isupper() and not name.raised
         return name.name in self.bare and is_array and is_number and is_entry and literal(part) != 0
 
-    def choice(self, node: Node) -> tuple[Hashable, Costs]:
-        if isinstance(node, Name):
-            form = self.form(node)[0]
-            return form, (0, 0, 0) if form in self.costed else self._costs(node, form)
-        head = node.children[0]
-        assert isinstance(head, Name)
-        is_bold = head.spelling.font in BOLD and not head.subscripts
-        return self.call_form(node), (2, 0, 2) if is_bold else (0, 1, 2.5)
-
-    @cached_property
-    def costed(self) -> set[Form]:
-        return set()
-
     def call_form(self, call: Node) -> Hashable:
         head, first, *_ = call.children
         assert isinstance(head, Name)
         beneath = len(first.subscripts) if isinstance(first, Name) else -1
         return self.form(head)[0], beneath
-
-    def _costs(self, name: Name, form: Form) -> Costs:
-        self.costed.add(form)
-        (text, count, raised), is_capital = form, name.name[:1].isupper()
-        is_letter = not count and text in self.sizes | self.running | self.bound
-        if is_letter and (text, False) not in self.context.notation.arrays:
-            return 0, 9, 9
-        facts = [fact for fact in self.facts if self.form(fact.name)[0][0] == text]
-        for fact in (each for each in facts if each.sizes is not None):
-            rank = self.form(fact.name)[0][1] + len(fact.sizes or ()) - count
-            if 0 <= rank <= 2 and (count or not fact.name.subscripts):
-                weight = 9.0 if fact.block.section == self.section else 2.0
-                stated = [weight * (k != rank) for k in range(3)]
-                if count == len(fact.sizes or ()) == 1 and not fact.name.subscripts:
-                    stated[1] = 1.0  # beside x in R^n, x_i may be a sample
-                return stated[0], stated[1], stated[2]
-        costs = [0, 1.5, 0.5] if is_capital and not count else [0, 0.5, 2 if is_capital else 4]
-        if name.spelling.font in BOLD:
-            costs = [1.0 if count else 4.0, *([1, 0] if is_capital and count < 2 else [0, 3])]
-        longer = [
-            n - count
-            for _, n, up in self.siblings.get(text, ())
-            if n > count and (up == raised or not count)
-        ]
-        if longer:
-            costs = [
-                3.0 if count or not self._has_samples(text) else 1.0,
-                0.5,
-                0.5 + 2 * (not is_capital),
-            ]
-            costs[1] += 2.0 * (min(longer) > 1 and not self._has_samples(text))
-            costs[min(2, max(longer))] = 0
-        likely = [f.rank for f in facts if f.rank is not None and self.form(f.name)[0][1] == count]
-        if form in self.context.ranks and self.counts(self.context.ranks[form][1]) and not longer:
-            likely.append(self.context.ranks[form][0])
-        if not self.mode.is_local:
-            costs[0] += 1.0 * (
-                (name.name, bool(count)) in self.context.notation.arrays and count < 2
-            )
-        for rank in likely[:1]:
-            costs = [cost + 3 if k != rank else 0 for k, cost in enumerate(costs)]
-        return costs[0], costs[1], costs[2] + 9 * (count > 1)
-
-    def _has_samples(self, text: str) -> bool:
-        return any(raised for _, _, raised in self.siblings[text])
 
     def key(self, name: Name) -> Key:
         """A form that only an edit has brought takes the rank of one that was there."""

@@ -42,7 +42,9 @@ def _alternatives(phrases: list[str], plural: bool = False) -> str:
     words = [each for each in phrases if each.isascii() and each[0].isalpha()]
     signs = [each for each in phrases if each not in words]
     starts = re.escape("".join(sorted({each[0] for each in signs}))) or " "
-    return f"(?:(?=[{starts}])(?:{any_of(signs, False)})|(?<![a-z])(?=[a-z])(?:{any_of(words, plural)})(?![a-z]))"
+    sign = f"(?=[{starts}])(?:{any_of(signs, False)})"
+    word = f"(?<![a-z])(?=[a-z])(?:{any_of(words, plural)})(?![a-z])"
+    return f"(?:{sign}|{word})"
 
 
 @cache
