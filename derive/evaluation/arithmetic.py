@@ -14,7 +14,7 @@ from derive.evaluation.faults import NotUnderstood, ShapeFault
 from derive.evaluation.frames import NUMBER, Frame, Term, as_matrix
 from derive.evaluation.indexing import Scope, picked
 from derive.evaluation.sizes import ONE, Size, total
-from derive.semantics.notes.trees import is_zero, literal, unbracketed
+from derive.semantics.notes.trees import has_op, is_value, is_zero, literal, unbracketed
 from derive.syntax.nodes import Name, Node, Op, Reduce, args_of, is_op
 
 
@@ -121,7 +121,16 @@ def _power(compiler: Compiler, node: Op, scope: Scope) -> Term:
         return inner(compiler, base, base)
     if value == 2:
         return Term(base.shape, lambda frame: np.square(base(frame)))
+    if is_value(node) and not has_op([node], "infty"):
+        return entrywise(
+            compiler, lambda a, b: within_range(np.power(a, b), a != 0), base, exponent
+        )
     return entrywise(compiler, np.power, base, exponent)
+
+
+def within_range(power: Any, is_nonzero: Any = True) -> Any:
+    """With no value where it has overflowed or underflowed, as 0.1 to the 400th does."""
+    return np.where(is_nonzero & (np.isinf(power) | (power == 0)), np.nan, power)
 
 
 def _brackets(compiler: Compiler, node: Op, scope: Scope) -> Term:

@@ -161,7 +161,8 @@ def _sampled(compiler: Compiler, node: Optimum, scope: Scope, sign: int) -> Term
     others = tuple(each for each in node.under[1:] if each.children[0] not in sets)
     search = _search(compiler, replace(node, under=(node.under[0], *others)), scope, sign)
     names, is_argument = node.under[0].children, node.name.startswith("arg")
-    if any(each.sign == "=" for each in search.constraints) or (is_argument and names[1:]):
+    is_not_one_array = bool(names[1:]) or len(search.variables[0].axes) > 2
+    if any(each.sign == "=" for each in search.constraints) or (is_argument and is_not_one_array):
         raise NotUnderstood(node)
     count = POINTS[min(len(POINTS), compiler.symbols.optimised) - 1]
 

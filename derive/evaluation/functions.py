@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from derive.evaluation import matrices
-from derive.evaluation.arithmetic import aligned, entrywise
+from derive.evaluation.arithmetic import aligned, entrywise, within_range
 from derive.evaluation.compiler import Compiler, Rule, fixed
 from derive.evaluation.faults import NotUnderstood
 from derive.evaluation.frames import NUMBER, Frame, Term
 from derive.evaluation.indexing import Scope
-from derive.semantics.notes.trees import literal
+from derive.semantics.notes.trees import has_op, is_value, literal
 from derive.syntax.nodes import Node, Op, Reduce, args_of, is_op
 
 ALL = (-2, -1)
@@ -82,6 +82,8 @@ def _of_entries(compiler: Compiler, node: Op, scope: Scope) -> Term:
     if node.name in KINKED:
         return Term(term.shape, lambda frame: KINKED[node.name](term(frame), frame.smoothing))
     function = SMOOTH[node.name]
+    if node.name == "exp" and is_value(node) and not has_op([node], "infty"):
+        return Term(term.shape, lambda frame: within_range(function(term(frame))))
     return Term(term.shape, lambda frame: function(term(frame)))
 
 

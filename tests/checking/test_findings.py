@@ -193,3 +193,8 @@ def test_slsqp_never_gets_more_equations_than_unknowns(monkeypatch):
     for tests in r"u = 1, u \ge 0", r"u = 1, 2 u = 2, u \ge 0":
         check_notes(Source("notes.md", rf"$$c + \min_{{u : {tests}}} u^2 = c + 1$$"))
     assert counts and max(counts) <= 0
+
+
+def test_a_doubled_minus_is_corrected_by_taking_one_away():
+    found = findings(r"$$(a - b)^2 = a^2 - -2 a b + b^2$$")
+    assert [each.correction for each in found] == ["(a - b)^2 = a^2 - 2 a b + b^2"]

@@ -95,6 +95,9 @@ def _sign(term: Node) -> Edit:
     )
     if inner := args_of(term, "neg"):
         return edit_of("sign", term, inner[0], ("" if is_first else "+ ") + inner[0].span.text)
+    if re.search(r"-\s*-$", before):
+        span = replace(span, start=text.rindex("-", 0, span.start))
+        return Edit("sign", term, op("neg", term), typed, span)
     if before.endswith("+"):
         span = replace(span, start=text.rindex("+", 0, span.start))
     typed = typed.removeprefix("+").strip()

@@ -36,6 +36,8 @@ def could_be_a_fact(edit: Edit, trial: Trial) -> bool:
     claim, obligation = trial.claim, trial.obligation
     if edit.kind in claim.words.excused or _is_of_a_named_fact(edit, trial):
         return True
+    if edit.kind == "sign" and claim.sign in SIGNS and claim.place:
+        return obligation.role in (*UNGUIDED, "bound")  # as any bound on that term does
     if obligation.role not in UNGUIDED:
         return False
     is_defined = obligation.role == "identity" and bool(trial.symbols.definitions)
@@ -52,7 +54,7 @@ def could_be_a_fact(edit: Edit, trial: Trial) -> bool:
         return not is_grounded
     if edit.kind == "factor" and set(edit.new.symbols) != set(edit.old.symbols):  # as c = 1 does
         return obligation.role == "consequence" or not claim.place or is_opaque(trial)
-    return edit.kind == "sign" and claim.sign in SIGNS and bool(claim.place)
+    return False
 
 
 def _renames(edit: Edit) -> bool:

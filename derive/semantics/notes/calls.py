@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
@@ -106,8 +107,16 @@ def _increment(sign: Node, of: Node) -> Node:
     )
 
 
+def _is_call_of(point: Node, heads: Sequence[Node]) -> bool:
+    """Whether it is the u(x) of dF/du (u(x))."""
+    head, *brackets = args_of(point, "*") or (point,)
+    return head in heads and len(brackets) == 1 and is_op(brackets[0], "(")
+
+
 def _slope_at(desugarer: Desugarer, first: Node, point: Node, bracket: Node) -> Node | None:
     """∂f/∂x_i (a); and ∂f(x) or ∂|·|(x), as the derivative that it is almost everywhere."""
+    if isinstance(first, Derivative) and _is_call_of(point, first.by):
+        return desugarer.meaning(first)
     if isinstance(first, Derivative) and isinstance(first.body, Name) and isinstance(point, Name):
         by = desugarer.meaning(first.by[0]) if first.by else None
         if not isinstance(by, Name) or use_of(first.body) not in desugarer.notation.functions:

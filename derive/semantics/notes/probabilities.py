@@ -176,7 +176,8 @@ def events_of(node: Node) -> tuple[list[Event], list[Event]]:
             return Event("", value, literal(value) is not None)
         is_apart = names.count(subject.name) > 1 or not subject.indices
         own = "".join(each.span.text for each in subject.subscripts) if is_apart else ""
-        return Event(subject.name.lower() + own, value)
+        small = subject.name.lower()  # x is a value of X, unless both stand here
+        return Event((subject.name if small in names else small) + own, value)
 
     return [event(part) for part in rows[0]], [event(part) for part in rows[1]]
 
