@@ -1,4 +1,4 @@
-"""What CVXPY is given in place of an abstract function, a count of nonzeros, or a kernel."""
+"""What a solver is given in place of an abstract function, a count of nonzeros, or a kernel."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from sympy import Add, Basic, Expr, Integer, Symbol, exp, log
 
 from derive.algebra import (
     Apply,
+    Index,
     Nonzero,
     Over,
     Relation,
@@ -25,13 +26,55 @@ from derive.algebra import (
 )
 from derive.crosscheck.reference import Values
 from derive.lowering.arrays import lower
-from derive.problem import Problem
+from derive.problem import Problem, Quantity, Spelling
 from derive_numeric.cvxpy_model import compute
 from derive_numeric.methods.inputs import dense
 
 
 def _replaced(expr: Basic, kind: type, by: Callable[[Any], Expr]) -> Basic:
     return by(expr) if isinstance(expr, kind) else rebuild(expr, lambda e: _replaced(e, kind, by))
+
+
+def _with_calls(problem: Problem, by: Callable[[Apply], Expr]) -> Problem:
+    objective = _replaced(problem.objective, Apply, by)
+    constraints = (c.map(lambda side: _replaced(side, Apply, by)) for c in problem.constraints)
+    return replace(problem, objective=objective, constraints=tuple(constraints))
+
+
+def _entries(operand: Expr) -> tuple[Expr, tuple[Index, ...]]:
+    """An entry of a function's argument, and the indices that run over it."""
+    return opened(operand) if isinstance(operand, Over) else (operand, ())
+
+
+def _half_square(operand: Expr, centre: Symbol) -> Expr:
+    z, indices = _entries(operand)
+    return total((z - entry(centre, *indices)) ** 2, *indices) / 2
+
+
+def with_squared_distances(
+    problem: Problem, letter_for: Callable[[Problem], str]
+) -> tuple[Problem, list[Quantity], dict[Expr, Expr]]:
+    """Each abstract function becomes |z - p|^2 / 2, on which a worked example stays exact.
+
+    Returns the problem, the centres p, which are new data, and the formula of each call.
+    """
+    centres, calls = list[Quantity](), dict[Expr, Expr]()
+
+    def square(operand: Expr) -> Expr:
+        axes = tuple(index.range for index in _entries(operand)[1])
+        centres.append(
+            Quantity(Spelling(letter_for(problem.with_quantities(*centres))), "data", axes)
+        )
+        return _half_square(operand, centres[-1].symbol)
+
+    def concrete(call: Apply) -> Expr:
+        if call not in calls:
+            calls[call] = Add(*map(square, call.operands))
+        return calls[call]
+
+    known = {name: q for name, q in problem.quantities.items() if q.role != "function"}
+    plain = replace(_with_calls(problem, concrete), quantities=known)
+    return plain.with_quantities(*centres), centres, calls
 
 
 def with_concrete_functions(problem: Problem, data: Values) -> tuple[Problem, Values]:
@@ -45,22 +88,18 @@ def with_concrete_functions(problem: Problem, data: Values) -> tuple[Problem, Va
     def concrete(call: Apply) -> Expr:
         squares, products, names = [], [], []
         for k, operand in enumerate(call.operands):
-            z, indices = opened(operand) if isinstance(operand, Over) else (operand, ())
+            z, indices = _entries(operand)
             shape = [int(compute(lower(i.range.size), data)) for i in indices]
             names.append([f"{call.name}_{role}_{k}" for role in ("centre", "slope")])
             for name in names[-1]:
                 data.setdefault(name, random.normal(size=shape))
-            p, a = (entry(Symbol(name), *indices) for name in names[-1])
-            squares.append(total((z - p) ** 2, *indices) / 2)
-            products.append(total(a * z, *indices))
+            centre, slope = map(Symbol, names[-1])
+            squares.append(_half_square(operand, centre))
+            products.append(total(entry(slope, *indices) * z, *indices))
         data[call.name] = _callable([[data[name] for name in pair] for pair in names])
         return Add(*squares, log(1 + exp(Add(*products))))
 
-    objective = _replaced(problem.objective, Apply, concrete)
-    constraints = (
-        c.map(lambda side: _replaced(side, Apply, concrete)) for c in problem.constraints
-    )
-    return replace(problem, objective=objective, constraints=tuple(constraints)), data
+    return _with_calls(problem, concrete), data
 
 
 def _callable(parameters: list[list[Any]]) -> Callable[..., tuple[float, Any]]:

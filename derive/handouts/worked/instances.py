@@ -11,13 +11,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from sympy import Add, Basic, Expr
 
 from derive import duality
-from derive.algebra import Apply, Over, entry, mentions, opened, rebuild, total
+from derive.algebra import mentions
 from derive.crosscheck import random_instances
 from derive.crosscheck.encoding import as_users_give
 from derive.crosscheck.reference import Values, checked, is_moderate, solve_by_cvxpy
+from derive.crosscheck.stand_ins import with_squared_distances
 from derive.crosscheck.subsample import subsample
 from derive.duality.results import Derivation
 from derive.errors import InputError
@@ -27,7 +27,7 @@ from derive.lowering.arrays import lower
 from derive.lowering.inputs import undeclared_labels, used_data, used_sizes
 from derive.messages import message
 from derive.narration.prose import unused
-from derive.problem import Problem, Quantity, Spelling
+from derive.problem import Quantity
 from derive.solving import load_solver
 from derive_numeric.cvxpy_model import compute
 from derive_numeric.methods.inputs import dense
@@ -56,7 +56,9 @@ def worked_example(
     `source` is the problem's solver. Without `data`, `settings` fix some numbers.
     """
     with warnings.catch_warnings(action="ignore"):  # the cross-check has warned of the data
-        problem, centres, calls = _with_stand_ins(derivation.problem)
+        problem, centres, calls = with_squared_distances(
+            derivation.problem, lambda known: unused(known, *"pqcdaeuv")
+        )
         if calls:
             derivation = duality.derive(problem)
             source = solver_source(derivation)
@@ -66,28 +68,6 @@ def worked_example(
         else:
             example = _given(derivation, solver, data, centres)
     return replace(example, stand_ins=tuple(calls.items()))
-
-
-def _with_stand_ins(problem: Problem) -> tuple[Problem, list[Quantity], dict[Expr, Expr]]:
-    """Each abstract function becomes half the squared distance from a centre, which is data."""
-    centres, calls = list[Quantity](), dict[Expr, Expr]()
-
-    def square(operand: Expr) -> Expr:
-        z, indices = opened(operand) if isinstance(operand, Over) else (operand, ())
-        letter = unused(problem.with_quantities(*centres), *"pqcdaeuv")
-        centres.append(Quantity(Spelling(letter), "data", tuple(i.range for i in indices)))
-        return total((z - entry(centres[-1].symbol, *indices)) ** 2, *indices) / 2
-
-    def concrete(node: Basic) -> Basic:
-        if isinstance(node, Apply) and node not in calls:
-            calls[node] = Add(*map(square, node.operands))
-        return calls[node] if isinstance(node, Apply) else rebuild(node, concrete)
-
-    objective = concrete(problem.objective)
-    constraints = tuple(each.map(concrete) for each in problem.constraints)
-    known = {name: q for name, q in problem.quantities.items() if q.role != "function"}
-    plain = replace(problem, objective=objective, constraints=constraints, quantities=known)
-    return plain.with_quantities(*centres), centres, calls
 
 
 def _centres(centres: list[Quantity], sizes: Values) -> Values:
