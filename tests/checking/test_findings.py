@@ -198,3 +198,8 @@ def test_slsqp_never_gets_more_equations_than_unknowns(monkeypatch):
 def test_a_doubled_minus_is_corrected_by_taking_one_away():
     found = findings(r"$$(a - b)^2 = a^2 - -2 a b + b^2$$")
     assert [each.correction for each in found] == ["(a - b)^2 = a^2 - 2 a b + b^2"]
+
+
+def test_an_increment_is_no_step_on_the_variable_itself():
+    found = findings("Take $q = 10^6$.\n\nThe dynamics are $$q_{t+1} = q_t - u_t$$")
+    assert found[-1].verdict == "given"

@@ -12,6 +12,7 @@ from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
 from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
+from derive.semantics.notes import conventional
 from derive.semantics.notes.context import Defined, Definitions
 from derive.semantics.notes.facts import Traits, of_kind
 from derive.semantics.notes.symbols import BindingMode
@@ -212,7 +213,11 @@ def _with_other_definitions(
     context, section = claim.record.context, claim.block.section
     usual, names = imbalance(claim, {}), {each.head.name for each in used}
     aside = {name: own for name, own in context.aside.items() if name in claim.symbols}
+    own = (each for each in used if is_nearby(each.block, claim.block))
+    taken = {d.head.name for d in own if conventional.constant(d.head, context.notation)}
     for definitions in (*_fewer(claim, used), *([aside] if aside else [])):
+        if not all(definitions.get(name, True) for name in taken):
+            continue  # an I that was just defined is not the identity
         unshared = imbalance(claim, definitions)
         is_opaque = not any(definitions.values()) and definitions.keys() == names
         is_likely = (is_opaque and claim.place) or (usual and not unshared)

@@ -153,7 +153,8 @@ def _objectives(
     ]
     for _, objective, model in sorted(known, key=lambda each: -each[0].parsed.formula.span.start):
         symbols = _symbols(objective, variable, claim)
-        if variable.name in symbols and len(names - symbols) < 3:
+        is_itself = getattr(objective, "name", "") == variable.name  # any increment would fit
+        if variable.name in symbols and len(names - symbols) < 3 and not is_itself:
             yield objective, model
 
 
