@@ -95,7 +95,7 @@ def gathered(items: Sequence[Node], letter: str, name: str) -> list[Node]:
     while rest:
         item = rest.pop(0)
         run = _run(found[-1], rest[0], letter) if is_dots(item) and found and rest else None
-        if not run:
+        if not run or (is_op(item, "neg") and not is_op(rest[0], "neg")):  # its signs alternate
             found.append(item)
             continue
         body, first, last = run
