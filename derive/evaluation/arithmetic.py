@@ -77,6 +77,9 @@ def _product(compiler: Compiler, node: Op, scope: Scope) -> Term:
         before, after = ({name.name for name in node.args[n].symbols} for n in (k, k + 2))
         if terms[k].is_row and len(terms[k + 2].axes) == 1 and before & after:
             matrices.note_form(compiler, factor)
+    arrays = [term for term in terms if term.axes]
+    if node.name == "*" and arrays[1:] and len(arrays[0].axes) == 1 and not arrays[0].is_row:
+        compiler.has_turned |= not (arrays[1].is_row or compiler.symbols.mode.by_entries)
     if compiler.symbols.mode.by_entries and not any(term.is_row for term in terms[:-1]):
         return reduce(lambda right, left: product(compiler, left, right), terms[::-1])
     return reduce(lambda left, right: product(compiler, left, right), terms)
@@ -246,7 +249,7 @@ RULES: dict[str | type, Rule] = {
     **dict.fromkeys(("inner", "pairing"), _inner),
     **dict.fromkeys(("all", "layer"), _flattened),
     "+": _folding(np.add),
-    "odot": _folding(np.multiply),
+    **dict.fromkeys(("odot", "scaled"), _folding(np.multiply)),
     "/": _quotient,
     "^": _power,
     "mean": lambda compiler, node, scope: _mean(compiler.term(node.args[0], scope)),

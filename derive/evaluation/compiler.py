@@ -94,6 +94,7 @@ class Compiler:
             set()
         )  # "layout" and "entries", where another reading would differ
         self.forms: set[Hashable] = set()  # matrices that stand where symmetric ones usually do
+        self.has_turned = False  # a column, to be the first factor of a product
         self.nudged: dict[Node, Hashable] = {}  # expressions that are differentiated by
         self.positions: dict[Hashable, Size] = {}  # symbols whose values are indices
 

@@ -153,6 +153,9 @@ def _square(raw: Any, kinds: frozenset[str]) -> Any:
     turned, identity = np.swapaxes(raw, -1, -2), np.eye(raw.shape[-1])
     if "skew" in kinds:
         return raw - turned
+    if "idempotent" in kinds:  # along a line, and at right angles to it if it is symmetric
+        along, across = raw[..., :1], raw[..., :1] + raw[..., -1:] / 4 * ("symmetric" not in kinds)
+        return identity - along @ across.mT / (across.mT @ along)
     if "diagonal" in kinds:
         return identity * (np.abs(raw) if kinds & {"definite", "semidefinite"} else raw)
     if "definite" in kinds:

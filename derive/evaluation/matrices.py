@@ -122,6 +122,13 @@ def _diagonal(compiler: Compiler, node: Op, scope: Scope) -> Term:
     return Term(shape, lambda frame: np.diagonal(term(frame), axis1=-2, axis2=-1)[..., None])
 
 
+def _spectrum(compiler: Compiler, node: Op, scope: Scope) -> Term:
+    """The matrix is square, so that nothing rests on how many singular values there are."""
+    term = square(compiler, compiler.term(node.args[0], scope))
+    values = eigenvalues if node.name == "eigenvalues" else singular_values
+    return Term((term.shape[0], ONE), lambda frame: values(term(frame)))
+
+
 def _pseudoinverse(compiler: Compiler, node: Op, scope: Scope) -> Term:
     term = compiler.term(node.args[0], scope)
     return Term((term.shape[1], term.shape[0]), lambda f: _where_finite(np.linalg.pinv, term(f)))
@@ -174,6 +181,7 @@ RULES: dict[str | type, Rule] = {
     ),
     "cond": _to_number(_condition_number, is_form=False),
     "diag": _diagonal,
+    **dict.fromkeys(("eigenvalues", "singular_values"), _spectrum),
     "pinv": _pseudoinverse,
     "vec": _stacked_columns,
     "otimes": _kronecker,

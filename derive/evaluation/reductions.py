@@ -92,6 +92,8 @@ def _total(compiler: Compiler, node: Op, scope: Scope) -> Term:
     for k, item in enumerate(node.args[1:]):
         subject, *sets = item.children if isinstance(item, Chain) else (item,)
         names = args_of(subject, "(") or (subject,)
+        if compiler.reading.whole_sets and compiler.symbols.has("joint") and not names[1:]:
+            sets = []
         groups.setdefault(sets[0] if sets else k, []).extend(
             variable(compiler, n, scope) for n in names
         )

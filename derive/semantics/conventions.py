@@ -11,6 +11,7 @@ BARRIERS = ("iota", "i")  # with a condition beneath: 0 where it holds, and else
 PROJECTIONS, BALL = ("P", "Pi"), "B"  # with a set beneath, in a text that speaks of projections
 MEAN, DEVIATION = "mu", "sigma"  # with a random variable beneath
 GAMMA, DIVERGENCE = "Gamma", "KL"
+ENTROPY, INFORMATION = "H", "I"  # of capitals, in a text that speaks of entropy
 DIFFERENTIAL = "d"
 SIMPLEX = "Delta"  # as the name of a set
 FEATURE_MAPS = ("phi", "varphi", "Phi", "psi")

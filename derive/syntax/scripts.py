@@ -189,7 +189,7 @@ def _superscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
         )
     closing = {"(": ")", "[": "]"}.get(kinds[0])  # a sample as x^{(i)}, or a layer as W^{[l]}
     closes = kinds.index(closing) if closing in kinds else 0
-    is_index = closes and (closes == len(bare) - 1 or closes == 2)
+    is_index = closes and (closes in (len(bare) - 1, 2) or _is_transpose(bare[closes + 1 :]))
     if isinstance(node, Name) and is_index and _looks_like_index(bare[1:closes]):
         raised = subscripts(parser, bare[1:closes])
         node = replace(node, subscripts=raised + node.subscripts, raised=True)

@@ -203,3 +203,16 @@ def test_a_doubled_minus_is_corrected_by_taking_one_away():
 def test_an_increment_is_no_step_on_the_variable_itself():
     found = findings("Take $q = 10^6$.\n\nThe dynamics are $$q_{t+1} = q_t - u_t$$")
     assert found[-1].verdict == "given"
+
+
+def test_a_transpose_that_is_supplied_is_named():
+    whole, lost = (findings(rf"$$\|A x\|^2 = x{mark} A^T A x$$")[0] for mark in ("^T", ""))
+    assert not whole.assuming
+    assert lost.assuming == ("a vector that starts a product is transposed",)
+
+
+def test_capitals_are_numbers_only_once_the_text_says_so():
+    text = r"Let $z = W x$. $$\frac{\partial J}{\partial x} = W \frac{\partial J}{\partial z}$$"
+    (found,) = findings(text)
+    assert found.verdict == "unchecked"
+    assert verdicts(f"<!-- derive: assume ${found.holds_if}$ -->\n{text}") == ["tested"]

@@ -96,5 +96,5 @@ def _goals(name: Name, centre: Node, node: Node) -> list[Reduce]:
 
     sides = node.children[0], _without_remainder(node.children[1])
     (a, b), (slope, other), (curvature, own) = ([term(s, k) for s in sides] for k in range(3))
-    pairs = (slope, other), (a, b), (op("odot", curvature, own), op("odot", own, own))
+    pairs = (slope, other), (a, b), (op("scaled", curvature, own), op("scaled", own, own))
     return [for_all(relation(one, "=", two)) for one, two in pairs]

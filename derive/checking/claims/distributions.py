@@ -30,7 +30,7 @@ from derive.syntax.nodes import (
 
 
 def obligations(claim: Claim) -> Iterator[Obligation]:
-    if claim.place or claim.sign not in ("", "=", "sim"):
+    if claim.sign != "sim" and (claim.place or claim.sign not in ("", "=")):
         return
     yield from _moments(claim)
     if claim.is_introduction and claim.sign != "sim":

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.checking.claims.customs import customary_definitions, customs_of
-from derive.checking.context.blame import APART, blame_of, free_symbols, imbalance, is_nearby
+from derive.checking.context.blame import (
+    APART,
+    blame_of,
+    follows_from_moments,
+    free_symbols,
+    imbalance,
+    is_nearby,
+)
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
@@ -55,6 +62,8 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         "derivative" if claim.is_differentiation and claim.sign not in SIGNS else "identity",
         assuming=tuple(each.words for each in facts if each.words),
     )
+    if follows_from_moments(claim, facts):
+        first = replace(first, blame=max(first.blame, Blame.SLIP))
     if domain := _where_finite(claim):
         first = replace(first, hypotheses=(*first.hypotheses, *domain))
     if claim.sign in SIGNS:  # an example of an earlier section is not the function that is meant

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from derive.checking.context.obligations import Blame, Claim
+from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
-from derive.semantics import conventions
 from derive.semantics.notes.context import Defined, Definitions
+from derive.semantics.notes.differentials import is_sign
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.problems import occurrences_under
 from derive.semantics.notes.trees import (
@@ -25,7 +26,6 @@ from derive.syntax.nodes import (
     args_of,
     is_op,
     names_in,
-    plain_letter,
     walk,
 )
 
@@ -59,7 +59,7 @@ def blame_of(claim: Claim, used: Sequence[Defined], definitions: Definitions) ->
         return Blame.FAILURE if is_rounded else Blame.NEVER
     if claim.sign in ("approx", "propto"):
         return Blame.SLIP if claim.sign == "propto" else Blame.NEVER
-    if claim.is_introduction or _is_of_differentials(claim):
+    if claim.is_introduction or _may_be_of_gradients(claim):
         return Blame.NEVER
     if "update" in words.lead and claim.sign == "=" and _recurs(claim):
         return Blame.NEVER
@@ -87,6 +87,21 @@ def blame_of(claim: Claim, used: Sequence[Defined], definitions: Definitions) ->
     return Blame.OMISSION if is_close else Blame.SLIP
 
 
+def follows_from_moments(claim: Claim, facts: Sequence[Said]) -> bool:
+    """Whether it works out a moment, and the stated ones have all that only one side has."""
+    stated = [each for each in facts if has_op([each.statement], "E", "Var")]
+    known = {name for e in stated if e.block.section == claim.block.section for name in e.symbols}
+    is_result = claim.sign == "=" and not (claim.is_introduction or claim.premises or claim.cases)
+    own, other = free_symbols(claim, {})
+    typed = {name.name for name in claim.sides[0].symbols}  # which may be random too
+    return (
+        is_result
+        and bool(known)
+        and (other - own) | (own - other) & typed <= known
+        and has_op(claim.sides, "E", "Var", "Cov")
+    )
+
+
 def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
     """Whether "for all" can speak of the whole claim, so that it rests on nothing else."""
     sides = claim.sides
@@ -109,10 +124,15 @@ def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
     )
 
 
-def _is_of_differentials(claim: Claim) -> bool:
-    """Whether its chain starts as df = ..., in which the d is no factor."""
-    first = args_of(claim.chain.parts[0], "*") if claim.chain else ()
-    return len(first) == 2 and plain_letter(first[0]) == conventions.DIFFERENTIAL
+def _may_be_of_gradients(claim: Claim) -> bool:
+    """Whether it starts as dz = ..., and nothing shows that dz is a differential and no ∂L/∂z."""
+    whole = claim.chain or claim.node
+    bodies = [each.children[0] for each in walk(whole) if is_op(each, "differential")]
+    if not bodies:
+        first = args_of(whole.children[0], "*")
+        return len(first) == 2 and is_sign(first[0])
+    is_named = "differential" in claim.words.passage
+    return not (is_named or claim.place) and all(isinstance(each, Name) for each in bodies)
 
 
 def _recurs(claim: Claim) -> bool:

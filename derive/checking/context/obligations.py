@@ -106,10 +106,19 @@ class Claim:
     def is_of_probabilities(self) -> bool:
         """Whether it has nothing but probabilities, and its sides have the same variables."""
         outside = replaced(self.node, lambda n: number(1, n.span) if is_op(n, "P") else None)
-        if outside is self.node or symbols_in(outside) or not self.sides:
+        if outside is self.node or not self.sides:
             return False
-        left, right = ({(n.name, n.indices) for n in symbols_in(side)} for side in self.sides)
-        return left == right
+        heads = [{names_in(e)[0] for e in walk(side) if is_op(e, "P")} for side in self.sides]
+        binders = (args_of(e, "total")[1:] or args_of(e, "integral")[1:2] for e in walk(self.node))
+        aside = {name.name for own in binders for name in symbols_in(*own)}
+        if any(name.name not in aside for name in symbols_in(outside)):
+            return False
+        aside |= {name.name for own in heads for name in own}
+        left, right = (
+            {(n.name, n.indices) for n in symbols_in(side) if n.name not in aside}
+            for side in self.sides
+        )
+        return left == right and heads[0] <= heads[1]
 
     @cached_property
     def is_of_an_optimum(self) -> bool:

@@ -14,7 +14,7 @@ from derive.messages import message
 from derive.semantics.notes.context import Context, Defined, is_head
 from derive.semantics.notes.facts import stated_facts
 from derive.semantics.notes.notation import Notation
-from derive.semantics.notes.problems import Stated, forms_of
+from derive.semantics.notes.problems import Stated, forms_of, occurrences
 from derive.semantics.notes.trees import is_zero, op, unbracketed
 from derive.semantics.passages.statements import Statement
 from derive.semantics.prose import Block
@@ -100,6 +100,12 @@ class Record:
     signed: list[Name] = field(default_factory=list)  # since the last problem, as in α >= 0
     multiplier_forms: dict[str, tuple[bool, int]] = field(default_factory=dict)  # as in ADMM
     instances: dict[Any, Any] = field(default_factory=dict)  # that were moved onto hypotheses
+
+    def symbols(self, node: Node) -> frozenset[str]:
+        """The undefined ones on which it depends, without sizes and indices."""
+        letters = self.context.notation.sizes | self.context.notation.indices
+        found = occurrences([node], self.context)
+        return frozenset(each.name for each in found if each.subscripts or each.name not in letters)
 
     def is_dual_of_last(self, model: Model) -> bool:
         """Whether it has the other sense than the last problem, its data, and no variable of it."""

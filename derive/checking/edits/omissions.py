@@ -41,7 +41,7 @@ from derive.syntax.nodes import (
     walk,
 )
 
-PRODUCTS = ("*", "cdot", "times", "odot", "chain")
+PRODUCTS = ("*", "cdot", "times", "odot", "scaled", "chain")
 
 
 def omissions(node: Node, symbols: Symbols, is_derived: bool) -> Iterator[Edit]:

@@ -85,11 +85,11 @@ def places_in(node: Node, is_term: bool = True) -> Iterator[Place]:
         inner = () if is_op(unbracketed(node.body), "call") else (node.body,)
     elif isinstance(node, Piecewise):
         inner = (*node.values, *(test for each in node.conditions for test in each.args))
-    elif isinstance(node, Name) or is_op(node, "P", "delta", "fixed"):
+    elif isinstance(node, Name) or is_op(node, "P", "delta", "fixed", "differential"):
         inner = ()
     elif is_op(node, "slope", "gradient"):
         inner = node.children[0].children[1:]
-    elif is_op(node, "pick", "||", "|", "total", "integral", "E", "limit", "at"):
+    elif is_op(node, "pick", "||", "|", "total", "integral", "E", "limit", "at", "given"):
         inner = node.children[:1]
     else:
         inner = node.children[is_op(node, "call", "inverse") :]

@@ -10,7 +10,7 @@ from derive.checking.edits.places import Edit, unsigned
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.context import is_head
 from derive.semantics.notes.trees import is_zero, literal, replaced, unbracketed
-from derive.syntax.nodes import Chain, Node, args_of, is_op, names_in, walk
+from derive.syntax.nodes import Chain, Name, Node, args_of, is_op, names_in, walk
 
 
 def is_plausible(edit: Edit, typed: Node, is_step: bool) -> bool:
@@ -18,6 +18,9 @@ def is_plausible(edit: Edit, typed: Node, is_step: bool) -> bool:
     edited = edit.applied(typed)
     if _redundancies(edited) > _redundancies(typed):
         return False
+    spreads = (each for part in walk(typed) for each in args_of(part, "normal")[2:])
+    if isinstance(edit.old, Name) and any(each is edit.old for each in spreads):
+        return False  # a normal law is written with its standard deviation too
     if not (isinstance(typed, Chain) and isinstance(edited, Chain)):
         return True
     is_side = any(edit.old is side for side in typed.parts)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from derive import limits
-from derive.checking.context.obligations import Claim, Obligation
+from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.decision import Evidence
 from derive.checking.edits.places import Edit
 from derive.checking.evidence.corrections import typed_correction
 from derive.checking.evidence.proofs import is_proved
-from derive.checking.evidence.readings import other_modes, readings_of
+from derive.checking.evidence.readings import other_modes, possible_matrices, readings_of
 from derive.checking.evidence.rescue import Rescue, narrowed, rescues
 from derive.checking.evidence.slips import Failure, bears_out, find_slip
 from derive.checking.evidence.trials import Outcome, Trial, bound_for
@@ -159,6 +159,7 @@ class _Examination:
             needed.append(
                 Rescue(message("checking.independent"), "independent" in self.claim.words.passage)
             )
+        needed += self.as_numbers(trial)
         if doubtful := [each for each in needed if not each.is_convention]:
             if not self.found.evidence.rescue and (not rescue or not needed[1:]):
                 self.found.note(rescue=doubtful[0].words)
@@ -185,6 +186,18 @@ class _Examination:
         if obligation.adopt:
             obligation.adopt()
         return True
+
+    def as_numbers(self, trial: Trial) -> list[Rescue]:
+        """That some capitals are numbers, if as matrices they would lack a transpose."""
+        names = possible_matrices(self.claim, trial.symbols)
+        if not names or trial.obligation.mode.matrices:
+            return []
+        mode = replace(trial.obligation.mode, matrices=frozenset(each.name for each in names))
+        found = examine(self.claim, [replace(trial.obligation, mode=mode, blame=Blame.SLIP)])
+        if not found.edit or found.edit.kind not in ("transpose", "order"):
+            return []
+        latex = ", ".join(rf"{each.spelling.latex} \in \mathbb{{R}}" for each in names)
+        return [Rescue(latex, False, latex)]
 
     def is_slip_likelier(self, obligation: Obligation) -> bool:
         """Than that it rests on these hypotheses. A step that uses an optimum loses a variable."""
@@ -213,7 +226,7 @@ class _Examination:
                     trial, trial.test(trial.goals, rescue.traits, Domain.WEIGHTS), rescue
                 ):
                     return True
-            is_random = trial.symbols.has("E", "Var", "Cov", "joint")
+            is_random = trial.symbols.has("E", "Var", "Cov", "joint") and not trial.symbols.given
             others = [replace(trial.reading, is_independent=True)] if is_random else []
             for reading in (each for each in others if each != trial.reading):
                 other = Trial(self.claim, trial.obligation, trial.bound, reading, self.budget)
@@ -277,5 +290,7 @@ def _worded(trial: Trial) -> Iterator[str]:
     for one, other in symbols.stacks.items() if trial.reading.is_stacked else ():
         whole, part = sorted((one[0], other[0]))
         yield message("checking.stacked", whole=whole, part=part)
+    if trial.compiler.has_turned and symbols.context.notation.has_transposes:
+        yield message("checking.turned")
     if trial.reading.whole_sets:
         yield message("checking.whole_sets")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from derive.checking.context.obligations import Claim, Obligation
 from derive.evaluation.compiler import Reading
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.binding import Bound
 from derive.semantics.notes.symbols import BindingMode, Symbols
-from derive.syntax.nodes import Chain, Optimum, is_op
+from derive.syntax.nodes import Chain, Name, Optimum, args_of, is_op
 
 
 def other_modes(
@@ -25,6 +26,28 @@ def other_modes(
     has_layers = any(each.head.raised for each in bound.definitions) and bool(symbols.shifted)
     if (bound.has_dependents or has_layers) and symbols.running - symbols.bound:
         yield replace(first, as_labels=True)
+
+
+def possible_matrices(claim: Claim, symbols: Symbols) -> list[Name]:
+    """The capitals that a derivative has as factors, if it was read with no matrix at all."""
+
+    def axes(name: Name) -> int:
+        return symbols.key(name)[1] - len(symbols.form(name)[1])
+
+    if not claim.is_in_differentiation or any(axes(each) > 1 for each in symbols.uses):
+        return []
+    products = (args_of(each, "*", "cdot") for each in symbols.parts)
+    pairs = [pair for factors in products for pair in pairwise(factors)]
+    names = [(a, b) for a, b in pairs if isinstance(a, Name) and isinstance(b, Name)]
+    factors = (each for a, b in names if a.name[:1].isupper() for each in (a, b))
+    terms = {term for each in symbols.parts for term in args_of(each, "+")}
+    whole = (e for e in factors if len(e.subscripts) == e.raised and e not in terms)
+    capitals = {
+        each.name: each
+        for each in whole
+        if each.name[:1].isupper() and each.name not in symbols.context.notation.sizes
+    }
+    return [each for each in capitals.values() if not symbols.facts_of(symbols.key(each))]
 
 
 def readings_of(

@@ -151,7 +151,9 @@ class Trial:
             for key in self.compiler.table
             if key[0] in obligation.traits
         }
-        spreads = (args_of(each, "normal")[2:] for each in symbols.parts)
+        spreads = (
+            args_of(e, "normal")[2:] or args_of(e, "divergence")[1::2] for e in symbols.parts
+        )
         variances = {symbols.key(n) for own in spreads for n in own if isinstance(n, Name)}
         found |= dict.fromkeys(variances & self.compiler.forms, of_kind("definite"))
         if not self.is_moved and not self.reading.is_solved:

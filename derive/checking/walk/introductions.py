@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import takewhile
 
+from derive.checking.claims.entropies import is_of_entropies
 from derive.checking.claims.intervals import bounded_entry
 from derive.checking.claims.updates import updated, without_steps
 from derive.checking.context.obligations import Claim
@@ -13,6 +14,7 @@ from derive.checking.decision import decide
 from derive.checking.evidence.examination import Gathered
 from derive.checking.walk.learning import DEFINING, Learner
 from derive.semantics.notes.context import Defined, is_head, solved_for_head
+from derive.semantics.notes.laws import is_named_density
 from derive.semantics.notes.trees import (
     differing,
     has_derivative,
@@ -29,6 +31,7 @@ from derive.semantics.prose.lexicon import ends_with_cue
 from derive.syntax.nodes import Chain, Derivative, Name, Node, Optimum, args_of, is_op, names_in
 
 NEAR = 4  # paragraphs, within which a second formula for a symbol restates the first
+SEQUELS = {"qualified", "sequel"}  # "then" and "so", which may lead to an example as well
 CUSTOMARY = ("prox", "softmax")
 
 
@@ -42,7 +45,9 @@ class Introductions:
         has_zero = any(map(is_zero, claim.sides))
         if claim.is_premise and not claim.is_differentiation:
             return not claim.place or has_zero
-        if self.gives_the_function(left, right):
+        if claim.place and any(map(is_named_density, claim.sides)):
+            return False
+        if self.gives_the_function(left, right) or _is_a_model(claim):
             return True
         if claim.is_differentiation and not is_head(unbracketed(right)):
             return False
@@ -105,10 +110,18 @@ class Introductions:
             return not claim.is_of_probabilities
         is_near = known.block.section == claim.block.section
         is_near = is_near and known.block.paragraph >= claim.block.paragraph - NEAR
-        has_same_symbols = self.learner.symbols(head) == self.learner.symbols(right)
+        has_same_symbols = self.record.symbols(head) == self.record.symbols(right)
         lead = claim.words.lead
-        goes_on = known.block is claim.block or claim.block.is_joined or "conclusion" in lead
-        return "definition" in lead or not (is_near and has_same_symbols and goes_on)
+        is_result = "conclusion" in lead or (
+            lead & SEQUELS and claim.chain and not claim.chain.ops[1:]
+        )
+        goes_on = known.block is claim.block or claim.block.is_joined or is_result
+        is_a_slope = (
+            isinstance(known.body, Derivative) and known.block.section == claim.block.section
+        )
+        return "definition" in lead or not (
+            is_a_slope or (is_near and has_same_symbols and goes_on)
+        )
 
     def is_solved_for(self, name: Name, claim: Claim) -> bool:
         """Whether an equation in the same display, or a problem near it, has this unknown."""
@@ -127,7 +140,7 @@ class Introductions:
         others = [p for p in whole.parts if unbracketed(p) is not head and not unreadable_in(p)]
         others = [each for each in others if not (isinstance(each, Optimum) and each.body is head)]
         behind = {name.name for name in names_in(*others)}.union(
-            *map(self.learner.symbols, others),
+            *map(self.record.symbols, others),
             *(each.symbols | each.unknowns for each in self.record.models[-2:]),
         )
         return names_in(head)[0].name not in behind
@@ -136,7 +149,7 @@ class Introductions:
         """Whether one side is a new symbol, of which nothing before has spoken."""
         if claim.sign != "=" or without_steps(claim.node) or "likelihood" in claim.words.near:
             return False
-        if bounded_entry(claim):
+        if bounded_entry(claim) or is_of_entropies(claim):
             return False
         for side, body in (claim.sides, claim.sides[::-1]):
             head = (solved_for_head(side, body) or (None,))[0]
@@ -159,7 +172,7 @@ class Introductions:
 
     def letters_in_use(self, body: Node) -> set[str]:
         record, densities = self.record, self.context.definitions.get("P", ())
-        spoken = self.learner.symbols(body).union(
+        spoken = self.record.symbols(body).union(
             *(each.symbols for each in record.relations[-12:]),
             *(each.symbols for each in record.objectives[-4:]),
             *(each.symbols | each.unknowns for each in record.models[-3:]),
@@ -193,7 +206,7 @@ class Introductions:
 
     def is_solution(self, left: Node, body: Node, sign: str) -> bool:
         name = names_in(left)[0].name
-        own = self.learner.symbols(body)
+        own = self.record.symbols(body)
         return sign == "=" and self.record.is_variable(name, own) and not is_value(body)
 
     def define_first(
@@ -205,8 +218,8 @@ class Introductions:
     ) -> bool:
         learner, (left, body), result = self.learner, bodies[0], bodies[-1][1]
         parameters = {name.name for name in symbols_in(*args_of(left, "call")[1:])}
-        if parameters and not parameters & learner.symbols(body):
-            body = next((b for _, b in bodies if parameters & learner.symbols(b)), body)
+        if parameters and not parameters & self.record.symbols(body):
+            body = next((b for _, b in bodies if parameters & self.record.symbols(b)), body)
         if is_op(body, "P") and not learner.known(body) and bodies[1:]:
             body = bodies[1][1]  # F(x) = P(X <= x) = ... says what F means, and then what it is
         known = learner.known(left)
@@ -239,9 +252,18 @@ class Introductions:
         if not found.evidence.holds or found.evidence.role in ("lagrangian", "likelihood"):
             return False
         if not known:
-            return names_in(left)[0].name in self.learner.symbols(body)
+            return names_in(left)[0].name in self.record.symbols(body)
         is_identity = found.trial and not found.trial.is_moved and not found.assuming
         return not (is_identity and self.learner.is_as_fine(body, known))
+
+
+def _is_a_model(claim: Claim) -> bool:
+    """Whether it is such as E[y | x] = g(x)."""
+    left, right = claim.sides
+    moments = (args_of(each, "given")[:1] for each in (left, *args_of(left, "at")[:1]))
+    is_lone = any(isinstance(each.children[0], Name) for own in moments for each in own)
+    is_linked = is_op(right, "call", "inverse") and not has_op([right], "E", "Var", "Cov")
+    return is_lone and is_linked and not claim.place
 
 
 def _equal_to_first(parts: Sequence[Node], signs: Sequence[str]) -> Sequence[Node]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from derive.checking.claims.distributions import normal_law
 from derive.checking.context.obligations import Claim
 from derive.checking.context.record import Objective, Record, Said, Standing
 from derive.checking.context.statements import unreadable_in
 from derive.checking.decision import decide
 from derive.checking.evidence.examination import Gathered, has_value
+from derive.checking.walk.random_variables import RandomVariables
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.semantics import conventions
@@ -19,9 +20,7 @@ from derive.semantics.notes.context import Defined, is_head, solved_for_head
 from derive.semantics.notes.conventional import named_function
 from derive.semantics.notes.expansion import Expander
 from derive.semantics.notes.facts import Fact, of_kind, stated_facts, worded_facts
-from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
-    bare,
     for_all,
     has_derivative,
     is_value,
@@ -35,6 +34,7 @@ from derive.semantics.notes.trees import (
 )
 from derive.semantics.patterns.declarations import subjects_of
 from derive.semantics.prose import Block, stances_in
+from derive.semantics.prose.lexicon import grammar
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -60,19 +60,14 @@ STANDINGS: dict[str, Standing] = {"given": "assumed", "unchecked": "doubted", "w
 class Learner:
     def __init__(self, record: Record) -> None:
         self.record, self.context = record, record.context
+        self.random = RandomVariables(record)
         self.read: set[Defined] = set()  # that have been tried
-
-    def symbols(self, node: Node) -> frozenset[str]:
-        notation = self.context.notation
-        letters = notation.sizes | notation.indices
-        found = occurrences([node], self.context)
-        return frozenset(each.name for each in found if each.subscripts or each.name not in letters)
 
     def relation(
         self, link: Chain, ranges: Sequence[Node], block: Block, standing: Standing, words: str = ""
     ) -> None:
         if link.ops[0] in ("=", *SIGNS) and not unreadable_in(link) and not is_value(link):
-            said = Said(for_all(link, ranges), block, standing, self.symbols(link), words)
+            said = Said(for_all(link, ranges), block, standing, self.record.symbols(link), words)
             (self.record.facts if standing == "fact" else self.record.relations).append(said)
 
     def declaration(self, node: Node, block: Block) -> bool:
@@ -84,43 +79,24 @@ class Learner:
             for f in stated
             if 0 in (f.traits.low, f.traits.high) and f.traits.is_bounded and not f.traits.is_strict
         ]
-        if isinstance(node, Chain) and node.ops[-1] == "sim":
-            self.distribution(node.parts[0], node.parts[-1], block)
-            return True
-        law = args_of(node.parts[1], "normal") if isinstance(node, Chain) else ()
-        if law and is_op(node.children[0], "P") and not node.children[0].children[2].children:
-            self.moments(law, block)
-        is_whole = isinstance(node, Chain) and not (node.ops[1:] and node.ops[0] == "=")
-        return bool(stated) and is_whole
-
-    def distribution(self, drawn: Node, law: Node, block: Block) -> None:
-        """Of a normal variable, the density and two moments."""
-        if not isinstance(drawn, Name):
-            return
-        self.context.declare([Fact(drawn, of_kind("random"), block)])
-        if normal := normal_law(relation(drawn, "sim", law)):
-            self.moments(normal, block)
-            nothing, head = Op(law.span, "row"), symbol("P", law.span)
-            for given in nothing, replace(nothing, args=tuple(map(bare, symbols_in(*normal[1:])))):
-                left = op("P", head, op("row", drawn), given, nothing)
-                self.context.define(Defined(left, op("normal", *normal), block))
-
-    def moments(self, law: Sequence[Node], block: Block) -> None:
-        drawn, mean, variance = law
-        kinds = (drawn, "random"), ((variance, *args_of(variance, "*"))[-1], "definite")
-        self.context.declare([Fact(n, of_kind(k), block) for n, k in kinds if isinstance(n, Name)])
-        for name, value in ("E", mean), ("Var", variance):
-            self.relation(relation(op(name, drawn), "=", value), (), block, "fact")
+        if not isinstance(node, Chain):
+            return False
+        self.random.stated(node, block)
+        is_whole = not (node.ops[1:] and node.ops[0] == "=")
+        return node.ops[-1] == "sim" or (bool(stated) and is_whole)
 
     def worded_facts(self, nodes: Sequence[Node], block: Block) -> None:
         """Those that words put between symbols: orthogonal vectors, and an eigenvector."""
         names, mentioned = [n for node in nodes for n in subjects_of(node)], self.record.mentioned
+        self.random.described(nodes, block)
         for node in nodes[:1] if "identity" in block.facts else ():
             self.context.declare(
                 stated_facts(relation(node, "=", Op(node.span, "identity")), block)
             )
         if not names:
             return
+        if nodes[0] is names[0] and _is_optimised_over(block):
+            self.worded_variable(names[0], block)
         typed = [name.spelling.latex for name in names]
         is_map = any(isinstance(each, Chain) and each.ops == ("->",) for each in nodes[1:2])
         if is_map or ("function" in block.facts and "definition" in stances_in(block.lead)):
@@ -135,7 +111,7 @@ class Learner:
         if "matrix" in block.facts or (names[0].name[:1].isupper() and not names[0].subscripts):
             mentioned["matrix"] = names[0]
         roles = {"eigenvector", "eigenvalue"} & {each.removeprefix("unit_") for each in block.facts}
-        mentioned |= dict.fromkeys(roles, names[0])
+        mentioned |= dict.fromkeys(roles | {"singular_value"} & block.facts, names[0])
         matrix, vector, value = map(mentioned.get, ("matrix", "eigenvector", "eigenvalue"))
         if roles and matrix and vector and value:
             words = message(
@@ -146,6 +122,12 @@ class Learner:
         if "unit_eigenvector" in block.facts:
             unit = relation(op("inner", names[0], names[0]), "=", 1)
             self.relation(unit, (), block, "fact", rf"\|{typed[0]}\| = 1")
+
+    def worded_variable(self, name: Name, block: Block) -> None:
+        """Words differentiate the last objective by it, as a formula would."""
+        for each in self.record.objectives[-1:]:
+            if name.name in each.symbols and each.block.section == block.section:
+                self.derivatives(Derivative(name.span, each.node, (name,)), block)
 
     def decomposition(self, node: Node, block: Block, beside: Sequence[Node]) -> None:
         """U Σ V^T, where the words call it one. `beside` are the formulas of its sentence.
@@ -250,9 +232,13 @@ class Learner:
     def define(self, left: Node, body: Node, block: Block) -> None:
         if isinstance(left, Name) and _lists_its_entries(left, body, block):
             return
-        if plain_letter(left) in self.context.notation.indices - self.context.notation.sizes:
+        notation = self.context.notation
+        if (
+            plain_letter(left)
+            in (notation.indices & notation.beneath | notation.bound) - notation.sizes
+        ):
             return  # j = i is a case
-        if is_value(body) and set(left.indices) & self.context.notation.indices:
+        if is_value(body) and set(left.indices) & notation.indices:
             return  # and so is α_i = 0
         is_map = is_op(left, "call") and names_in(left)[0].spelling.letter.lower() in MAPS
         is_general = all(isinstance(each, Name) for each in names_in(left)[0].subscripts)
@@ -260,8 +246,10 @@ class Learner:
             return  # it is one example
         point = symbols_in(*args_of(left, "call")[1:])
         special = {n.name for n in point if n.spelling.mark == "*" or n.spelling.accent in SPECIAL}
-        is_apart = special == {n.name for n in point} and not special & self.symbols(body)
-        is_apart = is_apart or not (block.display or {n.name for n in point} & self.symbols(body))
+        is_apart = special == {n.name for n in point} and not special & self.record.symbols(body)
+        is_apart = is_apart or not (
+            block.display or {n.name for n in point} & self.record.symbols(body)
+        )
         if point and (is_zero(body) or is_apart):
             return  # g(x) = 0 and f(x^*) = p^* speak of one point
         self.context.define(Defined(left, body, block))
@@ -278,7 +266,7 @@ class Learner:
 
     def objective(self, node: Node, block: Block) -> Objective:
         """The record's own for this function, as the latest."""
-        objectives, symbols = self.record.objectives, self.symbols(node)
+        objectives, symbols = self.record.objectives, self.record.symbols(node)
         names = names_in(node)[:1]
         own = [
             each
@@ -303,7 +291,9 @@ class Learner:
         for name, changes in product(variables, ({"accent": "hat"}, {"mark": "*"})):
             estimate = respelled(name, **changes).name
             own = self.context.definitions.get(estimate, ())[-1:]
-            if estimate != name.name and any(name.name not in self.symbols(d.body) for d in own):
+            if estimate != name.name and any(
+                name.name not in self.record.symbols(d.body) for d in own
+            ):
                 self.context.forget(estimate)
 
     def derivatives(self, node: Node, block: Block) -> None:
@@ -328,6 +318,12 @@ class Learner:
                     ),
                     *by,
                 ]
+
+
+def _is_optimised_over(block: Block) -> bool:
+    """As by "the derivative with respect to" before it, or 求导 after it."""
+    is_named = "variable" in block.facts and "gradient" in stances_in(block.lead)
+    return is_named or bool(re.match(grammar("differentiate"), block.after))
 
 
 def _is_affine(body: Node, name: Name) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from derive.semantics import conventions
-from derive.semantics.notes import probabilities
-from derive.semantics.notes.notation import square_root, use_of
+from derive.semantics.notes import differentials, probabilities
+from derive.semantics.notes.notation import is_divergence, square_root, use_of
 from derive.semantics.notes.trees import (
     bare,
     has_derivative,
@@ -68,6 +68,12 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
     found: list[Node] = []
     while rest:
         first = rest.pop(0)
+        if rest and desugarer.varying and differentials.is_sign(first):
+            body, *others = factors_of(desugarer, rest)
+            whole = differentials.differential(body, [*map(desugarer.meaning, desugarer.varying)])
+            return [*found, replace(whole, span=first.span.to(body.span)), *others]
+        if rest and probabilities.takes_a_bar(unscripted(first)):
+            rest[0] = _with_bar(rest[0])
         head, bracket = unscripted(first), unscripted(rest[0]) if rest else first
         if rest and (first, rest[0]) in desugarer.notation.applications:
             rest[0] = bracket = op("(", rest[0])  # the text has left out the brackets
@@ -83,19 +89,31 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
             found.append(_with_scripts(desugarer, rest.pop(0), slope))
             continue
         if isinstance(head, Name) and isinstance(bracket, Op) and inside:
-            whole = _call(desugarer, first, head, _without_data_sets(bracket), rest[0])
-            if whole:
-                found.append(_with_scripts(desugarer, rest.pop(0), whole))
+            call = _call(desugarer, first, head, _without_data_sets(bracket), rest[0])
+            if call:
+                found.append(_with_scripts(desugarer, rest.pop(0), call))
                 continue
         if inside and is_op(unbracketed(first), "odot") and r"\circ" in first.span.text:
             found.append(Op(first.span, "composition"))  # (f ∘ g)(x) is no product of entries
             continue
         if isinstance(first, Name) and rest and probabilities.is_operator(first):
             body = desugarer.product(Op(rest[0].span.to(rest[-1].span), "*", tuple(rest)))
-            return [*found, probabilities.moment(first, [body], desugarer.meaning)]
+            return [*found, probabilities.moment(first, body, desugarer)]
+        if found and is_op(first, "pick") and literal(first.children[0]) == 0:  # as in A 0_n
+            found += number(0, first.span), Op(first.span, "ones")
+            continue
         is_ones = found and literal(first) == 1 and isinstance(first, Number)
         found.append(Op(first.span, "ones") if is_ones else desugarer.meaning(first))
     return found
+
+
+def _with_bar(scripted: Node) -> Node:
+    """The [Y | X] of an expectation or a divergence, which alone would be a matrix."""
+    whole = unscripted(scripted)
+    if not is_op(whole, "matrix") or r"\begin" in whole.span.text:
+        return scripted
+    cells = tuple(cell for row in whole.children for cell in row.children)
+    return under_scripts(scripted, Op(whole.span, "[", cells))
 
 
 def _increment(sign: Node, of: Node) -> Node:
@@ -152,7 +170,7 @@ def _call(
     """None if the two are factors. `typed` is the bracket with its scripts."""
     span = head.span.to(bracket.span)
     is_value = use_of(head) in desugarer.values or use_of(head) in desugarer.notation.values
-    if moment := probabilities.moment_of(head, bracket, is_value, desugarer.meaning):
+    if moment := probabilities.moment_of(head, bracket, is_value, desugarer):
         return _with_scripts(desugarer, scripted, moment)
     if entry := _entry(desugarer, head, bracket):
         return _with_scripts(desugarer, scripted, entry)
@@ -163,9 +181,11 @@ def _call(
         return _with_scripts(
             desugarer, scripted, Op(span, "call", (onto, desugarer.meaning(bracket.args[0])))
         )
-    if known := probabilities.density_of(head, bracket, desugarer.meaning):
+    if known := probabilities.density_of(head, bracket, desugarer):
         return _with_scripts(desugarer, scripted, known)
     arguments = tuple(map(desugarer.meaning, bracket.args))
+    if is_divergence(head) and (known := probabilities.divergence(arguments, span)):
+        return _with_scripts(desugarer, scripted, known)
     if head.name in desugarer.notation.of_squares:  # L(μ, σ²) is a function of σ
         arguments = tuple(square_root(each) or each for each in arguments)
     if head.name == "prod" and has_derivative(*arguments):
@@ -194,7 +214,7 @@ def _entry(desugarer: Desugarer, head: Name, bracket: Op) -> Node | None:
     are_indices = are_indices and not any((x, False) in desugarer.notation.arrays for x in letters)
     if not (are_indices and use_of(head) in desugarer.notation.values) or bracket.name == "{":
         return None
-    if probabilities.is_density(head):
+    if desugarer.notation.is_density(head):
         return None
     span = head.span.to(bracket.span)
     return desugarer.name(replace(head, span=span, subscripts=head.subscripts + bracket.args))
@@ -207,9 +227,11 @@ def _is_function(
     first = unbracketed(first) if is_op(unbracketed(first), "+") else first
     is_word = head.spelling.font == "mathrm" or len(head.spelling.letter) > 7
     is_unused = use not in notation.values
+    if is_divergence(head) and bracket.args[1:]:
+        return True
     if bracket.name != "(":
         is_called = use in notation.functions and bracket.name == "[" and not is_op(typed, "T")
-        return (is_unused and (is_word or probabilities.is_density(head))) or (
+        return (is_unused and (is_word or notation.is_density(head))) or (
             is_called and head in notation.defined_functions and use not in desugarer.values
         )
     if bracket.args[1:] or isinstance(first, Chain):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from derive.semantics import conventions
 from derive.semantics.notes.context import Context, Defined
+from derive.semantics.notes.laws import is_named_density, named_law
 from derive.semantics.notes.notation import Notation
 from derive.semantics.notes.trees import (
     bare,
@@ -72,12 +73,12 @@ def function(call: Op, point: Callable[[Node], Name]) -> Node | None:
         and not {*map(plain_letter, levels)} <= conventions.INDICES
     ):
         above = difference(op("abs", first), op("*", *levels))
-        return op("odot", op("sign", first), op("pos", above))
+        return op("scaled", op("sign", first), op("pos", above))
+    if is_named_density(call) and (law := named_law(name, others)):
+        return law.density(op("(", first))
     if head.name in conventions.KERNELS and len(others) == 1 and not head.subscripts:
         images = (op("call", respelled(head, letter="phi", font=""), a) for a in (first, *others))
         return Op(span, "inner", tuple(images))
-    if conventions.DIVERGENCE in (head.spelling.letter, head.spelling.label) and len(others) == 1:
-        return _divergence(first, others[0])
     if others:
         return None
     if name == "proj" and head.subscripts:
@@ -110,14 +111,6 @@ def _onto_a_ball(point: Node, of: Name) -> Node:
     away = op("(", point if is_unit else difference(point, centre_of(of)))
     shrunk = op("/", away, op("max", op("||", away), number(1, point.span)))
     return op("(", shrunk if is_unit else op("+", centre_of(of), shrunk))
-
-
-def _divergence(one: Node, other: Node) -> Node | None:
-    """Kullback and Leibler's, of two densities of one variable."""
-    asked = args_of(one, "P")[1].children if is_op(one, "P") else args_of(one, "call")[1:2]
-    if len(asked) != 1 or not isinstance(asked[0], Name):
-        return None
-    return op("total", op("*", one, op("log", op("/", one, other))), asked[0])
 
 
 def is_transform_of_known(head: Node, context: Context) -> bool:

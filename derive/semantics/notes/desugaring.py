@@ -1,7 +1,8 @@
 """Tell calls from products and indices from labels, and give custom notation its own operators.
 
 It adds these to the operators of the parser: call and inverse (head, *arguments); slope and
-gradient (call, order); chain (the factors of a chain rule); indicator (*conditions); and those
+gradient (call, order); chain (the factors of a chain rule); indicator (*conditions); scaled (a
+product of entries, which unlike ⊙ does not show its factors to be arrays); and those
 of `probabilities`. A `total` is left with (body, *variables), each perhaps as `x in D`, and an
 `Optimum` with a row of its variables under it, and then its constraints.
 """
@@ -14,9 +15,9 @@ from itertools import pairwise
 from typing import cast
 
 from derive.semantics import conventions
-from derive.semantics.notes import probabilities
 from derive.semantics.notes.binders import optimum, primed_letter, reduction, total
 from derive.semantics.notes.calls import INDICATORS, factors_of
+from derive.semantics.notes.differentials import varying_in
 from derive.semantics.notes.dots import with_runs
 from derive.semantics.notes.notation import Notation, sets_in, use_of, values_of
 from derive.semantics.notes.trees import (
@@ -73,6 +74,20 @@ def _free_outside_sums(node: Node) -> set[str]:
     return found
 
 
+def _is_of_one_vector(node: Node) -> bool:
+    """Whether it has nothing of which a product or a square could be that of matrices."""
+    is_plain = not has_op([node], "T", "||", "prime") and not has_derivative(node)
+    return is_plain and not any(each.name[:1].isupper() for each in node.symbols)
+
+
+def _by_entries(node: Node) -> Node | None:
+    base, *exponent = args_of(node, "^") or (node,)
+    factors = (base, base) if [*map(literal, exponent)] == [2] else args_of(node, "*")
+    if sum(bool(each.symbols) for each in factors) < 2:
+        return node if is_op(node, "call") else None
+    return Op(node.span, "scaled", tuple(replaced(each, _by_entries) for each in factors))
+
+
 def _with_longer_sums(node: Node, outside: set[str], notation: Notation) -> Node | None:
     stray = (set(node.indices) - outside) & notation.indices if is_op(node, "+") else None
     return with_longer_sums(node, stray, []) if stray else None
@@ -81,6 +96,7 @@ def _with_longer_sums(node: Node, outside: set[str], notation: Notation) -> Node
 class Desugarer:
     def __init__(self, formula: Node, notation: Notation) -> None:
         self.formula, self.notation, self.values = formula, notation, values_of(formula)
+        self.varying = varying_in(formula) if notation.has_differentials else []
         powers = (args_of(each, "^") for each in walk(formula) if is_op(each, "^"))
         shifts = (shift_of(power[1]) for power in powers if not isinstance(power[0], Name))
         self.exponents = {each[0] for each in shifts if each}
@@ -180,6 +196,8 @@ class Desugarer:
             return total(self, node)
         if name == "prime":
             return self.primed(node)
+        if name == "diag" and not node.args[1:] and _is_of_one_vector(base):
+            return replaced(rebuild(node, self.meaning), _by_entries)
         if name == "exp":
             return rebuild(replaced(node, _with_whole_divisor), self.meaning)
         if (
@@ -195,7 +213,7 @@ class Desugarer:
     def pick(self, node: Op) -> Node:
         base, *parts = node.args
         if is_op(base, "mean"):
-            return probabilities.expectation(self.meaning(args_of(base, "mean")[0]), (), node.span)
+            return Op(node.span, "E", (self.meaning(base.children[0]),))
         stated = [each for each in parts if isinstance(each, Chain)]
         letters = {plain_letter(p) for each in stated for p in each.parts} & self.notation.indices
         if letters:  # (a_i)_{1 <= i <= n}
@@ -267,7 +285,7 @@ class Desugarer:
         factors = factors_of(self, list(node.args)) if node.name == "*" else []
         factors = factors or [self.meaning(each) for each in node.args]
         if len(factors) == 2 and is_op(factors[0], "sign") and is_op(factors[1], "max", "pos"):
-            return Op(node.span, "odot", tuple(factors))  # thresholding acts on each entry
+            return Op(node.span, "scaled", tuple(factors))  # thresholding acts on each entry
         flat = [f for each in factors for f in args_of(each, "chain") or (each,)]
         if flat[1:] and _is_chain_rule(flat):
             return Op(node.span, "chain", tuple(flat))

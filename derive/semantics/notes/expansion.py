@@ -12,7 +12,7 @@ from dataclasses import replace
 from derive import limits
 from derive.errors import LimitError
 from derive.problem import Spelling
-from derive.semantics.notes import conventional
+from derive.semantics.notes import conventional, differentials
 from derive.semantics.notes.context import Context, Defined, Definitions
 from derive.semantics.notes.notation import square_root
 from derive.semantics.notes.probabilities import Joint, with_events
@@ -85,6 +85,8 @@ class Expander:
             return self.call(node)
         if node.name == "P":
             return self.probability(node)
+        if node.name == "differential":
+            return differentials.expanded(node, self)
         if node.name in ("slope", "gradient"):
             return self.slope(node)
         if node.name == "inverse":

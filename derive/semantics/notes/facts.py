@@ -12,7 +12,7 @@ from derive.semantics.prose import Block
 from derive.semantics.prose.descriptions import facts_before
 from derive.syntax.nodes import Chain, Name, Node, args_of, is_op, plain_letter
 
-SQUARE = frozenset(["symmetric", "semidefinite", "definite", "skew", "diagonal"])
+SQUARE = frozenset(["symmetric", "semidefinite", "definite", "skew", "diagonal", "idempotent"])
 KINDS = {
     **{kind: kind for kind in (*SQUARE, "orthonormal", "unit", "centred", "random")},
     "one_hot": "one-hot",

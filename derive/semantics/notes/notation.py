@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from derive.semantics import conventions
-from derive.semantics.notes.trees import literal, shift_of, symbols_in, unbracketed
+from derive.semantics.notes.differentials import relates_differentials
+from derive.semantics.notes.trees import literal, op, shift_of, symbols_in, unbracketed
 from derive.semantics.patterns.usage import terms_of, unscripted
 from derive.semantics.prose import Block, stances_in
 from derive.syntax.nodes import (
@@ -23,6 +24,7 @@ from derive.syntax.nodes import (
     is_op,
     names_in,
     plain_letter,
+    sides_of,
     walk,
 )
 from derive.syntax.vocabulary import BOLD
@@ -38,6 +40,12 @@ def square_root(node: Node) -> Name | None:
     """The σ of σ²."""
     base, *exponent = args_of(node, "^") or (node,)
     return base if isinstance(base, Name) and exponent and literal(exponent[0]) == 2 else None
+
+
+def is_divergence(head: Node) -> bool:
+    """Whether it is KL, or has that beneath it."""
+    letters = "".join(name.spelling.letter + name.spelling.label for name in names_in(head))
+    return isinstance(head, Name) and letters.endswith(conventions.DIVERGENCE)
 
 
 def values_of(formula: Node) -> set[Use]:
@@ -62,7 +70,8 @@ class Notation:
         self.functions = {use_of(head) for formula in formulas for head in _called(formula)}
         self.raised = {letter for formula in formulas for letter in _raised(formula)}
         lowered = {plain_letter(n) for name in names for n in names_in(*name.subscripts)}
-        self.bound = {x for q in ranges for x in q.letters if q.last or x in lowered | self.raised}
+        self.beneath = lowered | self.raised
+        self.bound = {x for q in ranges for x in q.letters if q.last or x in self.beneath}
         self.sizes = {plain_letter(n) for q in ranges if q.last for n in names_in(q.last)} - {""}
         self.indices = self.bound | self.raised | conventions.INDICES
         self.indices |= set(self._like_indices(names))
@@ -85,6 +94,8 @@ class Notation:
         pairs = [(head, *inside) for head, b in pairs if len(inside := args_of(b, "(")) == 1]
         self.defined_functions = {head for head, point in pairs if isinstance(point, Name)}
         self.applications = {pair for pair in pairs if getattr(pair[0], "subscripts", ())}
+        self.has_differentials = any(map(relates_differentials, formulas))
+        self.densities = _densities(parts)
         self.has_increments = _has_increments(parts)
         self.onto = _sets_projected_onto(parts, blocks)
         self.numbered = set(_numbered(parts))
@@ -98,6 +109,9 @@ class Notation:
     def is_increment(self, first: Node, second: Node) -> bool:
         is_sign = self.has_increments and plain_letter(first) == conventions.INCREMENT
         return is_sign and isinstance(unscripted(second), Name)
+
+    def is_density(self, head: Name) -> bool:
+        return head.spelling.letter in conventions.PROBABILITIES or head.name in self.densities
 
     def is_projection(self, head: Name) -> bool:
         """Whether it is such as proj_C or P_C."""
@@ -119,6 +133,40 @@ class Notation:
             for letter in letters - self.sizes:
                 if len(letter) == 1 and letter.islower() and (letter, False) not in self.values:
                     yield letter
+
+
+def _densities(parts: Sequence[Node]) -> dict[str, Node | None]:
+    """The functions that stand beneath an expectation, or beside a density in a divergence.
+
+    Each has its first call as an example, unless it is called on several variables.
+    """
+    pairs = [pair for each in parts for pair in pairwise(args_of(each, "*"))]
+    means = (e for e in parts if isinstance(e, Name) and e.name == conventions.EXPECTATION)
+    laws = [sides_of(part)[-1] for each in means for part in each.subscripts]
+    for inside in (bracket.children for head, bracket in pairs if is_divergence(head)):
+        laws += [law for part in inside for law in args_of(part, "row") or (part,)]
+    for above, below in _in_logarithms_of_ratios(parts):
+        (head, bracket), (other, point) = above.children, below.children
+        is_density = isinstance(head, Name) and head.spelling.letter in conventions.PROBABILITIES
+        laws += [other] if is_density and point.children[0] in bracket.children else []
+    names = {head.name for law in laws if isinstance(head := (*args_of(law, "*"), law)[0], Name)}
+    calls = defaultdict(list)
+    for head, bracket in pairs:
+        is_called = isinstance(head, Name) and is_op(bracket, "(") and head.name in names
+        if is_called and isinstance(head, Name) and head.spelling.letter != conventions.NORMAL:
+            calls[head.name].append(op("*", head, bracket))
+    return {
+        name: own[0] if len({each.children[1].children[0] for each in own}) == 1 else None
+        for name, own in calls.items()
+    }
+
+
+def _in_logarithms_of_ratios(parts: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
+    """The two calls of log(f(x) / g(x)), in either order."""
+    for each in (unbracketed(e) for part in parts for e in args_of(part, "log", "ln")[:1]):
+        calls = [e for e in args_of(each, "/") if len(args_of(e, "*")) == 2]
+        if len(calls) == 2 and all(is_op(e.children[1], "(") for e in calls):
+            yield from permutations(calls, 2)
 
 
 def _has_increments(parts: Sequence[Node]) -> bool:

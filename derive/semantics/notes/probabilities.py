@@ -1,7 +1,8 @@
 """Moments, probabilities and densities.
 
-The operators are E (body, *random variables), Var and Cov; normal (point, mean, variance);
-P (head, and a row each of the events asked about, those given, and the parameters); and joint
+The operators are E (body, *random variables), Var and Cov; given (moment, *conditions); normal
+(point, mean, variance); divergence (two such means and variances); P
+(head, and a row each of the events asked about, those given, and the parameters); and joint
 (head, *values), which is an unknown density of all variables.
 """
 
@@ -11,10 +12,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from derive.errors import Span
 from derive.semantics import conventions
 from derive.semantics.notes.context import Defined
+from derive.semantics.notes.notation import Notation, is_divergence
 from derive.semantics.notes.trees import (
     bare,
     literal,
@@ -42,6 +45,9 @@ from derive.syntax.nodes import (
     walk,
 )
 
+if TYPE_CHECKING:
+    from derive.semantics.notes.desugaring import Desugarer
+
 Meaning = Callable[[Node], Node]
 MOMENTS = {"var": "Var", "cov": "Cov"}
 
@@ -51,30 +57,64 @@ def is_operator(head: Name) -> bool:
     return head.name == conventions.EXPECTATION and head.spelling.font == "mathbb"
 
 
-def is_density(head: Name) -> bool:
-    return head.spelling.letter in conventions.PROBABILITIES
+def takes_a_bar(head: Node) -> bool:
+    """Whether a bar in square brackets after it is a condition."""
+    if not isinstance(head, Name):
+        return False
+    is_probability = head.spelling.letter in conventions.PROBABILITIES and bool(head.spelling.font)
+    return bool(_moment_name(head)) or is_probability or is_divergence(head)
 
 
-def moment_of(head: Name, bracket: Op, is_value: bool, meaning: Meaning) -> Node | None:
-    span, arguments = head.span.to(bracket.span), bracket.args
+def _moment_name(head: Name) -> str | None:
+    if head.name == conventions.EXPECTATION and head.spelling.font != "mathcal":
+        return "E"
     is_variance = head.name == "V" and head.spelling.font == "mathbb"
-    name = "Var" if is_variance else MOMENTS.get(head.name.lower())
-    if name and not _cuts(bracket):
-        return Op(span, name if arguments[1:] else "Var", tuple(map(meaning, arguments)))
-    if head.name != conventions.EXPECTATION or head.spelling.font == "mathcal" or arguments[1:]:
+    return "Var" if is_variance else MOMENTS.get(head.name.lower())
+
+
+def moment_of(head: Name, bracket: Op, is_value: bool, desugarer: Desugarer) -> Node | None:
+    name, span = _moment_name(head), head.span.to(bracket.span)
+    cuts = cuts_in(bracket.args) if name else {}
+    bar = cuts.get("|", len(bracket.args))
+    if not name or ";" in cuts or (name == "E" and bar > 1):
         return None
-    is_plain = isinstance(arguments[0], Name) and not arguments[0].name[:1].isupper()
+    first = bracket.args[0]
+    is_plain = isinstance(first, Name) and not first.name[:1].isupper() and not cuts
     is_marked = head.spelling.font in ("mathbb", "mathrm") or bracket.name != "("
-    if not is_marked and (is_value or is_plain):
+    if name == "E" and not is_marked and (is_value or is_plain):
         return None
-    return replace(moment(head, [meaning(arguments[0])], meaning), span=span)
+    parts = tuple(map(desugarer.meaning, bracket.args))
+    if name == "E":
+        found = replace(moment(head, parts[0], desugarer), span=span)
+    else:
+        found = Op(span, name if bar > 1 else "Var", parts[:bar])
+    return _conditional(found, parts[bar:]) if parts[bar:] else found
 
 
-def moment(head: Name, bodies: Sequence[Node], meaning: Meaning) -> Node:
-    return expectation(bodies[0], [meaning(each) for each in head.subscripts], head.span)
+def _conditional(moment: Node, conditions: Sequence[Node]) -> Node:
+    values = [each for each in conditions if isinstance(each, Chain) and each.ops == ("=",)]
+    given = [each.children[0] if each in values else each for each in conditions]
+    if not is_op(moment, "E", "Var", "Cov") or not all(isinstance(each, Name) for each in given):
+        return op("restriction", moment)
+    found = op("given", moment, *given)
+    return op("at", found, *values) if values else found
 
 
-def expectation(body: Node, beneath: Sequence[Node], span: Span) -> Node:
+def moment(head: Name, body: Node, desugarer: Desugarer) -> Node:
+    """A density that stands beneath by its name alone is as the text calls it elsewhere."""
+    notation = desugarer.notation
+
+    def meaning(part: Node) -> Node:
+        if isinstance(part, Chain) and isinstance(law := part.parts[-1], Name):
+            own = desugarer.name(law, is_head=True)
+            return replace(part, parts=(*map(desugarer.meaning, part.parts[:-1]), own))
+        example = notation.densities.get(part.name) if isinstance(part, Name) else None
+        return desugarer.meaning(example or part)
+
+    return expectation(body, [*map(meaning, head.subscripts)], head.span, notation)
+
+
+def expectation(body: Node, beneath: Sequence[Node], span: Span, notation: Notation) -> Node:
     """Over an index it is a mean, and under a density that is named it is a weighted sum."""
     variables: list[Node] = []
     for part in beneath:
@@ -84,7 +124,7 @@ def expectation(body: Node, beneath: Sequence[Node], span: Span) -> Node:
         if plain_letter(part) in body.indices:
             count = summed(op("^", body, number(0, span)), [plain_letter(part)])
             return Op(span, "/", (summed(body, [plain_letter(part)]), count))
-        if isinstance(law, Name) and isinstance(drawn, Name) and is_density(law):
+        if isinstance(law, Name) and isinstance(drawn, Name) and notation.is_density(law):
             law = _probability(law, [drawn], [], [], span)
         if is_op(law, "P"):
             over = [event.value for event in events_of(law)[0]]
@@ -96,28 +136,50 @@ def expectation(body: Node, beneath: Sequence[Node], span: Span) -> Node:
     return Op(span, "E", (body, *variables))
 
 
-def _cuts(bracket: Op) -> dict[str, int]:
-    """Where the bar and the semicolon stand among its parts."""
-    text, found = bracket.span.source.text, dict[str, int]()
-    for k, (one, other) in enumerate(pairwise(bracket.args), 1):
+def divergence(laws: Sequence[Node], span: Span) -> Node | None:
+    """Kullback and Leibler's, of two normal laws or of two densities."""
+    normals = [part for law in laws for part in _normal_parameters(law)]
+    if len(normals) == 4:
+        return Op(span, "divergence", tuple(normals))
+    if len(laws) != 2 or not all(is_op(each, "P") for each in laws):
+        return None
+    asked = laws[0].children[1].children
+    if not all(isinstance(each, Name) for each in asked):
+        return None
+    return Op(span, "total", (op("fixed", op("*", laws[0], op("log", op("/", *laws)))), *asked))
+
+
+def _normal_parameters(law: Node) -> Sequence[Node]:
+    head, *parameters = args_of(law, "call") or (law,)
+    is_normal = isinstance(head, Name) and head.spelling.letter == conventions.NORMAL
+    return parameters if is_normal and len(parameters) == 2 else args_of(law, "normal")[1:]
+
+
+def cuts_in(arguments: Sequence[Node]) -> dict[str, int]:
+    """Where the bar and the semicolon stand among them."""
+    text, found = arguments[0].span.source.text, dict[str, int]()
+    for k, (one, other) in enumerate(pairwise(arguments), 1):
         gap = re.sub(r"\\[;,]", "", text[one.span.end : other.span.start])
         if ";" in gap or (gap.strip() and "," not in gap):
             found.setdefault(";" if ";" in gap else "|", k)
     return found
 
 
-def density_of(head: Name, bracket: Op, meaning: Meaning) -> Node | None:
-    span, parts = head.span.to(bracket.span), bracket.args
+def density_of(head: Name, bracket: Op, desugarer: Desugarer) -> Node | None:
+    span, parts, meaning = head.span.to(bracket.span), bracket.args, desugarer.meaning
     if head.spelling.letter == conventions.NORMAL and len(parts) == 3:
         return Op(span, "normal", tuple(map(meaning, parts)))
-    if not is_density(head) or any(plain_letter(s) in conventions.INDICES for s in head.subscripts):
+    is_indexed = any(plain_letter(each) in conventions.INDICES for each in head.subscripts)
+    if is_indexed or not desugarer.notation.is_density(head):
         return None
-    cuts = _cuts(bracket)
+    cuts = cuts_in(parts)
     end = cuts.get(";", len(parts))
     bar = min(cuts.get("|", end), end)
     if either := args_of(parts[0], "cup"):
         options = (either[0], either[1], op("cap", *either))
-        each = [density_of(head, replace(bracket, args=(o, *parts[1:])), meaning) for o in options]
+        each = [
+            density_of(head, replace(bracket, args=(o, *parts[1:])), desugarer) for o in options
+        ]
         return each[0] and each[1] and each[2] and op("+", each[0], each[1], op("neg", each[2]))
     asked, given = (_events(some, meaning) for some in (parts[:bar], parts[bar:end]))
     if not all(isinstance(each, Name | Chain) or literal(each) is not None for each in asked):
@@ -150,7 +212,8 @@ def _probability(
 ) -> Op:
     parameters = (*rest, *(each for each in head.subscripts if isinstance(each, Name)))
     rows = (Op(span, "row", tuple(each)) for each in (asked, given, parameters))
-    return Op(span, "P", (respelled(bare(head), letter="P", font=""), *rows))
+    letter = "P" if head.spelling.letter in conventions.PROBABILITIES else head.spelling.letter
+    return Op(span, "P", (respelled(bare(head), letter=letter, font=""), *rows))
 
 
 @dataclass(frozen=True)

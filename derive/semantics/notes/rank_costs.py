@@ -40,6 +40,8 @@ class RankCosts:
         facts = [fact for fact in symbols.facts if symbols.form(fact.name)[0][0] == text]
         if declared := self.as_declared(facts, count):
             return declared
+        if name.name in symbols.mode.matrices:
+            return 9, 9, 0
         costs, is_whole = self.by_looks(name, form)
         likely = [
             f.rank for f in facts if f.rank is not None and symbols.form(f.name)[0][1] == count

@@ -6,10 +6,10 @@ As for a problem, every reading is followed at once and the cheapest wins. A val
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cache
 
-from derive.semantics.notes.trees import symbols_in, unbracketed
+from derive.semantics.notes.trees import has_op, symbols_in, unbracketed
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -22,6 +22,7 @@ from derive.syntax.nodes import (
     Reduce,
     args_of,
     is_op,
+    names_in,
 )
 
 BEAM, MARGIN = 24, 7.0  # readings that are kept, and how much dearer than the best they may be
@@ -45,7 +46,7 @@ AS_FIRST = (
     "total",
     "integral",
     "limit",
-    "entrywise",
+    "given",
     "held",
     "symmetric",
 )
@@ -56,10 +57,15 @@ class RankSearch:
 
     def __init__(self, choice: Callable[[Node], tuple[Hashable, Costs]], by_entries: bool) -> None:
         self.choice, self.by_entries = choice, by_entries
+        self.width = BEAM
+        self.activations: Collection[str] = ()
         self.places: dict[Hashable, int] = {}
         self.beam: list[State] = [(0.0, (), "")]
 
-    def ranks(self, statements: Sequence[Node]) -> dict[Hashable, int]:
+    def ranks(self, statements: Sequence[Node], primed: Collection[str]) -> dict[Hashable, int]:
+        """Beside ⊙, the functions that are `primed` act on each entry."""
+        if has_op(statements, "odot"):  # which shows late that all before it were vectors
+            self.width, self.activations = 8 * BEAM, primed
         for node in statements:
             self.visit(node)
             self.apply(1, _dropped)
@@ -83,7 +89,7 @@ class RankSearch:
             self.places[key] = len(self.places)
             self.beam.sort()
             most = self.beam[0][0] + MARGIN
-            alive = [state for state in self.beam[:BEAM] if state[0] <= most]
+            alive = [state for state in self.beam[: self.width] if state[0] <= most]
             self.beam = [
                 (cost + more, (*ranks, rank), stack)
                 for cost, ranks, stack in alive
@@ -141,6 +147,10 @@ class RankSearch:
             for k, factor in enumerate(args[1:]):
                 self.visit(factor)
                 self.apply(2, _product(name == "cdot", self.by_entries, _is_capital(args[k])))
+        elif name == "call" and names_in(node)[0].name in self.activations and not args[2:]:
+            self.visit(args[1])
+            self.unknown(node)
+            self.apply(2, lambda point, value: (value, _equal(point, value)[1]))
         elif name == "call":
             self.aside(args[1:], _as_argument)
             self.unknown(node)
@@ -156,6 +166,8 @@ class RankSearch:
             others = [each for each in args[1:] if not isinstance(each, Chain)]
             self.aside(others, _as_number if is_on_a_line else None)
             self.visit(args[0])
+        elif name == "entrywise" and isinstance(slope := args[0], Derivative):
+            self.fold((slope.body, slope.by[0]), _entrywise)
         elif name == "at":
             self.aside(args[1:])
             self.visit(args[0])
@@ -164,6 +176,10 @@ class RankSearch:
         elif name == "normal":
             self.aside([args[2]])
             self.fold(args[:2], _equal)
+            self.apply(1, lambda _: ("S", 0))
+        elif name == "divergence":
+            self.aside(args[1::2])
+            self.fold(args[::2], _equal)
             self.apply(1, lambda _: ("S", 0))
         elif name == "inverse":
             self.aside(args[:1], _as_number)
@@ -182,6 +198,7 @@ class RankSearch:
             "/",
             "+",
             "odot",
+            "scaled",
             "otimes",
             "max",
             "min",
@@ -214,6 +231,7 @@ class RankSearch:
 
 def _is_capital(factor: Node) -> bool:
     """A capital before a vector is seldom a number."""
+    factor = unbracketed(factor)
     last = symbols_in(factor)[-1:] if isinstance(factor, Name) or is_op(factor, "T") else []
     return any(each.name[:1].isupper() and not each.subscripts[1:] for each in last)
 
@@ -272,7 +290,7 @@ def _product(is_dot: bool, by_entries: bool, after_capital: bool) -> Rule:
         if b in "NS":
             return a, (b == "S") * (2.5 if a == "M" else 0.6)
         if a == b == "V" and (by_entries or is_dot):
-            return "V" if by_entries else "S", -0.3
+            return ("V", -0.3 + 4 * after_capital) if by_entries else ("S", -0.3)
         return PRODUCTS[a + b]
 
     return rule
@@ -292,6 +310,11 @@ def _derivative(of: str, by: str) -> Outcome:
     if of in "NS" or by in "NS":
         return (by, 0) if of in "NS" else (of, 0.5)
     return "M", 1.5 + 4 * ("M" in (of, by))
+
+
+@cache
+def _entrywise(of: str, by: str) -> Outcome:
+    return (by, 0.5 * (of != by)) if of in ("N", "S", by) else (of, 2)
 
 
 def _of_cells(kinds: Sequence[str], rows: int, is_listed: bool) -> Outcome:
@@ -314,6 +337,8 @@ def _unary(name: str, picked: int, of_matrices: bool) -> Rule:
             return ("SVM"[left], left) if left >= 0 else ("S", 9)
         if name == "mean":
             return "V" if kind == "M" else "S", 0
+        if name in ("eigenvalues", "singular_values"):
+            return "V", 9 * (kind != "M")
         if name == "diag":
             return {"V": ("M", 0), "R": ("M", 0), "M": ("V", 1)}.get(kind, ("S", 6))
         if name in ("tr", "det", "logdet", "lambda_min", "lambda_max", "rank", "cond"):
@@ -347,6 +372,6 @@ BINARY: dict[str, Rule] = {
     "Cov": lambda a, b: ("S", 0) if a + b == "SS" else ("M", 1 + _equal(a, b)[1]),
     **dict.fromkeys(("complementary", "conic"), _equal),
     "/": _quotient,
-    "odot": lambda a, b: (_added(a, b)[0], _added(a, b)[1] + 1.5 * (a + b == "SS")),
+    "odot": lambda a, b: (_added(a, b)[0], _added(a, b)[1] + 8 * (a + b == "SS")),
     "otimes": lambda a, b: ("M", 2 * (a != "M") + 2 * (b != "M")),
 }

@@ -57,6 +57,7 @@ class BindingMode:
     is_local: bool = False  # what other parts of the text say of a letter is set aside
     since: int = 0  # the sentence before which that is so of facts
     as_labels: bool = False  # a free index only labels a number
+    matrices: frozenset[str] = frozenset()  # names that are read so, whatever they look like
     affine: frozenset[str] = frozenset()  # of the functions that are known only by name
 
 
@@ -97,7 +98,7 @@ class Symbols:
         for use in self.uses:
             form = self.form(use)[0]
             self.siblings.setdefault(form[0], set()).add(form)
-        self.ranks = RankSearch(RankCosts(self), mode.by_entries).ranks(self.nodes)
+        self.ranks = RankSearch(RankCosts(self), mode.by_entries).ranks(self.nodes, self.primed)
         self.definitions = self._without_circles()
 
     def has(self, *operators: str) -> bool:
@@ -140,7 +141,9 @@ class Symbols:
         if self.has("det", "logdet"):  # beside these, a size is the matrix's
             lone = {use.name for use in self.uses if not use.subscripts}
             self.sizes |= (lone & notation.sizes) - notation.indices
-        if self.has("normal") and has_op(self.statements, "pi"):  # as in (2π)^n
+        if self.has("divergence") or (
+            self.has("normal") and has_op(self.statements, "pi")
+        ):  # as in (2π)^n
             counts = {*conventions.SAMPLE_COUNTS, *conventions.FEATURE_COUNTS}
             self.sizes |= {use.name for use in self.uses if not use.subscripts} & counts
         self.running = letters - self.sizes
@@ -308,7 +311,21 @@ class Symbols:
 
     @cached_property
     def random(self) -> set[Key]:
-        """Those that are said to be, or stand alone in a moment, or else stand only in moments."""
+        """The free symbols over which a moment is taken. What all are conditioned on is fixed."""
+        own = [each for each in walk(self.statements[-1]) if is_op(each, *MOMENTS)]
+        own = own or [each for each in self.parts if is_op(each, *MOMENTS)]
+        pairs = (args_of(each, "given") for each in self.parts if is_op(each, "given"))
+        conditions = {id(moment): self.behind(*given) for moment, *given in pairs}
+        fixed = {k for k in self.given if all(k in conditions.get(id(each), ()) for each in own)}
+        return (self._in_moments() | self.given) - fixed
+
+    @cached_property
+    def given(self) -> set[Key]:
+        """The free symbols on which some moment is conditioned."""
+        return self.behind(*(name for each in self.parts for name in args_of(each, "given")[1:]))
+
+    def _in_moments(self) -> set[Key]:
+        """Those that are called random, or stand alone in one, or else stand nowhere else."""
         moments = [each for each in self.parts if is_op(each, *MOMENTS)]
         alone = [a for each in moments for a in each.children if isinstance(a, Name)]
         found = {key for key in self.free if "random" in self.traits(key).kinds}
@@ -317,7 +334,7 @@ class Symbols:
             return found
 
         def outside(node: Node) -> Node | None:
-            return number(1, node.span) if is_op(node, *MOMENTS) else None
+            return number(1, node.span) if is_op(node, *MOMENTS, "given") else None
 
         only = self.behind(*moments) - self.behind(*(replaced(n, outside) for n in self.statements))
         return (found | only) or self.behind(*moments)
@@ -353,7 +370,7 @@ class Symbols:
     @cached_property
     def acts_on_entries(self) -> bool:
         """Whether a function from vectors to vectors is meant entry by entry."""
-        return self.mode.by_entries or any(is_op(each, "odot") for each in self.parts)
+        return self.mode.by_entries or self.has("odot", "scaled")
 
     @cached_property
     def stacks(self) -> dict[Key, Key]:
