@@ -13,7 +13,7 @@ from derive.evaluation.compiler import Compiler, Rule, fixed, shape_of
 from derive.evaluation.faults import NotUnderstood, ShapeFault
 from derive.evaluation.frames import NUMBER, Frame, Term, as_matrix
 from derive.evaluation.indexing import Scope, picked
-from derive.evaluation.sizes import ONE, Size, total
+from derive.evaluation.sizes import ONE, Size
 from derive.semantics.notes.trees import has_op, is_value, is_zero, literal, unbracketed
 from derive.syntax.nodes import Name, Node, Op, Reduce, args_of, is_op
 
@@ -192,7 +192,7 @@ def _blocks(
                 found[..., tops[i] : tops[i + 1], lefts[j] : lefts[j + 1]] = value
         return found
 
-    return Term((total(*heights), total(*widths)), rule)
+    return Term((compiler.sizes.joined(heights), compiler.sizes.joined(widths)), rule)
 
 
 def _pick(compiler: Compiler, node: Op, scope: Scope) -> Term:

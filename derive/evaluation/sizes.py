@@ -34,6 +34,7 @@ class Sizes:
         self.summed: list[Size] = []
         self.products: list[tuple[Size, Size, Size]] = []  # the first is the product of the others
         self.from_zero: list[Size] = []  # axes whose first entry has the index 0
+        self.partitions: dict[Size, Sequence[Size]] = {}  # of the axes that are made of blocks
         self.settled = 0  # this many unknowns can no longer be tied to each other
 
     def unknown(self, key: Hashable) -> Size:
@@ -45,6 +46,12 @@ class Sizes:
         self.products.append((self.unknown(key), one, other))
         return self.unknown(key)
 
+    def joined(self, blocks: Sequence[Size]) -> Size:
+        whole = total(*blocks)
+        if blocks[1:] and all(size[1] for size in blocks):
+            self.partitions.setdefault(whole, blocks)
+        return whole
+
     def resolved(self, size: Size) -> Size:
         for unknown, multiple in size[1]:
             if unknown in self.solved:
@@ -55,13 +62,22 @@ class Sizes:
     def equate(self, one: Size, other: Size) -> None:
         if one == other:
             return
+        own, others = self.partitions.get(one, ()), self.partitions.get(other, ())
+        if (
+            bool(own) != bool(others) and one[1] and other[1]
+        ):  # a symbol takes the blocks of its definition
+            self.partitions[one] = self.partitions[other] = own or others
+        for pair in zip(own, others, strict=True) if len(own) == len(others) else ():
+            with suppress(ShapeFault):  # blocks are mostly meant to fit one by one
+                self.equate(*pair)
         number, terms = total(self.resolved(one), self.resolved(other), factor=-1)
         if not number and not terms:
             return
         open_terms = [pair for pair in terms if abs(pair[1]) == 1 and pair[0] >= self.settled]
         if not open_terms or ONE in (one, other):
             raise ShapeFault
-        unknown, sign = open_terms[-1]
+        wholes = [pair for pair in open_terms if sum(k * pair[1] > 0 for _, k in terms) == 1]
+        unknown, sign = (wholes or open_terms)[-1]  # so that no size is a difference
         rest = number, tuple(pair for pair in terms if pair[0] != unknown)
         value = total(constant(0), rest, factor=-sign)
         if not value[1] and value[0] < 1:

@@ -206,7 +206,8 @@ def test_an_increment_is_no_step_on_the_variable_itself():
 
 
 def test_a_transpose_that_is_supplied_is_named():
-    whole, lost = (findings(rf"$$\|A x\|^2 = x{mark} A^T A x$$")[0] for mark in ("^T", ""))
+    text = r"Let $x \in \mathbb{R}^n$. $$\|A x\|^2 = x^T A^T A x$$"
+    (whole,), (lost,) = findings(text), findings(text.replace("x^T", "x"))
     assert not whole.assuming
     assert lost.assuming == ("a vector that starts a product is transposed",)
 
@@ -216,3 +217,8 @@ def test_capitals_are_numbers_only_once_the_text_says_so():
     (found,) = findings(text)
     assert found.verdict == "unchecked"
     assert verdicts(f"<!-- derive: assume ${found.holds_if}$ -->\n{text}") == ["tested"]
+
+
+def test_a_step_from_a_point_is_not_confirmed_at_the_optimum():
+    text = r"$$\min_x f(x)$$ Then $$\bar x = x - \nabla^2 f(x) \nabla f(x)$$"
+    assert verdicts(text)[-1] in ("given", "unchecked")

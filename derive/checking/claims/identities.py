@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.checking.claims import convex_functions
 from derive.checking.claims.customs import customary_definitions, customs_of
 from derive.checking.context.blame import (
     APART,
@@ -17,7 +18,6 @@ from derive.checking.context.blame import (
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.checking.context.record import Said
 from derive.evaluation.conditions import SIGNS
-from derive.evaluation.stand_ins import CONVEXITY, SMOOTHNESS
 from derive.messages import message
 from derive.semantics.notes import conventional
 from derive.semantics.notes.context import Defined, Definitions
@@ -29,7 +29,6 @@ from derive.semantics.notes.trees import (
     has_op,
     is_value,
     is_zero,
-    number,
     op,
     relation,
     replaced,
@@ -103,7 +102,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         yield replace(first, mode=BindingMode(since=facts[-1].block.sentence), blame=Blame.NEVER)
     yield from _with_gradients_of_the_loss(claim, first)
     yield from _with_values(claim, first, used)
-    yield from _with_constants(claim, first)
+    yield from convex_functions.refined(claim, first)
     yield from _with_other_definitions(claim, first, used)
     yield from _with_activation(claim, first)
     yield from _at_the_point(claim, first, used)
@@ -287,20 +286,3 @@ def _fewer(claim: Claim, used: Sequence[Defined]) -> Iterator[Definitions]:
         )
         for count in range(len(earlier), max(0, len(earlier) - 2), -1) if not is_fresh else ():
             yield {name: earlier[:count]}
-
-
-def _with_constants(claim: Claim, first: Obligation) -> Iterator[Obligation]:
-    """Where a function is called smooth or strongly convex, a number in a bound is its constant."""
-    kinds = {"smooth": SMOOTHNESS, "strongly_convex": CONVEXITY}
-    stated = [value for kind, value in kinds.items() if kind in claim.words.passage]
-    if claim.sign not in SIGNS or not stated or not has_op([claim.node], "call", "gradient"):
-        return
-    constants = claim.record.context.notation.constants
-    found = {
-        name.name: [Defined(name, number(kinds[kind], name.span), claim.block)]
-        for name, kind in constants.items()
-        if name.name in claim.symbols
-    }
-    if found:
-        blame = Blame.NEVER if claim.is_introduction else Blame.SLIP
-        yield replace(_under(first, found, blame), role="bound")

@@ -174,6 +174,12 @@ def _of_two_classes(claim: Claim) -> Iterator[Obligation]:
             x for q in node.over for x in q.letters
         }:
             return op("(", replaced(node.body, partial(for_one, value=value)))
+        if head := args_of(node, "call")[:1]:
+            return op(
+                "call",
+                *head,
+                *(replaced(e, partial(for_one, value=value)) for e in node.children[1:]),
+            )
         is_size = plain_letter(node) in sizes
         return (
             op("(", number(1 if is_size else value, node.span))

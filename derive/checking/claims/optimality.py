@@ -40,6 +40,8 @@ MODELS, NAMINGS = 2, 4  # that are tried
 def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign not in RELATIONS or claim.sign == "approx" or updated(claim.node):
         return
+    if _is_a_step(claim):
+        return
     if (
         claim.is_in_differentiation
         and not _has_decorated(claim)
@@ -71,7 +73,10 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
         and not _is_a_function_of_all(claim, m)
     )
     for model in islice(others, MODELS):
-        is_meant = not stated and not is_aside and _is_optimised(model, claim)
+        is_optimised = _is_optimised(model, claim)
+        if not is_optimised and _has_on_both_sides(claim, model):
+            continue  # it may be a false identity, which holds where the variables are 0
+        is_meant = not stated and not is_aside and is_optimised
         yield from _at_optimum(claim, model, Blame.OMISSION if is_meant else Blame.NEVER)
 
 
@@ -82,6 +87,16 @@ def _is_optimised(model: Model, claim: Claim) -> bool:
     return bool(is_said) or any(
         e.differentiated or e.is_lagrangian or e.parameters[2:] for e in own
     )
+
+
+def _has_on_both_sides(claim: Claim, model: Model) -> bool:
+    return all(model.variables & {name.name for name in side.symbols} for side in claim.sides)
+
+
+def _is_a_step(claim: Claim) -> bool:
+    """Whether it is such as x̄ = x - ..., which any optimum would meet if x̄ were taken for x."""
+    left, first = claim.sides[0], (*args_of(claim.sides[1], "+"), None)[0]
+    return isinstance(left, Name) and left != first == respelled(left, accent="", mark="")
 
 
 def _is_a_function_of_all(claim: Claim, model: Model) -> bool:

@@ -113,8 +113,11 @@ def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
         is_op(part, "+") for each in names_in(claim.node) for part in each.subscripts
     )
     is_solution = isinstance(sides[1], Optimum) and "arg" in sides[1].name
+    left, right = ({name.name for name in side.symbols} for side in sides)
+    has_a_dependent = claim.sign == "=" and bool(left) and left < right  # as an angle is
     return not (
         is_step
+        or has_a_dependent
         or is_condition
         or is_of_some_functions
         or is_of_a_model

@@ -30,6 +30,10 @@ class Words:
         return bool(self.excused)
 
     @property
+    def is_of_concavity(self) -> bool:
+        return "concave" in self.near and "convex" not in self.near
+
+    @property
     def is_universal(self) -> bool:
         return "universal" in self.lead and not self.lead & QUALIFYING
 

@@ -26,6 +26,7 @@ def is_plausible(edit: Edit, typed: Node, is_step: bool) -> bool:
     is_side = any(edit.old is side for side in typed.parts)
     return not (
         _is_vacuous(edited, is_step)
+        or (is_side and not is_step and _is_circular(edit, typed))
         or _changes_the_subject(edit, typed)
         or _copies_the_other_side(edit, typed, edited)
         or (is_side and _holds_by_size(edit, typed))
@@ -59,6 +60,13 @@ def _is_vacuous(edited: Chain, is_step: bool) -> bool:
     left, right = map(_plain, edited.parts)
     is_added_to = left in args_of(right, "+") and not is_step and edited.ops[0] not in ("<-", ":=")
     return left == right or is_added_to or right in args_of(left, "+")
+
+
+def _is_circular(edit: Edit, typed: Chain) -> bool:
+    """Whether it turns x = f(p) into p = f(p)."""
+    return (
+        edit.kind == "symbol" and edit.old is typed.parts[0] and edit.new in typed.parts[1].symbols
+    )
 
 
 def _changes_the_subject(edit: Edit, typed: Chain) -> bool:

@@ -7,12 +7,14 @@ edit counts only if it could not stand for such a fact.
 
 from __future__ import annotations
 
-from derive.checking.context.obligations import Blame
+from collections import Counter
+
+from derive.checking.context.obligations import Blame, Claim
 from derive.checking.edits.places import Edit
 from derive.checking.evidence.trials import Outcome, Trial
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.trees import has_derivative, literal, shift_of
-from derive.syntax.nodes import Name, args_of
+from derive.syntax.nodes import Name, Optimum, args_of, walk
 
 UNGUIDED = ("identity", "consequence")  # the roles that do not say what a formula must be
 OPAQUE = ("call", "E", "Var", "Cov", "joint", "total")  # what a stand-in gives its value
@@ -52,9 +54,17 @@ def could_be_a_fact(edit: Edit, trial: Trial) -> bool:
         return is_defined or is_opaque(trial) or (edit.kind == "index" and not is_grounded)
     if edit.kind == "index":
         return not is_grounded
-    if edit.kind == "factor" and set(edit.new.symbols) != set(edit.old.symbols):  # as c = 1 does
+    if edit.kind == "factor" and _is_of_a_lone_factor(edit, claim):  # as c = 1 does
         return obligation.role == "consequence" or not claim.place or is_opaque(trial)
     return False
+
+
+def _is_of_a_lone_factor(edit: Edit, claim: Claim) -> bool:
+    """Whether it brings or takes a symbol that the rest of its term lacks, or the other side."""
+    old, new = Counter(edit.old.symbols), Counter(edit.new.symbols)
+    shared = set.intersection(*(set(side.symbols) for side in claim.sides or (claim.node,)))
+    sizes = claim.record.context.notation.sizes
+    return old.keys() != new.keys() or any(e.name not in sizes for e in (new - old).keys() - shared)
 
 
 def _renames(edit: Edit) -> bool:
@@ -81,7 +91,8 @@ def _is_of_a_named_fact(edit: Edit, trial: Trial) -> bool:
 def mends_a_bound(edit: Edit, trial: Trial, outcome: Outcome) -> bool:
     """Any edit could loosen an inequality, so one that is not its direction must leave it sharp."""
     if edit.kind == "direction":
-        return not outcome.is_tight and not _may_hold_by_chance(trial, outcome)
+        is_doubtful = _may_be_attained(trial.claim) or _may_hold_by_chance(trial, outcome)
+        return not outcome.is_tight and not is_doubtful
     if outcome.is_tight:  # a step in a chain of bounds may be an equation, but a lone bound is none
         return bool(trial.claim.place) or trial.obligation.role not in UNGUIDED
     is_of_a_function = has_derivative(trial.claim.node) and (
@@ -89,6 +100,21 @@ def mends_a_bound(edit: Edit, trial: Trial, outcome: Outcome) -> bool:
     )
     is_plain = len(trial.symbols.free) < 4 and not trial.is_moved and is_of_a_function
     return is_plain and edit.kind in ("number", "factor", "sign", "gradient") and outcome.is_sharp
+
+
+def _may_be_attained(claim: Claim) -> bool:
+    """Whether a choice makes the sides equal: of an optimal point, or of the c in a / c + b c."""
+    parts = walk(claim.node)
+    if any(isinstance(each, Optimum) for each in parts):
+        return any(
+            name.spelling.mark == "*" and name not in claim.one_sided_functions
+            for name in claim.node.symbols
+        )
+    left, right = (set(side.symbols) for side in claim.sides)
+    divisors = {name for each in parts for e in args_of(each, "/")[1:] for name in e.symbols}
+    return bool(claim.place) and any(
+        claim.sides[0].symbols.count(c) > 1 for c in divisors & left - right
+    )
 
 
 def _may_hold_by_chance(trial: Trial, outcome: Outcome) -> bool:

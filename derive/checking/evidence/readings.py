@@ -55,8 +55,9 @@ def readings_of(
 ) -> Iterator[Reading]:
     """`ambiguities` are those that the compiler has met in the readings so far."""
     words, parts = claim.words, symbols.parts
+    is_worded = {"convex", "smooth"} & words.passage and not words.is_of_concavity
     is_convex = bool(
-        obligation.variables or obligation.is_solved or {"convex", "smooth"} & words.passage
+        obligation.variables or obligation.is_solved or is_worded or obligation.role == "bound"
     )
     first = Reading(
         is_convex=is_convex

@@ -267,9 +267,19 @@ def _afresh(claim: Claim, obligation: Obligation, edit: Edit, budget: Budget) ->
         reading = next(readings_of(claim, obligation, bound.symbols))
         budget.steps -= 4 * len(bound.symbols.parts)
         trial = Trial(claim, obligation, bound, reading, budget)
-        if not could_be_a_fact(edit, trial) and _is_mended(
+        if could_be_a_fact(edit, trial) or not _is_mended(
             trial, trial.test(trial.goals), edit, node
         ):
-            yield trial
+            return
     except (Unevaluable, InputError):
         return
+    if not _holds_as_typed(trial):
+        yield trial
+
+
+def _holds_as_typed(mended: Trial) -> bool:
+    """Whether the edit has only led to better ranks, with which the claim needs none."""
+    try:
+        return mended.test(mended.edited(mended.claim.node)).domain == Domain.REAL
+    except (Unevaluable, InputError):
+        return False

@@ -71,7 +71,7 @@ def _described(trial: Trial, frame: Frame) -> dict[str, Any]:
 
 def misfit(mended: Trial) -> dict[str, Any]:
     """Sizes at which the corrected formula has a value, and the typed one has none."""
-    lengths = Lengths(mended.compiler.sizes, (2, 3, 4))
+    lengths = next(filter(None, mended.frames.values())).instance.lengths
     values: dict[str, Any] = _sizes(mended, lengths)
     for key, symbol in mended.compiler.table.items():
         if symbol.axes and " " not in key[0]:

@@ -61,7 +61,8 @@ def conditioned(
         grounds += before[-2:-1] if _is_in_the_row_of(statement, before[-1]) else ()
     premises = [test for each in grounds for test in _tests(each, context)]
     on_indices = [each for each in (*premises, *template.cases) if restricts(each.body)]
-    is_premise = statement.link in ("if", "where", "subject to")
+    is_premise = statement.link in ("if", "where")
+    is_premise |= any(each.link == "subject to" for each in (*before, statement))
     if before and not is_premise:
         goes_on = statement.link == "and" and before[-1].link == "if"
         is_premise = goes_on or (not statement.link and restricts(node, before[-1].node))

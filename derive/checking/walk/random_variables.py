@@ -14,7 +14,7 @@ from derive.semantics.notes.laws import law_of
 from derive.semantics.notes.trees import bare, for_all, number, op, relation, symbol, symbols_in
 from derive.semantics.patterns.declarations import subjects_of
 from derive.semantics.prose import Block
-from derive.semantics.prose.lexicon import grammar
+from derive.semantics.prose.lexicon import ends_with, grammar
 from derive.syntax.nodes import Chain, Name, Node, Op, args_of, is_op
 
 MOMENTS = {"E": "mean", "Var": "variance"}  # the class of words that leads up to each
@@ -49,7 +49,7 @@ class RandomVariables:
     def described(self, nodes: Sequence[Node], block: Block) -> None:
         """Take in "X, with mean μ and variance σ²", one inline formula at a time."""
         notation = self.context.notation
-        named = [k for k, kind in MOMENTS.items() if re.search(f"{grammar(kind)}$", block.before)]
+        named = [k for k, kind in MOMENTS.items() if ends_with(block.before, kind)]
         if not named:
             own = (name for node in nodes for name in subjects_of(node))
             if new := [n for n in own if n.name not in notation.sizes | notation.indices]:

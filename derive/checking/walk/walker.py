@@ -36,9 +36,9 @@ from derive.errors import Notice
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.context import is_head
 from derive.semantics.notes.desugaring import desugared
-from derive.semantics.notes.facts import stated_facts
+from derive.semantics.notes.facts import Fact, of_kind, stated_facts
 from derive.semantics.notes.notation import Notation
-from derive.semantics.notes.relevance import irrelevant_to
+from derive.semantics.notes.relevance import irrelevant_to, residuals_in
 from derive.semantics.notes.trees import (
     has_derivative,
     is_value,
@@ -98,6 +98,8 @@ class Walker:
                 self.absorb(n)
         self.assume(block)
         nodes = [each.node for each in self.statements[k]]
+        noise = residuals_in(nodes, self.context)
+        self.context.declare([Fact(each, of_kind("random"), block) for each in noise])
         with self.context.without(irrelevant_to(nodes, block, self.context)):
             judged = list(self.display(k))
         self.record.displayed |= used

@@ -241,7 +241,7 @@ def _is_function(
     is_usual = is_usual or (head.spelling.font == "mathcal" and use in notation.functions)
     is_usual = is_usual or (head.name == conventions.GAMMA and is_unused)
     if is_op(scripted, "T"):
-        return is_unused and (is_usual or use in notation.functions)
+        return is_unused and ((is_usual and not is_op(first, "+")) or use in notation.functions)
     is_lone = isinstance(unscripted(first), Name) and not is_op(first, "T")
     is_defined = isinstance(desugarer.formula, Chain) and desugarer.formula.parts[0].children == (
         head,

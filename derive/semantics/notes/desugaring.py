@@ -190,6 +190,8 @@ class Desugarer:
             return self.pick(node)
         if name == "|" and isinstance(base, Name) and base.name in self.notation.sets:
             return self.count(base)
+        if name == "|" and is_op(base, "{") and isinstance(base.children[0], Chain):
+            return Op(node.span, "restriction", (base,))  # it counts a set, and is no indicator
         if name == "||":
             return replace(node, args=(self.meaning(base), *node.args[1:]))
         if name == "total":

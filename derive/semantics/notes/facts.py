@@ -112,6 +112,12 @@ def _bounds(chain: Chain, block: Block) -> Iterator[Fact]:
                 yield Fact(name, Traits(*ends, is_strict=is_strict), block)
 
 
+def _is_one_capital(node: Node, block: Block) -> bool:
+    """Of several symbols, "orthogonal" would say that they are so to each other."""
+    is_alone = not block.is_joined and "vector" not in block.facts
+    return is_alone and isinstance(node, Name) and node.name[:1].isupper() and not node.subscripts
+
+
 def worded_facts(node: Node, block: Block) -> Iterator[Fact]:
     apposed = facts_before(block.before.rstrip(", ")) & {"random"}  # as in "an error term, ε"
     kinds = frozenset(KINDS[fact] for fact in block.facts | apposed if fact in KINDS)
@@ -121,6 +127,8 @@ def worded_facts(node: Node, block: Block) -> Iterator[Fact]:
         0 if is_positive else -math.inf, kinds=kinds, is_strict="positive" in block.facts
     )
     words = " and ".join(sorted([*kinds - {"random"}, *(["positive"] if is_positive else [])]))
+    if "orthogonal" in block.facts and not kinds and _is_one_capital(node, block):
+        traits, rank, words = of_kind("orthonormal"), 2, "orthonormal"
     for name in subjects_of(node) if kinds or is_positive or rank is not None else ():
         is_entry = len([each for each in name.subscripts if plain_letter(each)]) > 1
         yield Fact(name, traits, block, rank=None if is_entry else rank, words=words)

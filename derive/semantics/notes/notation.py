@@ -9,8 +9,10 @@ from itertools import pairwise, permutations
 from derive.semantics import conventions
 from derive.semantics.notes.differentials import relates_differentials
 from derive.semantics.notes.trees import literal, op, shift_of, symbols_in, unbracketed
+from derive.semantics.patterns.declarations import subjects_of
 from derive.semantics.patterns.usage import terms_of, unscripted
 from derive.semantics.prose import Block, stances_in
+from derive.semantics.prose.lexicon import ends_with
 from derive.syntax.nodes import (
     Chain,
     Derivative,
@@ -250,14 +252,17 @@ def _in_two_fonts(formula: Node) -> set[str]:
 
 
 def _constants(blocks: Sequence[Block]) -> Iterator[tuple[Name, str]]:
-    """The L of "L-smooth" and the m of "m-strongly convex", each with that stance."""
+    """The L of "L-smooth" and the m of "strongly convex with constant m", each with that stance."""
     for block in blocks:
         nodes = [clause.node for clause in block.parsed.clauses]
-        if len(nodes) == 1 and isinstance(nodes[0], Name) and block.after.startswith("-"):
-            words = " ".join(block.after.lstrip("- ").replace("-", " ").split()[:2])
-            yield from (
-                (nodes[0], each) for each in stances_in(words) & {"smooth", "strongly_convex"}
-            )
+        if block.display or len(nodes) != 1:
+            continue
+        if block.after.startswith("-"):
+            words = block.after.lstrip("- ").replace("-", " ").split()[:2]
+        else:
+            words = block.before.split()[-5:] if ends_with(block.before, "constant") else []
+        kinds = stances_in(" ".join(words)) & {"smooth", "strongly_convex"} if words else ()
+        yield from ((name, kind) for kind in kinds for name in subjects_of(nodes[0]))
 
 
 def sets_in(parts: Iterable[Node]) -> Iterator[tuple[str, Reduce]]:

@@ -66,6 +66,8 @@ class RankSearch:
         """Beside ⊙, the functions that are `primed` act on each entry."""
         if has_op(statements, "odot"):  # which shows late that all before it were vectors
             self.width, self.activations = 8 * BEAM, primed
+        elif has_op(statements, "matrix") and has_op(statements, "identity"):  # or were blocks
+            self.width = 8 * BEAM
         for node in statements:
             self.visit(node)
             self.apply(1, _dropped)
@@ -320,7 +322,7 @@ def _entrywise(of: str, by: str) -> Outcome:
 def _of_cells(kinds: Sequence[str], rows: int, is_listed: bool) -> Outcome:
     is_line, arrays = rows in (1, len(kinds)), set(kinds) - {"N", "S"}
     if not is_line:
-        return "M", 1.0 * bool(arrays)
+        return "M", 1.0 * bool(arrays) + 6.0 * kinds.count("S") * (arrays == {"M"})
     along = "R" if rows == 1 and not is_listed else "V"
     return (along if arrays <= {along} else "M"), 1.0 * bool(arrays)
 

@@ -6,12 +6,12 @@ the next section's f(x), and one can tell: nothing else there speaks of c or v.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from derive.semantics.notes.context import Context, Defined
 from derive.semantics.notes.trees import has_op
 from derive.semantics.prose import Block, stances_in
-from derive.syntax.nodes import Name, Node, args_of, is_op, names_in
+from derive.syntax.nodes import Name, Node, args_of, is_op, names_in, walk
 
 NEAR = 12  # paragraphs of one section, within which a definition is in force
 PASSING = 4  # and one that was made in passing
@@ -65,6 +65,16 @@ def _is_in_passing(defined: Defined) -> bool:
         and "where" not in block.cues
     )
     return is_aside or defined.left.span.start > defined.body.span.start
+
+
+def residuals_in(nodes: Sequence[Node], context: Context) -> Iterator[Name]:
+    """The ε of an earlier y = Xw + ε, if the nodes have y - Xw, which would else be just ε."""
+    for terms in (args_of(each, "+") for node in nodes for each in walk(node)):
+        if len(terms) == 2 and isinstance(terms[0], Name) and is_op(terms[1], "neg"):
+            for each in context.definitions.get(terms[0].name, ())[-1:]:
+                first, *rest = args_of(each.body, "+") or (each.body,)
+                if first == terms[1].children[0] and len(rest) == 1 and isinstance(rest[0], Name):
+                    yield rest[0]
 
 
 def _noise(name: str, context: Context) -> set[str]:

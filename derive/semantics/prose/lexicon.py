@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 
+TAIL = 40  # characters, which hold the longest phrase
+
 
 @dataclass(frozen=True)
 class Table:
@@ -64,6 +66,11 @@ def table(name: str) -> Table:
 def grammar(name: str) -> str:
     """A pattern for the words of one class, such as "copula"."""
     return _alternatives([word for each in _lexicons() for word in each["grammar"].get(name, ())])
+
+
+def ends_with(text: str, name: str) -> bool:
+    """Whether its last words are of this class of the grammar."""
+    return bool(re.search(f"{grammar(name)}$", text[-TAIL:]))
 
 
 def cues_in(text: str) -> frozenset[str]:
