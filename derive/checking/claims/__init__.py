@@ -7,24 +7,24 @@ from collections.abc import Iterator
 from derive.checking.claims import (
     approximations,
     consequences,
-    distributions,
-    entropies,
     gradients,
     identities,
-    intervals,
-    lagrangians,
-    likelihoods,
-    optimality,
-    problems,
     rearrangements,
     spectra,
-    splittings,
     subdifferentials,
     substitutions,
     summations,
+)
+from derive.checking.claims.optimisation import (
+    intervals,
+    lagrangians,
+    optimality,
+    problems,
+    splittings,
     updates,
     variational,
 )
+from derive.checking.claims.probability import distributions, entropies, likelihoods
 from derive.checking.context.obligations import Claim, Obligation
 
 KINDS = (

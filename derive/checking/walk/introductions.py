@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import takewhile
 
-from derive.checking.claims.entropies import is_of_entropies
-from derive.checking.claims.intervals import bounded_entry
-from derive.checking.claims.updates import updated, without_steps
+from derive.checking.claims.optimisation.intervals import bounded_entry
+from derive.checking.claims.optimisation.updates import updated, without_steps
+from derive.checking.claims.probability.entropies import is_of_entropies
 from derive.checking.context.obligations import Claim
 from derive.checking.context.statements import unreadable_in
 from derive.checking.decision import decide
 from derive.checking.evidence.examination import Gathered
 from derive.checking.walk.learning import DEFINING, Learner
 from derive.semantics.notes.context import Defined, is_head, solved_for_head
-from derive.semantics.notes.laws import is_named_density
+from derive.semantics.notes.probability.laws import is_named_density
 from derive.semantics.notes.trees import (
     differing,
     has_derivative,

@@ -10,7 +10,7 @@ from derive.checking.context.record import Record, Said
 from derive.messages import message
 from derive.semantics.notes.context import Defined
 from derive.semantics.notes.facts import Fact, of_kind
-from derive.semantics.notes.laws import law_of
+from derive.semantics.notes.probability.laws import law_of
 from derive.semantics.notes.trees import bare, for_all, number, op, relation, symbol, symbols_in
 from derive.semantics.patterns.declarations import subjects_of
 from derive.semantics.prose import Block

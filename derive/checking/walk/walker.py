@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from derive.checking.claims.updates import updated, without_steps
+from derive.checking.claims.optimisation.updates import updated, without_steps
 from derive.checking.context.obligations import Claim
 from derive.checking.context.record import record_for, signs_in
 from derive.checking.context.statements import (

@@ -10,7 +10,7 @@ from derive.problem import Spelling
 from derive.semantics.notes.context import Context, Definitions
 from derive.semantics.notes.dependents import dependents_in
 from derive.semantics.notes.expansion import Expander
-from derive.semantics.notes.probabilities import Joint
+from derive.semantics.notes.probability.events import Joint
 from derive.semantics.notes.symbols import BindingMode, Symbols
 from derive.semantics.patterns.definitions import Definition
 from derive.semantics.prose import Block

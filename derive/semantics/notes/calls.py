@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from derive.semantics import conventions
-from derive.semantics.notes import differentials, probabilities
+from derive.semantics.notes import differentials
 from derive.semantics.notes.notation import is_divergence, square_root, use_of
+from derive.semantics.notes.probability import events, moments
 from derive.semantics.notes.trees import (
     bare,
     has_derivative,
@@ -72,7 +73,7 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
             body, *others = factors_of(desugarer, rest)
             whole = differentials.differential(body, [*map(desugarer.meaning, desugarer.varying)])
             return [*found, replace(whole, span=first.span.to(body.span)), *others]
-        if rest and probabilities.takes_a_bar(unscripted(first)):
+        if rest and moments.takes_a_bar(unscripted(first)):
             rest[0] = _with_bar(rest[0])
         head, bracket = unscripted(first), unscripted(rest[0]) if rest else first
         if rest and (first, rest[0]) in desugarer.notation.applications:
@@ -96,9 +97,9 @@ def factors_of(desugarer: Desugarer, rest: list[Node]) -> list[Node]:
         if inside and is_op(unbracketed(first), "odot") and r"\circ" in first.span.text:
             found.append(Op(first.span, "composition"))  # (f ∘ g)(x) is no product of entries
             continue
-        if isinstance(first, Name) and rest and probabilities.is_operator(first):
+        if isinstance(first, Name) and rest and moments.is_operator(first):
             body = desugarer.product(Op(rest[0].span.to(rest[-1].span), "*", tuple(rest)))
-            return [*found, probabilities.moment(first, body, desugarer)]
+            return [*found, moments.moment(first, body, desugarer)]
         if found and is_op(first, "pick") and literal(first.children[0]) == 0:  # as in A 0_n
             found += number(0, first.span), Op(first.span, "ones")
             continue
@@ -170,7 +171,7 @@ def _call(
     """None if the two are factors. `typed` is the bracket with its scripts."""
     span = head.span.to(bracket.span)
     is_value = use_of(head) in desugarer.values or use_of(head) in desugarer.notation.values
-    if moment := probabilities.moment_of(head, bracket, is_value, desugarer):
+    if moment := moments.moment_of(head, bracket, is_value, desugarer):
         return _with_scripts(desugarer, scripted, moment)
     if entry := _entry(desugarer, head, bracket):
         return _with_scripts(desugarer, scripted, entry)
@@ -181,10 +182,10 @@ def _call(
         return _with_scripts(
             desugarer, scripted, Op(span, "call", (onto, desugarer.meaning(bracket.args[0])))
         )
-    if known := probabilities.density_of(head, bracket, desugarer):
+    if known := events.density_of(head, bracket, desugarer):
         return _with_scripts(desugarer, scripted, known)
     arguments = tuple(map(desugarer.meaning, bracket.args))
-    if is_divergence(head) and (known := probabilities.divergence(arguments, span)):
+    if is_divergence(head) and (known := moments.divergence(arguments, span)):
         return _with_scripts(desugarer, scripted, known)
     if head.name in desugarer.notation.of_squares:  # L(μ, σ²) is a function of σ
         arguments = tuple(square_root(each) or each for each in arguments)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from derive.semantics import conventions
 from derive.semantics.notes.context import Context, Defined
-from derive.semantics.notes.laws import is_named_density, named_law
 from derive.semantics.notes.notation import Notation
+from derive.semantics.notes.probability.laws import is_named_density, named_law
 from derive.semantics.notes.trees import (
     bare,
     difference,

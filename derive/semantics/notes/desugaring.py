@@ -3,7 +3,7 @@
 It adds these to the operators of the parser: call and inverse (head, *arguments); slope and
 gradient (call, order); chain (the factors of a chain rule); indicator (*conditions); scaled (a
 product of entries, which unlike ⊙ does not show its factors to be arrays); and those
-of `probabilities`. A `total` is left with (body, *variables), each perhaps as `x in D`, and an
+of `probability`. A `total` is left with (body, *variables), each perhaps as `x in D`, and an
 `Optimum` with a row of its variables under it, and then its constraints.
 """
 

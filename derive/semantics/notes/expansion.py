@@ -15,7 +15,7 @@ from derive.problem import Spelling
 from derive.semantics.notes import conventional, differentials
 from derive.semantics.notes.context import Context, Defined, Definitions
 from derive.semantics.notes.notation import square_root
-from derive.semantics.notes.probabilities import Joint, with_events
+from derive.semantics.notes.probability.events import Joint, with_events
 from derive.semantics.notes.trees import (
     bare,
     literal,

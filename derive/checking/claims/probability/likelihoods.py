@@ -10,7 +10,7 @@ from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.messages import message
 from derive.semantics.notes.context import Defined, is_head, solved_for_head
 from derive.semantics.notes.facts import Traits
-from derive.semantics.notes.probabilities import events_of
+from derive.semantics.notes.probability.events import events_of
 from derive.semantics.notes.problems import occurrences
 from derive.semantics.notes.trees import (
     for_all,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from derive.checking.claims.updates import held_equations, unmarked
+from derive.checking.claims.optimisation.updates import held_equations, unmarked
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.trees import for_all, number, op, relation, with_letters

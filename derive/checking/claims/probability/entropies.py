@@ -9,7 +9,7 @@ from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.evaluation.conditions import SIGNS
 from derive.messages import message
 from derive.semantics import conventions
-from derive.semantics.notes.probabilities import cuts_in
+from derive.semantics.notes.probability.events import cuts_in
 from derive.semantics.notes.trees import difference, op, replaced, respelled, symbol
 from derive.syntax.nodes import Name, Node, Op, args_of, walk
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import permutations
 
-from derive.checking.claims.updates import without_steps
+from derive.checking.claims.optimisation.updates import without_steps
 from derive.checking.context.models import Model
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics.notes.problems import occurrences

@@ -9,7 +9,7 @@ from derive.checking.claims.identities import facts_for
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.semantics import conventions
 from derive.semantics.notes.facts import Traits
-from derive.semantics.notes.probabilities import events_of
+from derive.semantics.notes.probability.events import events_of
 from derive.semantics.notes.trees import (
     for_all,
     has_op,

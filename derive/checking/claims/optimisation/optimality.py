@@ -9,13 +9,13 @@ from itertools import islice
 
 from derive.checking.claims.customs import customary_definitions
 from derive.checking.claims.identities import RELATIONS
-from derive.checking.claims.subjects import (
+from derive.checking.claims.optimisation.subjects import (
     after_renaming,
     names_and_renames,
     optimal_names,
     speaks_of,
 )
-from derive.checking.claims.updates import updated
+from derive.checking.claims.optimisation.updates import updated
 from derive.checking.context.models import Model, Naming
 from derive.checking.context.obligations import Blame, Claim, Obligation
 from derive.evaluation.conditions import SIGNS

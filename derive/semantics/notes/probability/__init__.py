@@ -1,0 +1,1 @@
+"""What the notation of probability means: events, moments, and laws known by name."""
