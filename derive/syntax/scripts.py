@@ -159,6 +159,9 @@ def _superscripted(parser: Parser, node: Node, tokens: Sequence[Token]) -> Node:
     if not bare:
         raise InputError("syntax error: a script is empty", span_of(tokens))
     if kinds == ["top"] or (kinds == ["letter"] and bare[0].text == "T"):
+        *first, last = args_of(node, "*") or (node,)
+        if first == [last]:  # \mathbf{AA}^T, where one font command has both
+            return Op(node.span, "*", (*first, Op(last.span, "T", (last,))))
         return Op(node.span, "T", (node,))
     if kinds == ["dagger"]:
         return Op(node.span, "pinv", (node,))

@@ -9,7 +9,7 @@ from __future__ import annotations
 from derive.checking.edits.places import Edit, unsigned
 from derive.evaluation.conditions import SIGNS
 from derive.semantics.notes.context import is_head
-from derive.semantics.notes.trees import is_zero, literal, replaced, unbracketed
+from derive.semantics.notes.trees import is_zero, literal, replaced, respelled, unbracketed
 from derive.syntax.nodes import Chain, Name, Node, args_of, is_op, names_in, walk
 
 
@@ -26,7 +26,7 @@ def is_plausible(edit: Edit, typed: Node, is_step: bool) -> bool:
     is_side = any(edit.old is side for side in typed.parts)
     return not (
         _is_vacuous(edited, is_step)
-        or (is_side and not is_step and _is_circular(edit, typed))
+        or (not is_step and _is_circular(edit, typed))
         or _changes_the_subject(edit, typed)
         or _copies_the_other_side(edit, typed, edited)
         or (is_side and _holds_by_size(edit, typed))
@@ -63,10 +63,12 @@ def _is_vacuous(edited: Chain, is_step: bool) -> bool:
 
 
 def _is_circular(edit: Edit, typed: Chain) -> bool:
-    """Whether it turns x = f(p) into p = f(p)."""
-    return (
-        edit.kind == "symbol" and edit.old is typed.parts[0] and edit.new in typed.parts[1].symbols
-    )
+    """Whether it turns x = f(p) into p = f(p), or x̂ = f(p) into x̂ = f(x)."""
+    left, right = typed.parts
+    if edit.kind != "symbol" or not isinstance(left, Name):
+        return False
+    plain = respelled(left, accent="", mark="")
+    return edit.new in right.symbols if edit.old is left else edit.new == plain != left
 
 
 def _changes_the_subject(edit: Edit, typed: Chain) -> bool:

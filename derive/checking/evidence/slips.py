@@ -169,7 +169,7 @@ def _mending(
     trial = failure.trial
     if not trial or not failure.frame:
         edits = slips_of_the_pen(claim.node, None) if level == Blame.SLIP else ()
-        arguments = {id(a) for each in walk(claim.node) for a in args_of(each, "call")}
+        arguments = {id(a) for each in walk(claim.node) for a in args_of(each, "call", "row")}
         edits = (each for each in edits if each.kind in RESHAPING and id(each.old) not in arguments)
         edits = (each for each in edits if not (each.kind == "transpose" and is_op(each.old, "^")))
         if _has_open_shape(claim.node):
