@@ -45,6 +45,7 @@ def test_a_keyword_gives_what_a_table_cannot(tmp_path):
     assert solution.variables["w"] == pytest.approx(ridge(2 * X, 2 * RESPONSE), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_first_solve_from_several_threads(tmp_path):
     script = """
 import sys, threading, warnings, derive
@@ -96,6 +97,7 @@ def test_the_result_of_a_standalone_solver_can_be_pickled(tmp_path):
     assert float(python(load, tmp_path)) == pytest.approx(6)
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_or_no_compiler_changes_nothing(tmp_path):
     problem = derive.load("soft-margin-svm")
     problem.write_solver(tmp_path / "solver.py", method="coordinate")

@@ -71,6 +71,7 @@ def test_engine_latex(derive):
     assert b"pdfTeX" in Path("out/svm/report.pdf").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_same_input_gives_the_same_bytes():
     for seed in "12":
         command = [sys.executable, "-m", "derive", "run", "svr", "-o", seed]

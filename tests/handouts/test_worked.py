@@ -148,6 +148,7 @@ def test_data_without_an_optimum_give_no_example():
         worked("hard-margin-svm", {"x": [[1], [1]], "y": [1, -1]})
 
 
+@pytest.mark.slow
 def test_a_made_up_optimum_lies_inside_the_objectives_domain():
     example, _ = worked("max-entropy")
     assert np.min(example.values["p"]) > 1e-6

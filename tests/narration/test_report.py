@@ -151,6 +151,7 @@ def test_a_count_is_not_said_to_reach_the_optimum():
 
 
 @pytest.mark.parametrize("engine", ["typst", "latex"])
+@pytest.mark.slow
 def test_every_report_is_typeset_without_a_warning(engine):
     if engine == "latex" and not shutil.which("pdflatex"):
         pytest.skip("TeX is not installed")
