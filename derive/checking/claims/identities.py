@@ -170,7 +170,7 @@ def _at_the_point(claim: Claim, first: Obligation, used: Sequence[Defined]) -> I
     arguments = (a for each in walk(claim.sides[0]) for a in args_of(each, "call")[1:])
     points = {n.name: respelled(n, accent="", mark="") for n in arguments if isinstance(n, Name)}
     parameters = {name.name for each in used for name in each.parameters}
-    left, right = ({name.name for name in side.symbols} for side in claim.sides)
+    left, right = claim.typed_names
     renames = {
         text: plain.spelling
         for text, plain in points.items()

@@ -16,7 +16,7 @@ RECENT = 12  # relations among which solutions are looked for
 def obligations(claim: Claim) -> Iterator[Obligation]:
     if claim.sign != "=" or claim.premises or has_derivative(claim.node):
         return
-    left, right = ({name.name for name in side.symbols} for side in claim.sides)
+    left, right = claim.typed_names
     solved: dict[str, list[Defined]] = {}
     for said in claim.record.relations[-RECENT:]:
         head, body = said.statement.body.children

@@ -92,14 +92,11 @@ def follows_from_moments(claim: Claim, facts: Sequence[Said]) -> bool:
     stated = [each for each in facts if has_op([each.statement], "E", "Var")]
     known = {name for e in stated if e.block.section == claim.block.section for name in e.symbols}
     is_result = claim.sign == "=" and not (claim.is_introduction or claim.premises or claim.cases)
+    if not (is_result and known and has_op(claim.sides, "E", "Var", "Cov")):
+        return False
     own, other = free_symbols(claim, {})
-    typed = {name.name for name in claim.sides[0].symbols}  # which may be random too
-    return (
-        is_result
-        and bool(known)
-        and (other - own) | (own - other) & typed <= known
-        and has_op(claim.sides, "E", "Var", "Cov")
-    )
+    lost = (own - other) & claim.typed_names[0]  # which may be random too
+    return (other - own) | lost <= known
 
 
 def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
@@ -113,7 +110,7 @@ def _is_self_contained(claim: Claim, used: Sequence[Defined]) -> bool:
         is_op(part, "+") for each in names_in(claim.node) for part in each.subscripts
     )
     is_solution = isinstance(sides[1], Optimum) and "arg" in sides[1].name
-    left, right = ({name.name for name in side.symbols} for side in sides)
+    left, right = claim.typed_names
     has_a_dependent = claim.sign == "=" and bool(left) and left < right  # as an angle is
     return not (
         is_step
@@ -140,7 +137,7 @@ def _may_be_of_gradients(claim: Claim) -> bool:
 
 def _recurs(claim: Claim) -> bool:
     """Whether the right side has all the letters of the left, as a step of an algorithm does."""
-    left, right = ({name.name for name in side.symbols} for side in claim.sides)
+    left, right = claim.typed_names
     return not claim.place and not claim.is_differentiation and left < right
 
 

@@ -68,6 +68,11 @@ class Claim:
         return self.node.ops[0] if isinstance(self.node, Chain) else ""
 
     @cached_property
+    def typed_names(self) -> list[frozenset[str]]:
+        """Of the symbols of each side, defined or not."""
+        return [frozenset(name.name for name in side.symbols) for side in self.sides]
+
+    @cached_property
     def symbols(self) -> frozenset[str]:
         """The undefined ones on which it depends."""
         return frozenset(each.name for each in occurrences([self.node], self.record.context))

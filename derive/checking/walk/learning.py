@@ -246,8 +246,9 @@ class Learner:
             return  # it is one example
         point = symbols_in(*args_of(left, "call")[1:])
         special = {n.name for n in point if n.spelling.mark == "*" or n.spelling.accent in SPECIAL}
-        inside = self.record.symbols(body) | {name.name for name in body.symbols}
-        is_apart = special == {n.name for n in point} and not special & self.record.symbols(body)
+        free = self.record.symbols(body)
+        inside = free | {name.name for name in body.symbols}
+        is_apart = special == {n.name for n in point} and not special & free
         is_apart = is_apart or not (block.display or {n.name for n in point} & inside)
         if point and (is_zero(body) or is_apart):
             return  # g(x) = 0 and f(x^*) = p^* speak of one point

@@ -6,23 +6,20 @@ calls is those of functions that are known only by name, and `at` (body, *equati
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from derive import limits
 from derive.errors import LimitError
 from derive.problem import Spelling
-from derive.semantics.notes import conventional, differentials
+from derive.semantics.notes import conventional, differentials, slopes
 from derive.semantics.notes.context import Context, Defined, Definitions
-from derive.semantics.notes.notation import square_root
 from derive.semantics.notes.probability.events import Joint, with_events
 from derive.semantics.notes.trees import (
     bare,
-    literal,
     number,
     op,
     relation,
-    replaced,
     respelled,
     shift_of,
     symbol,
@@ -76,7 +73,7 @@ class Expander:
         if isinstance(node, Name):
             return self.name(node)
         if isinstance(node, Derivative):
-            return self.derivative(node)
+            return slopes.derivative(self, node)
         if isinstance(node, Chain) and node.ops[-1] in ("in", "notin"):
             return replace(node, parts=(*map(self.renamed, node.parts[:-1]), node.parts[-1]))
         if not isinstance(node, Op):
@@ -88,7 +85,7 @@ class Expander:
         if node.name == "differential":
             return differentials.expanded(node, self)
         if node.name in ("slope", "gradient"):
-            return self.slope(node)
+            return slopes.slope(self, node)
         if node.name == "inverse":
             point = self.point(node)
             body = self.expanded(replace(node, name="call", args=(node.args[0], point)))
@@ -327,65 +324,6 @@ class Expander:
             return self.expanded(body)
         finally:
             del self.open[-len(used) :]
-
-    def slope(self, node: Op) -> Node:
-        """f'(u) and ∇f(u) are derivatives by a new symbol, which then is given the value u."""
-        call, order = node.args
-        head, first, *others = call.children
-        point = self.point(first)
-        body = Op(call.span, "call", (head, point, *others))
-        found: Node = Derivative(node.span, self.expanded(body), (point,), int(literal(order) or 1))
-        found = op("entrywise", found) if node.name == "slope" else found
-        return Op(node.span, "at", (found, relation(point, "=", self.expanded(first))))
-
-    def derivative(self, node: Derivative) -> Node:
-        by = tuple(self.target(each) for each in node.by or self.default(node.body))
-        body = unbracketed(node.body)
-        variable = square_root(by[0]) or by[0] if len(set(by)) == 1 else None
-        place = self.argument_for(variable, body) if variable else None
-        if place is None or not isinstance(variable, Name) or not isinstance(body, Op):
-            return replace(node, body=self.expanded(node.body), by=by)
-        point = self.point(variable)
-        call = replace(body, args=(*body.args[:place], point, *body.args[place + 1 :]))
-        moved: dict[Node, Node] = {variable: replace(variable, spelling=point.spelling)}
-        own = tuple(replaced(each, moved.get) for each in by)
-        found = replace(node, body=self.expanded(call), by=own)
-        return Op(node.span, "at", (found, relation(point, "=", self.expanded(body.args[place]))))
-
-    def target(self, by: Node) -> Node:
-        expanded = self.expanded(by)
-        is_constant = isinstance(by, Name) and not symbols_in(expanded)
-        return by if is_constant else expanded
-
-    def default(self, body: Node) -> tuple[Node, ...]:
-        """What a lone ∇ is by: the function's parameter, or the text's last such variable."""
-        found = self.candidates(body) if isinstance(body, Name) else []
-        if found and found[0].parameters:
-            return found[0].parameters[:1]
-        expanded = self.expanded(body)
-        inside = {name.name for name in names_in(expanded, *self.bodies_behind(expanded))}
-        latest = self.context.differentiated[:-9:-1]
-        own = [each for each in latest if each.name in inside] or latest
-        return tuple(map(bare, own[:1]))
-
-    def argument_for(self, by: Node, body: Node) -> int | None:
-        r"""In `\nabla_w J(w_0)`, the place of the argument at which the derivative is taken."""
-        head, *typed = args_of(body, "call") or (None,)
-        if not isinstance(by, Name) or not isinstance(head, Name):
-            return None
-        inside = symbols_in(*map(self.expanded, typed))
-        if any(n.name == by.name and (not n.subscripts or by.subscripts) for n in inside):
-            return None
-        found = [d for d in self.candidates(head, True) if len(d.parameters) == len(typed)]
-        own = found[0].parameters if found else typed
-        return next(_places_of(by, own), None)
-
-
-def _places_of(by: Name, parameters: Sequence[Node]) -> Iterator[int]:
-    for k, each in enumerate(parameters, 1):
-        is_alike = isinstance(each, Name) and by.spelling.label in ("", each.spelling.label)
-        if is_alike and names_in(each)[0].spelling.letter == by.spelling.letter:
-            yield k
 
 
 def _name(name: Name) -> str:

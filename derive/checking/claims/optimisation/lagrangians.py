@@ -70,7 +70,7 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
 
 def _has_multipliers(claim: Claim) -> bool:
     """Whether the link before it may have been the Lagrangian already."""
-    own, last = {name.name for name in claim.sides[0].symbols}, claim.record.models[-1:]
+    own, last = claim.typed_names[0], claim.record.models[-1:]
     return not any(own <= each.symbols for each in last)
 
 

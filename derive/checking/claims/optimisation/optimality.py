@@ -90,7 +90,7 @@ def _is_optimised(model: Model, claim: Claim) -> bool:
 
 
 def _has_on_both_sides(claim: Claim, model: Model) -> bool:
-    return all(model.variables & {name.name for name in side.symbols} for side in claim.sides)
+    return all(model.variables & names for names in claim.typed_names)
 
 
 def _is_a_step(claim: Claim) -> bool:

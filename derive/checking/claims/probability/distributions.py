@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from derive.checking.claims.identities import facts_for
 from derive.checking.context.obligations import Blame, Claim, Obligation
-from derive.semantics import conventions
 from derive.semantics.notes.facts import Traits
 from derive.semantics.notes.probability.events import events_of
+from derive.semantics.notes.probability.laws import normal_parameters
 from derive.semantics.notes.trees import (
     for_all,
     has_op,
@@ -40,11 +40,9 @@ def obligations(claim: Claim) -> Iterator[Obligation]:
 def normal_law(link: Node) -> tuple[Node, ...]:
     """The variable, the mean and the variance of `p(u) = N(m, V)` or `u ~ N(m, V)`."""
     drawn, law = link.children if len(link.children) == 2 else (link, link)
-    head, *parameters = args_of(law, "call") or (law,)
-    if not isinstance(head, Name) or head.spelling.letter != conventions.NORMAL:
-        return ()
+    parameters = normal_parameters(law)
     drawn = args_of(drawn, "call")[-1] if len(args_of(drawn, "call")) == 2 else drawn
-    return (drawn, *parameters) if len(parameters) == 2 else ()
+    return (drawn, *parameters) if parameters else ()
 
 
 def _moments(claim: Claim) -> Iterator[Obligation]:

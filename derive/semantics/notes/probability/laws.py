@@ -44,6 +44,13 @@ class Law:
         return op("fixed", replaced(body, lambda each: values.get(plain_letter(each))))
 
 
+def normal_parameters(law: Node) -> Sequence[Node]:
+    """The mean and the variance of N(m, V); empty for anything else."""
+    head, *parameters = args_of(law, "call") or (law,)
+    is_normal = isinstance(head, Name) and head.spelling.letter == conventions.NORMAL
+    return parameters if is_normal and len(parameters) == 2 else ()
+
+
 def law_of(node: Node) -> Law | None:
     """Of what stands after a tilde, such as Beta(a, b) or U[0, 1]."""
     if is_op(node, "exp"):  # the parser has taken Exp(λ) for the function

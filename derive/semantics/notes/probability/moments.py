@@ -14,6 +14,7 @@ from derive.errors import Span
 from derive.semantics import conventions
 from derive.semantics.notes.notation import Notation, is_divergence
 from derive.semantics.notes.probability.events import cuts_in, events_of, probability
+from derive.semantics.notes.probability.laws import normal_parameters
 from derive.semantics.notes.trees import (
     number,
     op,
@@ -122,7 +123,7 @@ def expectation(body: Node, beneath: Sequence[Node], span: Span, notation: Notat
 
 def divergence(laws: Sequence[Node], span: Span) -> Node | None:
     """Kullback and Leibler's, of two normal laws or of two densities."""
-    normals = [part for law in laws for part in _normal_parameters(law)]
+    normals = [e for law in laws for e in normal_parameters(law) or args_of(law, "normal")[1:]]
     if len(normals) == 4:
         return Op(span, "divergence", tuple(normals))
     if len(laws) != 2 or not all(is_op(each, "P") for each in laws):
@@ -131,9 +132,3 @@ def divergence(laws: Sequence[Node], span: Span) -> Node | None:
     if not all(isinstance(each, Name) for each in asked):
         return None
     return Op(span, "total", (op("fixed", op("*", laws[0], op("log", op("/", *laws)))), *asked))
-
-
-def _normal_parameters(law: Node) -> Sequence[Node]:
-    head, *parameters = args_of(law, "call") or (law,)
-    is_normal = isinstance(head, Name) and head.spelling.letter == conventions.NORMAL
-    return parameters if is_normal and len(parameters) == 2 else args_of(law, "normal")[1:]
