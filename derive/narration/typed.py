@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import takewhile
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, takewhile
 from typing import Any
 
 from derive.documents import Document, FormulaSpan
@@ -23,6 +24,7 @@ LINKS: dict[str, tuple[Part, ...]] = {
 }
 RAISED: dict[str, Part] = {"T": "top", "prime": "prime"}
 MARKS = {"*": "*", "'": "prime", "+": "+", "-": "-"}
+BAR = re.compile(r"\||\\(?:mid|vert)\b")
 WORDS = ("log", "ln", "exp", "sin", "cos", "tan", "tanh", "tr", "det", "diag", "sign", "max", "min")
 
 
@@ -138,9 +140,21 @@ def _derivative(node: nodes.Derivative) -> MathNode:
     return tree.fraction(row(above, body), below)
 
 
+def _separators(bracket: Op) -> Iterator[MathNode]:
+    """As they were typed: the tree keeps no difference between p(a, b) and p(a | b)."""
+    for one, other in pairwise(bracket.args):
+        gap = re.sub(r"\\[;,]", "", bracket.span.source.text[one.span.end : other.span.start])
+        bars = BAR.findall(gap)
+        if bars[1:] or r"\|" in gap or not (bars or "," in gap or ";" in gap):
+            raise _Unsupported
+        yield _sign("mid" if bars else ";" if ";" in gap else ",")
+
+
 def _operator(node: Op) -> MathNode:
     name = node.name
     if name == "matrix":
+        if r"\begin" not in node.span.text and BAR.search(node.span.text):
+            raise _Unsupported  # it may be the [Y | X] of an expectation
         return tree.Matrix(tuple(tuple(map(_node, each.children)) for each in node.args))
     if name in ("infty", "...", ":"):
         return _sign(name.replace("...", "dots"))
@@ -163,7 +177,8 @@ def _operator(node: Op) -> MathNode:
         base = parts[0] if name == "pick" else fenced(parts[0], name)
         return script(base, joined(parts[1:]) if parts[1:] else None)
     if name in BRACKETS or name == "inner":
-        return fenced(joined(parts), name.replace("inner", "<"))
+        rest = (each for pair in zip(_separators(node), parts[1:], strict=True) for each in pair)
+        return fenced(row(*parts[:1], *rest), name.replace("inner", "<"))
     if name in WORDS:
         is_bare = isinstance(node.args[0], nodes.Name) or nodes.is_op(node.args[0], "(", "[", "|")
         return row(Operator(name), parts[0] if is_bare and not parts[1:] else fenced(joined(parts)))

@@ -41,6 +41,7 @@ SIGNS = {
     "pm": Glyph(r"\pm", "±", "additive"),
     "cdot": Glyph(r"\cdot", "⋅", "binary", 0.28),
     "times": Glyph(r"\times", "×", "binary"),
+    "mid": Glyph(r"\mid", "∣", "relation", 0.28),
     ",": Glyph(",", ",", "punctuation", 0.28),
     ";": Glyph(";", ";", "punctuation", 0.28),
     ".": Glyph(".", ".", "ordinary", 0.28),

@@ -15,6 +15,13 @@ def test_a_formula(latex, shown):
     assert text.formula(typeset(latex, {})).replace("−", "-") == shown
 
 
+@pytest.mark.parametrize("latex", ["p(a | b, c)", r"I(U; V \mid W)", r"K(p \| q)", "E[Y | X]"])
+def test_a_bar_or_a_semicolon_is_never_shown_as_a_comma(latex):
+    found = typeset(latex, {})
+    shown = text.formula(found).replace(" ", "").replace("∣", "|") if found else None
+    assert shown in (None, latex.replace(r"\mid", "|").replace(" ", ""))
+
+
 def test_what_cannot_be_read_is_not_typeset():
     assert typeset(r"a = \input{secret}", {}) is None
 
